@@ -1,0 +1,13 @@
+etude_folder(solve)
+target_compile_options(etude_solve PRIVATE -fno-exceptions -fno-trapping-math -fopenmp-simd)
+
+etude_folder(base PUBLIC Eigen3::Eigen fmt::fmt)
+
+etude_folder(trajectory PUBLIC etude_base)
+
+etude_folder(problem PUBLIC etude_trajectory PRIVATE tomlplusplus::tomlplusplus)
+
+etude_folder(compile PUBLIC etude_problem etude_solve
+                     PRIVATE casadi::casadi PkgConfig::xxhash ${CMAKE_DL_LIBS})
+
+etude_folder(plan PUBLIC etude_compile TBB::tbb)

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "etude/base/matrix.hpp"
+#include "etude/problem/problem.hpp"
+#include "etude/solve/model_table.hpp"
+
+namespace etude {
+
+/// `dt`, the parameters, the running weights, the terminal weights, then the tables' splines.
+std::vector<double> pack_parameters(const Problem& problem);
+
+/// Any expressions of a problem, with their Jacobian, as vectorised native code. It is cached like
+/// a Model, and a const Function serves any number of threads.
+class Function {
+ public:
+  /// `with_respect_to` names states, controls, signals or parameters: the Jacobian's columns.
+  Function(const Problem& problem, std::span<const Expression> outputs,
+           std::span<const std::string> with_respect_to = {});
+
+  /// The Jacobian's entries that can be other than zero.
+  [[nodiscard]] std::span<const Entry> pattern() const;
+
+  /// `points` has a row for each sample: states, controls, signals, time. `values` and `jacobian`
+  /// get a row for each too, the latter with a column for each entry of pattern().
+  void evaluate(std::span<const double> parameters, const Matrix& points, Matrix& values,
+                Matrix* jacobian = nullptr) const;
+
+ private:
+  struct Table;
+  const Table* table_;
+};
+
+}  // namespace etude

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "etude/compile/model.hpp"
+#include "etude/solve/solver.hpp"
+#include "etude/trajectory/trajectory.hpp"
+
+namespace etude {
+
+struct Plan {
+  Summary summary;
+  std::string message;    ///< why it did not converge, in the problem's names
+  Trajectory trajectory;  ///< with every state of the model, hidden ones too
+  Matrix gains;           ///< if asked for: du/dx, a row of controls x states for each step
+  double seconds = 0.0;
+};
+
+struct PlanOptions {
+  SolveOptions solver = {};  ///< its clock is supplied
+  bool gains = false;
+  Rows signals = {};  ///< their values at steps 0..N; without, the start's values hold
+};
+
+/// A model with a solver's workspace, for one thread. A copy has a workspace of its own.
+class Planner {
+ public:
+  /// `max_steps` of 0 is the problem's own number.
+  explicit Planner(Model model, int max_steps = 0);
+  Planner(const Planner& other);
+  Planner(Planner&&) = default;
+  Planner& operator=(Planner&&) = default;
+  Planner& operator=(const Planner&) = delete;
+  ~Planner() = default;
+
+  [[nodiscard]] Model& model() { return model_; }
+  [[nodiscard]] const Model& model() const { return model_; }
+  [[nodiscard]] Solver& solver() { return solver_; }
+
+  /// The best plan from `start`, whose hidden states may be left out.
+  Plan solve(const Start& start, const PlanOptions& options = {});
+
+  /// The same for a task from `model().task(...)`, changed at will.
+  Plan solve(const Task& task, const PlanOptions& options = {});
+
+ private:
+  Model model_;
+  int max_steps_;
+  Solver solver_;
+};
+
+/// A plan for each start, in order, on the threads that oneTBB allows.
+std::vector<Plan> solve_all(const Model& model, std::span<const Start> starts,
+                            const PlanOptions& options = {});
+
+/// Why a solve ended as it did, in the problem's names; empty if it converged.
+std::string explain(const Model& model, const Task& task, const Solver& solver,
+                    const Summary& summary);
+
+}  // namespace etude

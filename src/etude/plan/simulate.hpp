@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "etude/compile/model.hpp"
+#include "etude/trajectory/trajectory.hpp"
+
+namespace etude {
+
+/// Rolls the controls out from `start`, whose hidden states may be left out. The result has every
+/// state of the model. Without `signals`, the start's values hold.
+Trajectory simulate(const Model& model, const Start& start, Rows controls, Rows signals = {});
+
+struct Cost {
+  double total = 0.0;
+  std::vector<double> terms;  ///< running terms, terminal terms, then each constraint's penalty
+};
+
+/// The problem's cost of a trajectory at the model's `dt`, be it planned or measured. Hidden states
+/// that it lacks are simulated from its controls.
+Cost cost_of(const Model& model, const Trajectory& trajectory);
+
+}  // namespace etude

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "etude/problem/problem.hpp"
+
+namespace etude {
+
+/// The expressions with every definition put in place, each as one shared node.
+std::vector<Expression> resolve(const Problem& problem, std::span<const Expression> expressions);
+
+/// Each state one step of `dt` later, resolved: the integrator with its substeps, then quaternions
+/// brought back to unit length. Controls and signals hold over the step, and `t` advances.
+std::vector<Expression> next_states(const Problem& problem);
+
+/// An equivalent problem without `[delays]` and `slew()`: hidden states remember past controls,
+/// and start at `[guess]`. A delay becomes a parameter. Without either, the problem is unchanged.
+Problem with_control_memory(const Problem& problem);
+
+}  // namespace etude

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "etude/solve/task.hpp"
+
+namespace etude {
+
+/// One line of the iteration log.
+struct Iteration {
+  int number = 0;
+  double cost = 0.0;
+  double violation = 0.0;
+  double optimality = 0.0;  ///< the scaled error that is compared with the tolerance
+  double barrier = 0.0;
+  double step = 0.0;
+  double regularisation = 0.0;
+  bool exact_hessian = false;
+};
+
+struct SolveOptions {
+  double tolerance = 1e-6;      ///< on optimality, relative to the problem's own scale
+  double max_violation = 1e-6;  ///< in the user's units
+  int max_iterations = 1000;
+  double time_limit = infinity;  ///< seconds on `clock`; the best usable plan so far is returned
+  double (*clock)() = nullptr;   ///< seconds from any origin; only a time limit needs it
+  void (*log)(const Iteration&) = nullptr;
+};
+
+}  // namespace etude

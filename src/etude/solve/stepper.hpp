@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory_resource>
+#include <span>
+
+#include "etude/solve/model_table.hpp"
+
+namespace etude {
+
+/// Where a model is evaluated.
+struct Point {
+  std::span<const double> states;
+  std::span<const double> controls;
+  std::span<const double> signals;
+  double time = 0.0;
+};
+
+/// Evaluates a model at single points, without allocating. Results last until the next call.
+class Stepper {
+ public:
+  explicit Stepper(const ModelTable& model,
+                   std::pmr::memory_resource* memory = std::pmr::get_default_resource());
+
+  /// The states one step later.
+  std::span<const double> next(std::span<const double> parameters, const Point& point);
+
+  /// The same, and their Jacobian: a row for each state, a column for each state and control.
+  std::span<const double> next(std::span<const double> parameters, const Point& point,
+                               std::span<double> jacobian);
+
+  struct Readings {
+    std::span<const double> running_cost;   ///< each term, weighted
+    std::span<const double> terminal_cost;  ///< each term, weighted
+    std::span<const double> slacks;         ///< path constraints, then terminal ones
+    std::span<const double> stops;          ///< not zero where the condition holds
+  };
+  Readings read(std::span<const double> parameters, const Point& point);
+
+ private:
+  void gather(const Point& point);
+
+  const ModelTable* model_;
+  std::pmr::vector<double> inputs_;
+  std::pmr::vector<double> outputs_;
+  std::pmr::vector<Lanes> lanes_;
+};
+
+}  // namespace etude
