@@ -1,6 +1,9 @@
 etude_folder(solve)
 target_compile_options(etude_solve PRIVATE -fno-exceptions -fno-trapping-math -fopenmp-simd)
 
+etude_folder(realtime PUBLIC etude_solve)
+target_compile_options(etude_realtime PRIVATE -fno-exceptions)
+
 etude_folder(base PUBLIC Eigen3::Eigen fmt::fmt)
 
 etude_folder(trajectory PUBLIC etude_base)
@@ -10,4 +13,4 @@ etude_folder(problem PUBLIC etude_trajectory PRIVATE tomlplusplus::tomlplusplus)
 etude_folder(compile PUBLIC etude_problem etude_solve
                      PRIVATE casadi::casadi PkgConfig::xxhash ${CMAKE_DL_LIBS})
 
-etude_folder(plan PUBLIC etude_compile TBB::tbb)
+etude_folder(plan PUBLIC etude_compile etude_realtime TBB::tbb)

@@ -1,0 +1,57 @@
+#include "etude/plan/sensing.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "etude/problem/values.hpp"
+#include "etude/solve/task.hpp"
+
+namespace etude {
+namespace {
+
+/// Half the width of a state's `[starts]`; 0 if it has one value.
+double start_half_width(const Problem& problem, const std::string& state) {
+  const auto start = problem.starts.find(state);
+  if (start == problem.starts.end()) return 0.0;
+  return (constant(problem, start->second.high) - constant(problem, start->second.low)) / 2;
+}
+
+}  // namespace
+
+Sensing::Sensing(const Problem& problem) {
+  const std::vector<Range> bounds = bounds_of(problem);
+  const std::size_t visible = problem.states.size() - problem.hidden_states;
+  const double root_dt = std::sqrt(problem.dt());
+  for (std::size_t i = 0; i < problem.states.size(); ++i) {
+    const std::string& name = problem.states[i];
+    const double half_range = (bounds[i].high - bounds[i].low) / 2;
+    const double half_width = start_half_width(problem, name);
+    const bool bounded = std::isfinite(half_range) && half_range > 0.0;
+    scale.push_back(bounded ? half_range : (half_width > 0.0 ? half_width : 1.0));
+    if (i >= visible) {
+      measurement_noise.push_back(infinity);
+      process_noise.push_back(0.0);
+      start_spread.push_back(0.0);
+      continue;
+    }
+    const auto stated = problem.measurement_noise.find(name);
+    const double noise = stated == problem.measurement_noise.end() ? 0.0 : stated->second;
+    const double guess = std::isfinite(noise) ? std::max(0.05 * noise, 1e-5 * scale[i] * root_dt)
+                                              : 0.1 * scale[i] * root_dt;
+    const auto process = problem.process_noise.find(name);
+    exact = exact && noise == 0.0;
+    measurement_noise.push_back(noise);
+    process_noise.push_back(process == problem.process_noise.end() ? guess
+                                                                   : process->second * root_dt);
+    start_spread.push_back(std::max(half_width, 0.1 * scale[i]));
+  }
+  const auto index = [&](const std::string& name) {
+    return static_cast<int>(std::ranges::find(problem.states, name) - problem.states.begin());
+  };
+  for (const std::string& name : problem.angles) angles.push_back(index(name));
+  for (const auto& parts : problem.quaternions) {
+    for (const std::string& name : parts) quaternions.push_back(index(name));
+  }
+}
+
+}  // namespace etude

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "etude/problem/problem.hpp"
+#include "etude/realtime/estimator.hpp"
+
+namespace etude {
+
+/// How a problem's states are sensed, as the numbers that an Estimator views.
+struct Sensing {
+  /// For a Model's problem(). Hidden states are not measured, and are taken to follow the model.
+  /// Without `[noise.process]`, the process noise is a first guess for the estimator to tune.
+  explicit Sensing(const Problem& problem);
+
+  /// Whether every state that users see is measured without noise.
+  bool exact = true;
+
+  std::vector<double> scale;  ///< each state's typical size, from its bounds or starts, or else 1
+  std::vector<double> measurement_noise;
+  std::vector<double> process_noise;
+  std::vector<double> start_spread;
+  std::vector<int> angles;
+  std::vector<int> quaternions;
+
+  [[nodiscard]] EstimatorSetup setup() const {
+    return {measurement_noise, process_noise, start_spread, {angles, quaternions}};
+  }
+};
+
+}  // namespace etude

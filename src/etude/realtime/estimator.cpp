@@ -1,0 +1,190 @@
+#include "etude/realtime/estimator.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace etude {
+
+Estimator::Estimator(const ModelTable& model, const EstimatorSetup& setup,
+                     std::pmr::memory_resource* memory, std::size_t parameters)
+    : setup_(setup),
+      stepper_(model, memory),
+      states_(model.states),
+      size_(states_ + setup.unknowns.size()),
+      mean_(size_, memory),
+      covariance_(size_ * size_, memory),
+      transition_(size_ * size_, memory),
+      noise_(size_, memory),
+      trend_(size_, memory),
+      sample_(states_, memory),
+      prior_(size_, memory),
+      explained_(size_, memory),
+      parameters_(setup.unknowns.empty() ? 0 : parameters, memory),
+      scratch_(size_ * (size_ + model.controls), memory) {}
+
+double Estimator::stated_noise(std::size_t i) const {
+  return i < states_ ? setup_.process_noise[i] : setup_.unknowns[i - states_].drift;
+}
+
+void Estimator::take_sample(std::span<const double> observed) {
+  for (std::size_t i = 0; i < states_; ++i) {
+    const bool measured = i < observed.size() && std::isfinite(observed[i]) &&
+                          std::isfinite(setup_.measurement_noise[i]);
+    sample_[i] = measured ? observed[i] : std::numeric_limits<double>::quiet_NaN();
+  }
+  setup_.geometry.align(sample_, mean_);
+}
+
+void Estimator::reset(std::span<const double> expected, std::span<const double> observed) {
+  std::ranges::fill(mean_, 0.0);
+  std::ranges::fill(covariance_, 0.0);
+  std::ranges::fill(trend_, 0.0);
+  std::ranges::copy(expected, mean_.begin());
+  take_sample(observed);
+  for (std::size_t i = 0; i < size_; ++i) {
+    double spread = i < states_ ? setup_.start_spread[i] : setup_.unknowns[i - states_].spread;
+    if (i < states_ && !std::isnan(sample_[i])) {
+      mean_[i] = sample_[i];
+      spread = setup_.measurement_noise[i];
+    }
+    covariance_[i * size_ + i] = spread * spread;
+    noise_[i] = stated_noise(i);
+  }
+  setup_.geometry.normalise(mean_);
+}
+
+// Leaves the next states in prior_, and their derivative in transition_.
+void Estimator::linearise(std::span<const double> parameters, const Point& point) {
+  const std::size_t width = states_ + point.controls.size();
+  std::ranges::copy(stepper_.next(parameters, point, {scratch_.data(), states_ * width}),
+                    prior_.begin());
+  for (std::size_t i = 0; i < states_; ++i) {
+    std::copy_n(&scratch_[i * width], states_, &transition_[i * size_]);
+  }
+  for (std::size_t j = states_; j < size_; ++j) {
+    const Unknown& unknown = setup_.unknowns[j - states_];
+    transition_[j * size_ + j] = 1.0;
+    if (!unknown.parameter) {
+      transition_[unknown.index * size_ + j] = 1.0;
+      continue;
+    }
+    const double value = parameters_[unknown.index];
+    const double nudge = 1e-6 * unknown.spread;
+    parameters_[unknown.index] = value + nudge;
+    const auto nudged = stepper_.next(parameters_, point);
+    parameters_[unknown.index] = value;
+    for (std::size_t i = 0; i < states_; ++i) {
+      transition_[i * size_ + j] = (nudged[i] - prior_[i]) / nudge;
+    }
+  }
+}
+
+// P = F P F' + Q, as F (F P)' since P is symmetric, so that both products skip the zeros of F.
+void Estimator::propagate_covariance() {
+  const std::size_t n = size_;
+  for (int pass = 0; pass < 2; ++pass) {
+    std::fill_n(scratch_.begin(), n * n, 0.0);
+    for (std::size_t i = 0; i < n; ++i) {
+      for (std::size_t k = 0; k < n; ++k) {
+        const double f = transition_[i * n + k];
+        if (f == 0.0) continue;
+        for (std::size_t j = 0; j < n; ++j) scratch_[i * n + j] += f * covariance_[k * n + j];
+      }
+    }
+    for (std::size_t i = 0; i < n; ++i) {
+      for (std::size_t j = 0; j < n; ++j) {
+        covariance_[i * n + j] = scratch_[pass == 0 || j > i ? j * n + i : i * n + j];
+      }
+    }
+  }
+  for (std::size_t i = 0; i < n; ++i) covariance_[i * n + i] += noise_[i] * noise_[i];
+}
+
+void Estimator::predict(std::span<const double> parameters, std::span<const double> controls,
+                        std::span<const double> signals, double time) {
+  const Point point{states(), controls, signals, time};
+  if (!setup_.covariance) {
+    std::ranges::copy(stepper_.next(parameters, point), mean_.begin());
+    return;
+  }
+  if (!parameters_.empty()) {
+    std::ranges::copy(parameters, parameters_.begin());
+    parameters = parameters_;
+  }
+  for (std::size_t j = states_; j < size_; ++j) {
+    const Unknown& unknown = setup_.unknowns[j - states_];
+    if (unknown.parameter) parameters_[unknown.index] += mean_[j];
+  }
+  linearise(parameters, point);
+  std::copy_n(prior_.begin(), states_, mean_.begin());
+  for (std::size_t j = states_; j < size_; ++j) {
+    const Unknown& unknown = setup_.unknowns[j - states_];
+    if (!unknown.parameter) mean_[unknown.index] += mean_[j];
+  }
+  propagate_covariance();
+}
+
+// The noises are independent, so a sample is taken in one state at a time, without an inverse.
+double Estimator::correct_one(std::size_t state) {
+  const std::size_t n = size_;
+  const double noise = setup_.measurement_noise[state];
+  const double variance = covariance_[state * n + state] + noise * noise;
+  const double surprise = sample_[state] - mean_[state];
+  if (!(variance > 0.0 && std::isfinite(variance) && std::isfinite(surprise))) {
+    mean_[state] = sample_[state];
+    return 0.0;
+  }
+  const double inverse = 1.0 / variance;
+  std::copy_n(&covariance_[state * n], n, scratch_.begin());
+  for (std::size_t i = 0; i < n; ++i) {
+    mean_[i] += scratch_[i] * inverse * surprise;
+    explained_[i] += scratch_[i] * scratch_[i] * inverse;
+    for (std::size_t j = 0; j < n; ++j) {
+      covariance_[i * n + j] -= scratch_[i] * scratch_[j] * inverse;
+    }
+  }
+  if (noise == 0.0) {  // rounding must not leave a trace of doubt, least of all a negative one
+    mean_[state] = sample_[state];
+    for (std::size_t i = 0; i < n; ++i) covariance_[state * n + i] = covariance_[i * n + state] = 0;
+  }
+  return 0.5 * (surprise * surprise * inverse + std::log(variance));
+}
+
+// A filter that trusts its model too much is corrected the same way step after step. Its trend then
+// has more than the variance `fade / (2 - fade)` of white noise's, and the process noise must grow.
+void Estimator::tune() {
+  constexpr double fade = 0.2;
+  constexpr double rate = 0.02;
+  for (std::size_t i = 0; i < size_; ++i) {
+    if (!(explained_[i] > 0.0)) continue;
+    trend_[i] += fade * ((mean_[i] - prior_[i]) / std::sqrt(explained_[i]) - trend_[i]);
+    const double excess = std::min(trend_[i] * trend_[i] * (2.0 - fade) / fade - 1.0, 25.0);
+    noise_[i] =
+        std::clamp(noise_[i] * (1.0 + rate * excess), 0.1 * stated_noise(i), 1e4 * stated_noise(i));
+  }
+}
+
+double Estimator::correct(std::span<const double> observed) {
+  take_sample(observed);
+  std::ranges::copy(mean_, prior_.begin());
+  std::ranges::fill(explained_, 0.0);
+  double unlikelihood = 0.0;
+  for (std::size_t i = 0; i < states_; ++i) {
+    if (std::isnan(sample_[i])) continue;
+    if (setup_.covariance) {
+      unlikelihood += correct_one(i);
+    } else {
+      mean_[i] = sample_[i];
+    }
+  }
+  if (setup_.tune) tune();
+  for (std::size_t j = states_; j < size_; ++j) {
+    const Unknown& unknown = setup_.unknowns[j - states_];
+    mean_[j] = std::clamp(mean_[j], unknown.low, unknown.high);
+  }
+  setup_.geometry.normalise(mean_);
+  return unlikelihood;
+}
+
+}  // namespace etude
