@@ -1,0 +1,85 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "etude/cli/command.hpp"
+#include "etude/plant/plant.hpp"
+#include "etude/problem/logs.hpp"
+#include "etude/problem/signal_files.hpp"
+
+// Flags that several commands take. A command holds those that it needs, and declares each.
+
+namespace etude::cli {
+
+/// Reads `x=1,y=pi/2`, and names `flag` in errors.
+std::vector<std::pair<std::string, double>> parse_assignments(
+    const std::string& flag, const std::vector<std::string>& texts);
+
+/// `--set name=value`
+struct SetFlags {
+  void declare(Flags& flags);
+  [[nodiscard]] std::vector<std::pair<std::string, double>> values() const;
+  void apply(Problem& problem) const;
+
+  std::vector<std::string> texts;
+};
+
+/// `--start x=1,y=2`, and with `many`, `--starts F`
+struct StartFlags {
+  void declare(Flags& flags, bool many = true);
+  [[nodiscard]] bool given() const { return !texts.empty() || !file.empty(); }
+
+  /// With neither flag, the one start of `make_start`.
+  [[nodiscard]] std::vector<Start> load(const Problem& problem) const;
+
+  std::vector<std::string> texts;
+  std::filesystem::path file;
+};
+
+/// `--signals F`
+struct SignalFlags {
+  void declare(Flags& flags);
+  [[nodiscard]] SignalSeries load(const Problem& problem) const;  ///< empty without the flag
+
+  std::filesystem::path file;
+};
+
+/// `--column`, `--window` and `--join`
+struct LogFlags {
+  void declare(Flags& flags);
+
+  /// Prints the logs' notes too.
+  [[nodiscard]] std::vector<Log> load(const Problem& problem,
+                                      const std::vector<std::filesystem::path>& files,
+                                      Needs needs = Needs::measured) const;
+
+  std::vector<std::string> columns;
+  std::string window;
+  bool join = false;
+};
+
+/// `--plant FILE` or `--plant-command COMMAND`, and `--plant-timeout`
+struct PlantFlags {
+  void declare(Flags& flags);
+  [[nodiscard]] std::unique_ptr<Plant> open(const Problem& problem, std::uint64_t seed) const;
+
+  std::filesystem::path file;
+  std::string command;
+  ProcessOptions options;
+};
+
+/// `--out F`, or another file to write. The frame refuses one that cannot be written before the
+/// command runs.
+struct OutputFlag {
+  void declare(Flags& flags, const std::string& help, const std::string& name = "--out");
+  [[nodiscard]] bool given() const { return !file.empty(); }
+  void write(std::string_view bytes) const;
+
+  std::filesystem::path file;
+};
+
+}  // namespace etude::cli

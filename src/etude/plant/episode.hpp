@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <span>
+#include <string>
+
+#include "etude/compile/model.hpp"
+#include "etude/plant/plant.hpp"
+#include "etude/problem/signal_files.hpp"
+#include "etude/trajectory/trajectory.hpp"
+
+namespace etude {
+
+/// A policy's answer. It views the policy's own memory, which lasts until its next call.
+struct Decision {
+  std::span<const double> controls;  ///< they are moved inside their bounds
+
+  /// The states as the policy believes them, so that `[stop]` also guards those not measured.
+  /// Without it, the model predicts them.
+  std::span<const double> estimate = {};
+};
+
+/// The observation has every signal. Angles and quaternions continue from the start without jumps.
+using Policy = std::function<Decision(int step, const Observation& observation)>;
+
+struct EpisodeOptions {
+  int steps = 0;                          ///< 0 is the problem's own number
+  std::uint64_t number = 0;               ///< for `Plant::reset`
+  const SignalSeries* signals = nullptr;  ///< for those that the plant does not report
+};
+
+struct EpisodeResult {
+  /// What was observed and commanded, without hidden states. It has no rows if the reset failed,
+  /// and no steps if the start was already a stop.
+  Trajectory trajectory;
+  std::string outcome;         ///< a stop's name, or "finished", "interrupted" or "failed"
+  std::exception_ptr failure;  ///< for the last two: store the trajectory, then rethrow this
+};
+
+/// Runs one episode under the `[stop]` and bounds of the model's problem. Whatever ends it, the
+/// plant gets the `[safe]` controls, and what the plant or the policy throws is in the result.
+EpisodeResult run_episode(const Model& model, Plant& plant, const Start& start,
+                          const Policy& policy, const EpisodeOptions& options = {});
+
+}  // namespace etude

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "etude/problem/starts.hpp"
+#include "etude/trajectory/columns.hpp"
+
+namespace etude {
+
+/// A start for each row. What a row leaves out is as `make_start` has it. Throws InputError.
+std::vector<Start> make_starts(const Problem& problem, const Columns& columns);
+std::vector<Start> load_starts(const Problem& problem, const std::filesystem::path& path);
+
+}  // namespace etude
