@@ -14,3 +14,5 @@ etude_folder(compile PUBLIC etude_problem etude_solve
                      PRIVATE casadi::casadi PkgConfig::xxhash ${CMAKE_DL_LIBS})
 
 etude_folder(plan PUBLIC etude_compile etude_realtime TBB::tbb)
+
+etude_folder(practice PUBLIC etude_plan PRIVATE SQLite::SQLite3 PkgConfig::xxhash)

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "etude/practice/method.hpp"
+
+namespace etude {
+
+/// What a command works from: a problem, or experience with all that was learned in it. Nothing
+/// is compiled or learned before it is needed, and reading a Source never changes its file.
+class Source {
+ public:
+  /// Opens a problem file or an experience file. Throws InputError.
+  explicit Source(const std::filesystem::path& path, Settings settings = {});
+  explicit Source(const Problem& problem, Settings settings = {});
+
+  /// The user's own problem with the settings: its names are those of logs, starts and plants.
+  [[nodiscard]] const Problem& problem() const { return problem_; }
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+
+  /// The problem to predict and control with: problem(), or what was learned, which may add hidden
+  /// states after the user's.
+  Problem learned_problem();
+
+  /// The best plan from each start: to run open loop or, with `options.gains`, under feedback.
+  std::vector<Plan> plan(std::span<const Start> starts, const PlanOptions& options = {});
+
+  /// Compiles and learns now, so that later calls can be timed.
+  void warm_up();
+
+  /// Null for a plain problem.
+  [[nodiscard]] Experience* experience() { return experience_.get(); }
+
+  /// The experience, or InputError for a plain problem.
+  Experience& require_experience();
+
+  /// The experience's method, caught up with its episodes. Throws InputError for a plain problem.
+  Method& method();
+
+ private:
+  Settings settings_;
+  std::unique_ptr<Experience> experience_;
+  Problem problem_;
+  std::unique_ptr<Method> method_;
+  std::optional<Model> model_;
+};
+
+}  // namespace etude
