@@ -4,7 +4,7 @@ target_compile_options(etude_solve PRIVATE -fno-exceptions -fno-trapping-math -f
 etude_folder(realtime PUBLIC etude_solve)
 target_compile_options(etude_realtime PRIVATE -fno-exceptions)
 
-etude_folder(base PUBLIC Eigen3::Eigen fmt::fmt)
+etude_folder(base PUBLIC Eigen3::Eigen fmt::fmt PRIVATE TBB::tbb)
 
 etude_folder(trajectory PUBLIC etude_base)
 

@@ -27,6 +27,7 @@ struct LogOptions {
   Range window = {};  ///< seconds from an episode's first stamp; the episode begins anew there
   bool join = false;  ///< the files are streams of one episode
   Needs needs = Needs::measured;
+  bool split_at_gaps = true;  ///< if not, `Log::trajectory` is NaN across them
 };
 
 /// One episode, or one piece of it between long gaps. A later piece's time does not begin at 0.

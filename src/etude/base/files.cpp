@@ -1,0 +1,132 @@
+#include "etude/base/files.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <iconv.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstdio>
+
+#include "etude/base/descriptor.hpp"
+#include "etude/base/interrupt.hpp"
+
+namespace etude {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string cannot(std::string_view verb, const fs::path& path, int code = errno) {
+  return fmt::format("{}: cannot {} it: {}", path.string(), verb, system_cause(code));
+}
+
+std::string from_utf16(std::string bytes, const fs::path& path) {
+  std::string text(2 * bytes.size(), '\0');
+  char* in = bytes.data();
+  char* out = text.data();
+  std::size_t in_left = bytes.size();
+  std::size_t out_left = text.size();
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  iconv(converter, &in, &in_left, &out, &out_left);
+  iconv_close(converter);
+  if (in_left > 0) throw InputError(path.string() + ": is not text; save it as UTF-8");
+  text.resize(text.size() - out_left);
+  return text;
+}
+
+bool write_all(const Descriptor& file, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(file.number(), bytes.data(), bytes.size());
+    if (count < 0 && (errno != EINTR || interrupted())) return false;
+    if (count > 0) bytes.remove_prefix(static_cast<std::size_t>(count));
+  }
+  return true;
+}
+
+/// Renaming over these would replace the device, or the file that the shell redirected to.
+bool is_stream(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_other(path, ignored) || path == "/dev/stdout" || path == "/dev/stderr" ||
+         path.parent_path() == "/dev/fd";
+}
+
+/// A link stays a link, and what it points to is replaced.
+fs::path link_target(const fs::path& path) {
+  std::error_code error;
+  const fs::path target = fs::weakly_canonical(fs::absolute(path), error);
+  return error ? fs::absolute(path) : target;
+}
+
+}  // namespace
+
+std::string read_file(const fs::path& path, std::size_t limit) {
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat status {};
+  if (!file.is_open() || ::fstat(file.number(), &status) != 0) {
+    throw InputError(cannot("read", path));
+  }
+  const auto check_size = [&](std::size_t size) {
+    if (size <= limit) return;
+    throw InputError(fmt::format("{}: is larger than the limit of {:g} MB", path.string(),
+                                 static_cast<double>(limit) / megabyte));
+  };
+  check_size(static_cast<std::size_t>(status.st_size));
+  std::string bytes;
+  bytes.reserve(static_cast<std::size_t>(status.st_size));
+  std::array<char, 1 << 16> block{};
+  while (const ssize_t count = ::read(file.number(), block.data(), block.size())) {
+    if (count < 0 && errno != EINTR) throw InputError(cannot("read", path));
+    check_interrupt();
+    if (count < 0) continue;
+    check_size(bytes.size() + static_cast<std::size_t>(count));
+    bytes.append(block.data(), static_cast<std::size_t>(count));
+  }
+  return bytes;
+}
+
+std::string read_text(const fs::path& path, std::size_t limit) {
+  std::string text = read_file(path, limit);
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+    return from_utf16(std::move(text), path);
+  }
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  return text;
+}
+
+void check_writable(const fs::path& path) {
+  if (path.empty()) throw InputError("the name of the file to write is empty");
+  if (is_stream(path)) return;
+  std::error_code ignored;
+  const fs::path target = link_target(path);
+  if (fs::is_directory(target, ignored)) throw InputError(cannot("write", path, EISDIR));
+  if ((fs::exists(target, ignored) && ::access(target.c_str(), W_OK) != 0) ||
+      ::access((target.parent_path() / ".").c_str(), W_OK | X_OK) != 0) {
+    throw InputError(cannot("write", path));
+  }
+}
+
+void write_file(const fs::path& path, std::string_view bytes) {
+  check_writable(path);
+  if (is_stream(path)) {
+    const Descriptor stream(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+    if (!stream.is_open() || !write_all(stream, bytes)) throw Error(cannot("write", path));
+    return;
+  }
+  static std::atomic<unsigned> count = 0;
+  const fs::path target = link_target(path);
+  const fs::path draft = target.parent_path() / fmt::format(".etude-{}-{}", ::getpid(), count++);
+  ::unlink(draft.c_str());  // a killed process may have had this one's number
+  const Descriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (!file.is_open()) throw Error(cannot("write", path));
+  if (struct stat old{}; ::stat(target.c_str(), &old) == 0) ::fchmod(file.number(), old.st_mode);
+  if (!write_all(file, bytes) || ::fdatasync(file.number()) != 0 ||
+      std::rename(draft.c_str(), target.c_str()) != 0) {
+    const int code = errno;
+    ::unlink(draft.c_str());
+    throw Error(cannot("write", path, code));
+  }
+}
+
+}  // namespace etude

@@ -1,0 +1,11 @@
+#include "etude/base/stopwatch.hpp"
+
+#include <chrono>
+
+namespace etude {
+
+double steady_seconds() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+}  // namespace etude

@@ -1,0 +1,112 @@
+#include <gmock/gmock.h>
+#include <sys/resource.h>
+
+#include <atomic>
+#include <csignal>
+#include <future>
+
+#include "etude/base/interrupt.hpp"
+#include "etude/base/process.hpp"
+#include "etude/base/random.hpp"
+#include "etude/base/threads.hpp"
+#include "tests/support/scratch.hpp"
+
+namespace etude {
+namespace {
+
+using namespace std::string_view_literals;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+TEST(Files, RefusesWhatIsMissingOrTooLarge) {
+  const Scratch scratch;
+  EXPECT_EQ(read_file(scratch.file("a", "12345"), 5), "12345");
+  EXPECT_THROW(read_file(scratch.path() / "a", 4), InputError);
+  EXPECT_THROW(read_file(scratch.path() / "b", 4), InputError);
+  EXPECT_THROW(read_file(scratch.path(), megabyte), InputError);
+  EXPECT_THROW(read_file("/dev/zero", megabyte), InputError);
+}
+
+TEST(Files, HeedsByteOrderMarks) {
+  const Scratch scratch;
+  EXPECT_EQ(read_text(scratch.file("a", "\xEF\xBB\xBFt,x"), 99), "t,x");
+  EXPECT_EQ(read_text(scratch.file("a", "\xFF\xFEt\0,\0x\0"sv), 99), "t,x");
+}
+
+TEST(Files, AFailedWriteLeavesTheOldFileAndNothingElse) {
+  const Scratch scratch;
+  const auto path = scratch.file("a", "old");
+  rlimit former{};
+  getrlimit(RLIMIT_FSIZE, &former);
+  const rlimit small{100, former.rlim_max};
+  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+  setrlimit(RLIMIT_FSIZE, &small);
+  EXPECT_THROW(write_file(path, std::string(1000, 'x')), Error);
+  setrlimit(RLIMIT_FSIZE, &former);
+  EXPECT_EQ(read_file(path, 99), "old");
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(scratch.path()), {}), 1);
+}
+
+TEST(Files, WritesThroughLinksAndToDevices) {
+  const Scratch scratch;
+  const auto path = scratch.file("a", "old");
+  std::filesystem::create_symlink(path, scratch.path() / "link");
+  write_file(scratch.path() / "link", "new");
+  EXPECT_EQ(read_file(path, 99), "new");
+  EXPECT_THAT([] { write_file("/dev/full", "x"); }, ThrowsMessage<Error>(HasSubstr("No space")));
+  EXPECT_THROW(check_writable(scratch.path() / "no" / "folder"), InputError);
+}
+
+TEST(Random, DependsOnItsArgumentsAlone) {
+  EXPECT_EQ(Random(1, 2)(), Random(1, 2)());
+  EXPECT_NE(Random(1, 2)(), Random(2, 1)());
+  EXPECT_NE(Random(1, 2)(), Random(1, 2, "noise")());
+}
+
+TEST(Random, FirstDrawsOfNeighbouringStreamsAreIndependentNormals) {
+  constexpr std::uint64_t count = 40000;
+  double sum = 0.0;
+  double squares = 0.0;
+  double products = 0.0;
+  for (std::uint64_t index = 0; index < count; ++index) {
+    const double value = Random(0, index).normal();
+    sum += value;
+    squares += value * value;
+    products += value * Random(0, index + 1).normal();
+  }
+  EXPECT_NEAR(sum / count, 0.0, 0.02);
+  EXPECT_NEAR(squares / count, 1.0, 0.03);
+  EXPECT_NEAR(products / count, 0.0, 0.02);
+}
+
+TEST(Process, GivesStatusAndOutputOnTwoThreads) {
+  auto other = std::async(std::launch::async, [] { return run_process({"echo", "$HOME; *"}); });
+  const ProcessResult result = run_process({"sh", "-c", "echo out; echo err >&2; exit 3"});
+  EXPECT_EQ(result.status, 3);
+  EXPECT_EQ(result.output, "out\nerr\n");
+  EXPECT_EQ(other.get().output, "$HOME; *\n");
+  EXPECT_THROW(run_process({"no-such-program-anywhere"}), MissingProgram);
+}
+
+TEST(Interrupt, EndsAProcessAndParallelWork) {
+  {
+    const InterruptScope scope;
+    EXPECT_FALSE(interrupted());
+    static_cast<void>(std::raise(SIGINT));
+    EXPECT_THROW(run_process({"sleep", "60"}), Interrupted);
+    EXPECT_THROW(parallel_for(1, [](std::size_t) {}), Interrupted);
+  }
+  EXPECT_FALSE(interrupted());
+}
+
+TEST(Threads, VisitsEachIndexOnce) {
+  std::atomic<std::size_t> sum = 0;
+  parallel_for(1000, [&](std::size_t index) { sum += index; });
+  EXPECT_EQ(sum, 999 * 500);
+  set_thread_limit(1);
+  EXPECT_EQ(thread_limit(), 1);
+  set_thread_limit(0);
+}
+
+}  // namespace
+}  // namespace etude
