@@ -16,7 +16,13 @@ struct Plan {
   Trajectory trajectory;  ///< with every state of the model, hidden ones too
   Matrix gains;           ///< if asked for: du/dx, a row of controls x states for each step
   double seconds = 0.0;
+  bool adapted = false;  ///< a usable step from experience, which is the optimum of no model
 };
+
+/// The status that users see.
+inline const char* status_of(const Plan& plan) {
+  return plan.adapted ? "adapted" : to_string(plan.summary.status);
+}
 
 struct PlanOptions {
   SolveOptions solver = {};  ///< its clock is supplied

@@ -18,7 +18,7 @@ struct EpisodeInfo {
   int steps = 0;                                           ///< one fewer than its samples
   Start start;         ///< its first sample, with `[starts]` for what was not measured
   int rank = 0;        ///< how many GRILC steps lie behind it; 0 if the method keeps no ranks
-  double trust = 1.0;  ///< the trust region that it was planned in, as a share of the full one
+  double trust = 1.0;  ///< the trust region of the step after it, as a share of the full one
   std::uint64_t fingerprint = 0;  ///< of its samples
 };
 

@@ -46,6 +46,9 @@ class Experience {
   /// returns. Other writers wait meanwhile. Each writing function below is such a call.
   void write(const std::function<void()>& work);
 
+  /// Throws now what a write would throw, so that no episode is run in vain. It changes nothing.
+  void check_writable();
+
   // Real episodes: the truth, from which all that is learned can be rebuilt.
 
   [[nodiscard]] int episode_count() const;

@@ -8,12 +8,11 @@
 #include <vector>
 
 #include "etude/plan/planner.hpp"
+#include "etude/plant/episode.hpp"
 #include "etude/practice/experience.hpp"
 #include "etude/practice/step_bounds.hpp"
 
 namespace etude {
-
-class Policy;
 
 /// The changes of `--set`, in order: a parameter, a signal or a cost weight, and its value.
 using Settings = std::vector<std::pair<std::string, double>>;
@@ -50,8 +49,9 @@ class Method {
   virtual std::vector<Plan> plan(std::span<const Start> starts, const PlanOptions& options,
                                  const ControlBox* limit) = 0;
 
-  /// What runs a plan from plan() on a plant: under feedback if the plan has gains.
-  virtual std::unique_ptr<Policy> policy(const Plan& plan) = 0;
+  /// What runs a plan from plan() on a plant: under feedback if the plan has gains. The plan
+  /// outlives the policy.
+  virtual Policy policy(const Plan& plan) = 0;
 
   /// Whether `practice` asks for gains, unless told to run open loop.
   [[nodiscard]] virtual bool uses_feedback() const { return false; }

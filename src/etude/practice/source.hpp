@@ -41,6 +41,9 @@ class Source {
   /// The experience's method, caught up with its episodes. Throws InputError for a plain problem.
   Method& method();
 
+  /// Drops what the method holds in memory, which a write that failed has left ahead of the file.
+  void forget() { method_.reset(); }
+
  private:
   Settings settings_;
   std::unique_ptr<Experience> experience_;

@@ -1,6 +1,7 @@
 #include "etude/practice/step_bounds.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "etude/plan/views.hpp"
 
@@ -25,6 +26,7 @@ void StepBounds::narrow(Task& task, const ControlBox& box) {
   for (int step = 0; step <= task.steps; ++step) {
     const auto centre = rows_of(box.centre)[step];
     for (Eigen::Index control = 0; control < controls; ++control) {
+      if (std::isnan(centre[control])) continue;
       double& low = lower_(step, states + control);
       double& high = upper_(step, states + control);
       const double narrow_low = std::clamp(centre[control] - box.radius[control], low, high);

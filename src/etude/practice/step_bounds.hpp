@@ -7,7 +7,7 @@ namespace etude {
 
 /// Controls within `radius` of `centre`.
 struct ControlBox {
-  Matrix centre;  ///< a row for each step; past the last, that row holds
+  Matrix centre;  ///< a row for each step; past the last, that row holds; NaN is free
   Vector radius;  ///< for each control; infinite where it is free
 };
 
