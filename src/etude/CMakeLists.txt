@@ -16,3 +16,5 @@ etude_folder(compile PUBLIC etude_problem etude_solve
 etude_folder(plan PUBLIC etude_compile etude_realtime TBB::tbb)
 
 etude_folder(practice PUBLIC etude_plan PRIVATE SQLite::SQLite3 PkgConfig::xxhash)
+
+etude_folder(imitate PUBLIC etude_plan)

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "etude/imitate/fit.hpp"
+
+namespace etude {
+
+/// What a converged fit can and cannot tell about its values.
+struct Certainty {
+  bool free_scale = false;  ///< the weights can all be scaled at no cost; `margin` is at their norm
+  Vector margin;            ///< half of each 95% interval; infinite if the data do not determine it
+  std::vector<Vector> blind_directions;  ///< changes of several values that move no plan
+};
+
+Certainty certainty_of(Fit& fit, const Group& group);
+
+}  // namespace etude

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <vector>
+
+#include "etude/compile/function.hpp"
+#include "etude/imitate/demonstrator.hpp"
+
+namespace etude {
+
+/// What must hold along a best plan, evaluated along a demonstration with no forward solve.
+/// A `trajectory` is shaped like a plan, and belongs to the demonstration `index`.
+class Conditions {
+ public:
+  /// It views the demonstrator, and follows the values that it assumes.
+  explicit Conditions(const Demonstrator& demonstrator);
+
+  /// How far each state misses the dynamics at each step, as a share of its spread.
+  [[nodiscard]] Vector defects(int index, const Matrix& trajectory) const;
+
+  /// The least slack of each lower bound, upper bound and constraint; infinite for an equality.
+  [[nodiscard]] Vector least_slacks(int index, const Matrix& trajectory) const;
+
+  /// G such that `[values; 1]' G [values; 1]` is the squared gradient of the Lagrangian, at the
+  /// multipliers that make it least. It is exact where the cost is linear in the values, and to
+  /// first order about `values` elsewhere.
+  [[nodiscard]] Matrix stationarity(int index, const Matrix& trajectory,
+                                    const Vector& values) const;
+
+ private:
+  struct Evaluation {
+    Matrix values;
+    Matrix jacobian;
+  };
+  class Constraints;
+
+  [[nodiscard]] Evaluation evaluate(int index, const Matrix& trajectory,
+                                    std::span<const double> parameters) const;
+  [[nodiscard]] Vector cost_gradient(const Evaluation& at,
+                                     std::span<const double> parameters) const;
+
+  const Demonstrator* demonstrator_;
+  Function function_;  ///< the next states, each constraint's slack, then each term of the cost
+  int states_;
+  int variables_;
+  int first_term_;
+  std::vector<int> weight_indices_;  ///< among the model's parameters, for each term
+};
+
+}  // namespace etude

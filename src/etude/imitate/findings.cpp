@@ -1,0 +1,112 @@
+#include "etude/imitate/findings.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "etude/imitate/certainty.hpp"
+#include "etude/problem/values.hpp"
+
+namespace etude {
+namespace {
+
+/// Multiplies the whole cost, so that its parts keep their proportions.
+void scale_cost(Problem& problem, double factor) {
+  for (auto* terms : {&problem.running_cost, &problem.terminal_cost}) {
+    for (CostTerm& term : *terms) term.weight *= factor;
+  }
+  for (auto* rules : {&problem.path_constraints, &problem.terminal_constraints}) {
+    for (Constraint& rule : *rules) rule.penalty *= factor;
+  }
+}
+
+void add_values(Imitation& result, const Fit& fit, const Certainty& certainty) {
+  const Unknowns& unknowns = fit.demonstrator().unknowns();
+  Vector factors = Vector::Ones(unknowns.size());
+  if (certainty.free_scale) {
+    const double factor = 1 / unknowns.weights_of(fit.values()).norm();
+    factors += (factor - 1) * unknowns.is_weight;
+    // Penalties, and terminal weights that fixed ends left out, keep their size beside the rest.
+    scale_cost(result.problem,
+               unknowns.free_scale ? 1 / unknowns.weights_of(unknowns.given).norm() : factor);
+  }
+  result.normalised = certainty.free_scale;
+  for (int i = 0; i < unknowns.size(); ++i) {
+    const double value = factors[i] * fit.values()[i];
+    const double margin = factors[i] * certainty.margin[i];
+    set_value(result.problem, unknowns.names[i], value);
+    const double most = result.normalised && unknowns.is_weight[i] != 0.0 ? 1.0 : infinity;
+    const Range interval{std::max({value - margin, unknowns.low[i], -most}),
+                         std::min({value + margin, unknowns.high[i], most})};
+    result.learned.push_back({unknowns.names[i], value, interval, std::isfinite(margin)});
+  }
+  for (const Vector& direction : certainty.blind_directions) {
+    auto& named = result.blind_directions.emplace_back();
+    for (int i = 0; i < unknowns.size(); ++i) {
+      if (direction[i] != 0.0) named[unknowns.names[i]] = factors[i] * direction[i];
+    }
+  }
+}
+
+void add_errors(Imitation& result, const Outcome& outcome) {
+  const Evidence& evidence = outcome.fit.demonstrator().evidence();
+  enum Row : std::uint8_t { squares, counts, held_out_squares, held_out_counts };
+  Matrix sums = Matrix::Zero(4, evidence.spread.size());
+  for (const int index : outcome.used) {
+    sums.row(squares) += outcome.fit.replays()[index].squares;
+    sums.row(counts) += evidence.demonstrations[index].counts;
+    if (const auto held = outcome.held_out_squares.find(index);
+        held != outcome.held_out_squares.end()) {
+      sums.row(held_out_squares) += held->second;
+      sums.row(held_out_counts) += evidence.demonstrations[index].counts;
+    }
+  }
+  std::vector<std::string> names = result.problem.states;
+  names.insert(names.end(), result.problem.controls.begin(), result.problem.controls.end());
+  for (int i = 0; i < sums.cols(); ++i) {
+    if (sums(counts, i) == 0.0) continue;
+    result.errors.push_back({names[i], std::sqrt(sums(squares, i) / sums(counts, i)),
+                             std::sqrt(sums(held_out_squares, i) / sums(held_out_counts, i))});
+  }
+}
+
+Trajectory plan_of(const Problem& problem, const Demonstration& demonstration,
+                   const Replay& replay) {
+  const int steps = demonstration.steps;
+  return {
+      .time = Vector::LinSpaced(steps + 1, 0.0, steps * problem.dt()),
+      .states = replay.plan.leftCols(std::ssize(problem.states)),
+      .controls = replay.plan.topRightCorner(steps, std::ssize(problem.controls)),
+      .signals = demonstration.signals.replicate((steps + 1) / demonstration.signals.rows(), 1)};
+}
+
+void add_demonstrations(Imitation& result, const Outcome& outcome) {
+  using enum DemonstrationFit::Verdict;
+  const Evidence& evidence = outcome.fit.demonstrator().evidence();
+  const Weighting weighting = outcome.fit.weighting(outcome.used);
+  for (int index = 0; index < std::ssize(evidence.demonstrations); ++index) {
+    const Replay& replay = outcome.fit.replays()[index];
+    DemonstrationFit& each = result.demonstrations.emplace_back();
+    each.held_out = outcome.held_out_squares.contains(index);
+    each.verdict = !replay.solved                                    ? unsolved
+                   : std::ranges::binary_search(outcome.used, index) ? used
+                                                                     : misfit;
+    each.misfit = replay.solved ? std::sqrt(weighting.misfit(index, replay)) : infinity;
+    if (replay.solved) each.plan = plan_of(result.problem, evidence.demonstrations[index], replay);
+  }
+}
+
+}  // namespace
+
+Imitation findings(const Problem& problem, Outcome& outcome) {
+  std::erase_if(outcome.used, [&](int index) { return !outcome.fit.replays()[index].solved; });
+  Imitation result{.problem = problem,
+                   .loss = outcome.fit.loss(outcome.used),
+                   .history = std::move(outcome.history),
+                   .converged = outcome.converged};
+  add_values(result, outcome.fit, certainty_of(outcome.fit, outcome.used));
+  add_errors(result, outcome);
+  add_demonstrations(result, outcome);
+  return result;
+}
+
+}  // namespace etude

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "etude/imitate/fit.hpp"
+#include "etude/imitate/imitate.hpp"
+
+namespace etude {
+
+/// What either method leaves.
+struct Outcome {
+  Fit fit;
+  Group used = {};  ///< in order
+  std::map<int, Vector> held_out_squares = {};
+  std::vector<TrainingStep> history = {};
+  bool converged = false;
+};
+
+/// The outcome in the user's terms, with intervals. `problem` is the user's own.
+Imitation findings(const Problem& problem, Outcome& outcome);
+
+}  // namespace etude

@@ -1,0 +1,170 @@
+#include "etude/imitate/first_guess.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "etude/base/threads.hpp"
+#include "etude/imitate/algebra.hpp"
+
+namespace etude {
+namespace {
+
+class Guesser {
+ public:
+  Guesser(Demonstrator& demonstrator, const Conditions& conditions, const Group& group)
+      : demonstrator_(demonstrator),
+        conditions_(conditions),
+        unknowns_(demonstrator.unknowns()),
+        group_(group),
+        trajectories_(group.size()),
+        values_(unknowns_.admissible(unknowns_.given)) {
+    demonstrator_.assume(values_);
+    parallel_for(group.size(),
+                 [&](std::size_t i) { trajectories_[i] = demonstrator.reconstruct(group[i]); });
+  }
+
+  [[nodiscard]] const Vector& values() const { return values_; }
+
+  /// Gauss-Newton on the defects, for the parameters that move them.
+  void obey_dynamics() {
+    if (unknowns_.is_weight.all()) return;
+    Vector misses = defects(values_);
+    double damping = 1e-6;
+    for (int pass = 0; pass < 30 && misses.size() > 0; ++pass) {
+      const Vector scales = unknowns_.scales(values_);
+      Eigen::MatrixXd slopes = Eigen::MatrixXd::Zero(misses.size(), values_.size());
+      for (int i = 0; i < values_.size(); ++i) {
+        if (unknowns_.is_weight[i] != 0.0) continue;
+        const Vector moved = nudged(i);
+        slopes.col(i) = (defects(moved) - misses) * scales[i] / (moved[i] - values_[i]);
+      }
+      Matrix hessian = slopes.transpose() * slopes;
+      if (!(hessian.trace() > 0.0)) return;
+      hessian.diagonal().array() += damping * hessian.trace();
+      Vector step = -solve_symmetric(hessian, slopes.transpose() * misses);
+      if (step.norm() < 1e-9) return;
+      step /= std::max(1.0, 2 * step.cwiseAbs().maxCoeff());
+      const Vector trial = unknowns_.admissible(values_ + step.cwiseProduct(scales));
+      const Vector trial_misses = defects(trial);
+      const bool better = trial_misses.norm() < misses.norm();
+      damping = better ? std::max(damping / 10, 1e-12) : std::max(damping * 10, 1e-3);
+      if (better) values_ = trial, misses = trial_misses;
+    }
+  }
+
+  /// Moves each limit to where the demonstrations just touch it. A limit that no plan touches has
+  /// no gradient to be found by.
+  void touch_limits() {
+    for (const int limit : unknowns_.limits) {
+      for (int pass = 0; pass < 6; ++pass) {
+        const Vector moved = nudged(limit);
+        const Vector slacks = least_slacks(values_);
+        const Vector slopes = (least_slacks(moved) - slacks) / (moved[limit] - values_[limit]);
+        const Vector own = (slopes.array().abs() > 0.0).select(slacks, infinity);
+        Eigen::Index tightest = 0;
+        if (!std::isfinite(own.minCoeff(&tightest))) break;
+        values_[limit] -= slacks[tightest] / slopes[tightest];
+        values_ = unknowns_.admissible(values_);
+      }
+    }
+  }
+
+  /// Least squares on the gradient of the Lagrangian, with less trust in those that disagree.
+  void be_stationary() {
+    if (!demonstrator_.assume(values_)) return;
+    std::vector<Matrix> parts(group_.size());
+    parallel_for(parts.size(), [&](std::size_t i) {
+      parts[i] = conditions_.stationarity(group_[i], trajectories_[i], values_);
+    });
+    std::erase_if(parts, [](const Matrix& part) { return !part.allFinite() || part.isZero(0.0); });
+    if (parts.empty()) return;
+    std::vector<double> misses;
+    for (const Matrix& part : parts) misses.push_back(part.trace());
+    Vector point = Vector::Ones(values_.size() + 1);
+    for (int pass = 0; pass < (parts.size() > 2 ? 20 : 1); ++pass) {
+      const double usual = median_of(misses);
+      Matrix sum = Matrix::Zero(point.size(), point.size());
+      for (std::size_t i = 0; i < parts.size(); ++i)
+        sum += parts[i] * usual / std::max(usual, misses[i]);
+      point.head(values_.size()) = least_of(sum);
+      for (std::size_t i = 0; i < parts.size(); ++i) {
+        misses[i] = std::max(point.dot(parts[i] * point), 1e-16 * parts[i].trace());
+      }
+    }
+    if (point.allFinite()) values_ = unknowns_.admissible(point.head(values_.size()));
+  }
+
+ private:
+  [[nodiscard]] Vector nudged(int unknown) const {
+    const double step = 1e-7 * unknowns_.scales(values_)[unknown];
+    Vector moved = values_;
+    moved[unknown] += moved[unknown] + step <= unknowns_.high[unknown] ? step : -step;
+    return moved;
+  }
+
+  /// Of the complete demonstrations only, since the others were made to obey the given dynamics.
+  Vector defects(const Vector& values) {
+    const bool allowed = demonstrator_.assume(values);
+    Vector all;
+    for (std::size_t i = 0; i < group_.size(); ++i) {
+      if (!demonstrator_.evidence().demonstrations[group_[i]].complete()) continue;
+      const Vector each = conditions_.defects(group_[i], trajectories_[i]);
+      all.conservativeResize(all.size() + each.size());
+      all.tail(each.size()) = each;
+    }
+    if (!allowed) all.setConstant(infinity);
+    return all;
+  }
+
+  Vector least_slacks(const Vector& values) {
+    demonstrator_.assume(values);
+    Vector least = conditions_.least_slacks(group_[0], trajectories_[0]);
+    for (std::size_t i = 1; i < group_.size(); ++i) {
+      least = least.cwiseMin(conditions_.least_slacks(group_[i], trajectories_[i]));
+    }
+    return least;
+  }
+
+  /// The values that minimise `[values; 1]' squares [values; 1]`, nearest to the present ones.
+  [[nodiscard]] Vector least_of(const Matrix& squares) const {
+    const auto size = values_.size();
+    const Vector scales = unknowns_.scales(values_);
+    const Vector own = squares.diagonal().head(size);
+    const double typical = own.dot(scales.cwiseAbs2()) + squares(size, size);
+    const Vector unit = own + 1e-9 * typical * scales.cwiseAbs2().cwiseInverse();
+    Matrix hessian = squares.topLeftCorner(size, size);
+    if (unknowns_.pinned_norm > 0.0 || !unknowns_.is_weight.any()) {
+      const Vector gradient = hessian * values_ + squares.col(size).head(size);
+      hessian.diagonal() += 1e-10 * unit;
+      return values_ - Vector(solve_symmetric(hessian, gradient));
+    }
+    // Zero would be least, so look for the least direction of the weights, by inverse iteration.
+    hessian = unknowns_.is_weight.asDiagonal() * hessian * unknowns_.is_weight.asDiagonal();
+    hessian.diagonal() += 1e-10 * unit;
+    const Vector present = unknowns_.weights_of(values_);
+    Vector weights = present;
+    for (int pass = 0; pass < 8; ++pass) {
+      weights = solve_symmetric(hessian, unit.cwiseProduct(weights)).normalized();
+    }
+    return values_ - present + present.norm() * weights;
+  }
+
+  Demonstrator& demonstrator_;
+  const Conditions& conditions_;
+  const Unknowns& unknowns_;
+  const Group& group_;
+  std::vector<Matrix> trajectories_;
+  Vector values_;
+};
+
+}  // namespace
+
+Vector first_guess(Demonstrator& demonstrator, const Conditions& conditions, const Group& group) {
+  Guesser guesser(demonstrator, conditions, group);
+  guesser.obey_dynamics();
+  guesser.touch_limits();
+  guesser.be_stationary();
+  return guesser.values();
+}
+
+}  // namespace etude

@@ -1,0 +1,197 @@
+#include "etude/imitate/fit.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+
+#include "etude/base/threads.hpp"
+#include "etude/imitate/algebra.hpp"
+#include "etude/imitate/normal_equations.hpp"
+
+namespace etude {
+namespace {
+
+constexpr int max_passes = 100;
+constexpr double least_damping = 1e-10;
+
+/// The damped step of the values, of which those that press against their range stay there.
+Vector step_of_values(const NormalEquations& equations, const Unknowns& unknowns,
+                      const Vector& values, double damping) {
+  Matrix matrix = equations.hessian;
+  matrix.diagonal() += damping * equations.curvature;
+  if (unknowns.free_scale) {
+    const Vector weights = unknowns.weights_of(values);
+    const Vector stiff = equations.curvature.cwiseProduct(weights);
+    matrix += stiff * stiff.transpose() / stiff.dot(weights);
+  }
+  Vector right = -equations.gradient;
+  for (;;) {
+    const Vector step = solve_symmetric(matrix, right);
+    bool blocked = false;
+    for (int i = 0; i < step.size(); ++i) {
+      if ((step[i] < 0 && values[i] <= unknowns.low[i]) ||
+          (step[i] > 0 && values[i] >= unknowns.high[i])) {
+        matrix.row(i).setZero();
+        matrix.col(i).setZero();
+        matrix(i, i) = 1.0;
+        right[i] = 0.0;
+        blocked = true;
+      }
+    }
+    if (!blocked) return step;
+  }
+}
+
+/// The largest share of the step, up to all of it, that stays in range and is no large change.
+double share_allowed(const Unknowns& unknowns, const Vector& values, const Vector& step) {
+  const Vector scales = unknowns.scales(values);
+  double share = 1.0;
+  for (int i = 0; i < step.size(); ++i) {
+    const double room = step[i] > 0 ? unknowns.high[i] - values[i] : values[i] - unknowns.low[i];
+    if (step[i] != 0.0)
+      share = std::min(share, std::min(room * (1 + 1e-12), scales[i]) / std::abs(step[i]));
+  }
+  return share;
+}
+
+}  // namespace
+
+struct Fit::Step {
+  Vector values;
+  std::vector<Vector> end_changes;  ///< in the group's order; empty for the unsolved
+  double gain_of_values = 0.0;      ///< how far the cost should fall, with the ends following
+  double gain_of_ends = 0.0;        ///< and for the ends' own sake
+  double size = 0.0;                ///< the largest change of anything, as a share of its scale
+};
+
+Fit::Fit(Demonstrator& demonstrator, Vector values, const Progress& progress)
+    : demonstrator_(&demonstrator),
+      progress_(&progress),
+      values_(std::move(values)),
+      replays_(demonstrator.evidence().demonstrations.size()) {}
+
+void Fit::for_each(const Group& group, const std::function<void(std::size_t)>& body) {
+  const std::string stage = fmt::format("fitting, pass {}", ++passes_);
+  std::atomic<std::size_t> done = 0;
+  parallel_for(group.size(), [&](std::size_t i) {
+    body(i);
+    if (*progress_) (*progress_)(stage, ++done, group.size());
+  });
+}
+
+void Fit::refresh(const Group& group) {
+  Group stale = group;
+  std::erase_if(stale, [&](int index) {
+    return replays_[index].values.size() > 0 && replays_[index].values == values_;
+  });
+  if (stale.empty()) return;
+  const bool allowed = demonstrator_->assume(values_);
+  for_each(stale, [&](std::size_t i) {
+    Replay& replay = replays_[stale[i]];
+    replay = allowed ? demonstrator_->replay(stale[i], {.ends = replay.ends, .earlier = &replay})
+                     : Replay{.values = values_};
+  });
+}
+
+Fit::Step Fit::propose(const Group& group, const Weighting& weighting, Moving moving,
+                       double damping) const {
+  const Unknowns& unknowns = demonstrator_->unknowns();
+  const NormalEquations equations(*demonstrator_, replays_, group, weighting, values_, damping);
+  Vector change = Vector::Zero(values_.size());
+  Step step{.values = values_, .gain_of_ends = equations.gain_of_ends};
+  if (moving == Moving::everything) {
+    change = step_of_values(equations, unknowns, values_, damping);
+    change *= share_allowed(unknowns, values_, change);
+    step.values = unknowns.admissible(values_ + change);
+  }
+  step.gain_of_values = -change.dot(2 * equations.gradient + equations.hessian * change);
+  step.size = change.cwiseQuotient(unknowns.scales(values_)).cwiseAbs().maxCoeff();
+  for (const NormalEquations::Part& part : equations.parts) {
+    Vector& ends = step.end_changes.emplace_back();
+    if (part.response.size() == 0) continue;
+    ends = part.response.leftCols(change.size()) * change + part.response.rightCols(1);
+    step.size =
+        std::max(step.size, ends.cwiseQuotient(demonstrator_->end_scales()).cwiseAbs().maxCoeff());
+  }
+  return step;
+}
+
+std::vector<Replay> Fit::try_out(const Group& group, const Step& step) {
+  std::vector<Replay> trial(group.size());
+  if (!demonstrator_->assume(step.values)) return trial;
+  for_each(group, [&](std::size_t i) {
+    const Replay& now = replays_[group[i]];
+    if (!now.solved) {
+      trial[i] =
+          step.size > 1e-3 ? demonstrator_->replay(group[i], {}) : Replay{.values = step.values};
+      return;
+    }
+    // One start that moves to where no plan exists must not hold back the others.
+    for (const double share : {1.0, 0.0}) {
+      const Vector ends = now.ends + share * step.end_changes[i];
+      trial[i] = demonstrator_->replay(group[i], {.ends = ends, .earlier = &now});
+      if (trial[i].solved) return;
+    }
+  });
+  return trial;
+}
+
+double Fit::cost_change(const Group& group, const Weighting& weighting,
+                        const std::vector<Replay>& trial) const {
+  double change = 0.0;
+  for (std::size_t i = 0; i < group.size(); ++i) {
+    change += weighting.cost(group[i], trial[i]) - weighting.cost(group[i], replays_[group[i]]);
+  }
+  return change;
+}
+
+double Fit::cost_of_moving(const Group& group, const Vector& values) {
+  Step step{.values = values};
+  step.end_changes.assign(group.size(), Vector::Zero(demonstrator_->end_scales().size()));
+  return cost_change(group, weighting(group), try_out(group, step));
+}
+
+bool Fit::descend(const Group& group, Moving moving) {
+  refresh(group);
+  if (std::ranges::none_of(group, [&](int index) { return replays_[index].solved; })) return false;
+  const bool learning = moving == Moving::everything;
+  if (learning && history_.empty()) history_.push_back({loss(group), values_});
+
+  // In units of chi-squared, 0.01 is a tenth of a standard error.
+  const double negligible_for_ends = 0.05 * static_cast<double>(group.size());
+  double damping = 1e-7;
+  for (int pass = 0; pass < max_passes; ++pass) {
+    const Weighting weights = weighting(group);
+    const Step step = propose(group, weights, moving, damping);
+    const bool settled = step.gain_of_values < 0.01;
+    if (!(step.size > 1e-9) || (settled && step.gain_of_ends < negligible_for_ends)) return true;
+
+    std::vector<Replay> trial = try_out(group, step);
+    const double gain = -cost_change(group, weights, trial);
+    const double ratio = gain / (step.gain_of_values + step.gain_of_ends);
+    if (gain > 0.0) {
+      values_ = step.values;
+      for (std::size_t i = 0; i < group.size(); ++i) replays_[group[i]] = std::move(trial[i]);
+      if (learning) history_.push_back({loss(group), values_});
+    }
+    if (ratio < 0.25 && (settled || step.size < 1e-6)) return true;
+    if (ratio > 0.5) damping = std::max(damping / 10, least_damping);
+    if (!(ratio > 0.1)) damping = std::max(damping * 10, 1e-3);
+  }
+  return false;
+}
+
+double Fit::loss(const Group& group) const {
+  double total = 0.0;
+  int count = 0;
+  for (const int index : group) {
+    if (!replays_[index].solved) continue;
+    total += replays_[index].squares.sum();
+    ++count;
+  }
+  return total / count;
+}
+
+}  // namespace etude

@@ -1,0 +1,125 @@
+#include "etude/imitate/imitate.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <optional>
+
+#include "etude/base/error.hpp"
+#include "etude/base/stopwatch.hpp"
+#include "etude/imitate/ends.hpp"
+#include "etude/imitate/findings.hpp"
+#include "etude/imitate/search.hpp"
+#include "etude/imitate/sgd.hpp"
+
+namespace etude {
+namespace {
+
+struct Split {
+  Group all;
+  Group training;
+  Group held_out;
+};
+
+/// Every fifth demonstration is held out, and at least one of two, but no more than are of use.
+Split split(int count) {
+  constexpr std::size_t most_held_out = 20;
+  Split result;
+  result.all.resize(count);
+  std::iota(result.all.begin(), result.all.end(), 0);
+  for (int index = count - 1; index > 0; index -= 5) result.held_out.push_back(index);
+  result.held_out = thinned(result.held_out, most_held_out);
+  result.training = result.all;
+  std::erase_if(result.training,
+                [&](int index) { return std::ranges::count(result.held_out, index) > 0; });
+  return result;
+}
+
+Group without_bad_ones(const Fit& fit, Group group) {
+  const Weighting weighting = fit.weighting(group);
+  std::erase_if(group,
+                [&](int index) { return weighting.stands_out(index, fit.replays()[index]); });
+  return group;
+}
+
+/// The squared errors of the held-out demonstrations under values that have not seen them.
+std::map<int, Vector> predict(Fit& fit, const Group& held_out) {
+  std::map<int, Vector> squares;
+  if (held_out.empty()) return squares;
+  fit.descend(held_out, Fit::Moving::ends_only);
+  for (const int index : held_out) {
+    if (fit.replays()[index].solved) squares[index] = fit.replays()[index].squares;
+  }
+  return squares;
+}
+
+Outcome learn_by_gauss_newton(Demonstrator& demonstrator, const Conditions& conditions,
+                              const Split& groups, const ImitateOptions& options) {
+  Outcome outcome{.fit = search(demonstrator, conditions, groups.training, options)};
+  Fit& fit = outcome.fit;
+  fit.descend(groups.training);
+  outcome.held_out_squares = predict(fit, groups.held_out);
+  outcome.converged = fit.descend(groups.all);
+  // Only now, since a poor fit can look worst on the very demonstrations that would mend it.
+  outcome.used = without_bad_ones(fit, groups.all);
+  if (!outcome.used.empty() && outcome.used != groups.all)
+    outcome.converged = fit.descend(outcome.used);
+  outcome.history = fit.history();
+  return outcome;
+}
+
+Outcome learn_by_sgd(Demonstrator& demonstrator, const Split& groups,
+                     const ImitateOptions& options) {
+  Training training = train_by_sgd(demonstrator, groups.training, options);
+  Outcome outcome{.fit = Fit(demonstrator, training.values, options.progress),
+                  .history = std::move(training.history),
+                  .converged = training.converged};
+  outcome.held_out_squares = predict(outcome.fit, groups.held_out);
+  outcome.fit.descend(groups.all, Fit::Moving::ends_only);
+  outcome.used = groups.all;
+  std::erase_if(outcome.used, [&](int index) { return !outcome.fit.replays()[index].solved; });
+  return outcome;
+}
+
+void refuse_terminal_weights(const Problem& problem, std::span<const std::string> learn) {
+  for (const CostTerm& term : problem.terminal_cost) {
+    if (std::ranges::count(learn, term.name) > 0) {
+      throw InputError(
+          fmt::format("cannot learn '{}': fixed ends replace the terminal cost", term.name));
+    }
+  }
+}
+
+}  // namespace
+
+Imitation imitate(const Problem& problem, std::span<const Log> demonstrations,
+                  const ImitateOptions& options) {
+  if (options.fixed_ends) refuse_terminal_weights(problem, options.learn);
+  const std::vector<int> ends = options.fixed_ends ? steerable_states(problem) : std::vector<int>{};
+  const Problem posed = options.fixed_ends ? with_fixed_ends(problem, ends) : problem;
+  const Unknowns unknowns(posed, options.learn);
+
+  const Stopwatch reading;
+  const Evidence evidence(problem, demonstrations);
+  const double seconds_reading = reading.seconds();
+  Demonstrator demonstrator(posed, ends, unknowns, evidence);
+  std::optional<Conditions> conditions;
+  if (options.method == ImitateMethod::automatic) conditions.emplace(demonstrator);
+
+  const Stopwatch learning;
+  const Split groups = split(static_cast<int>(demonstrations.size()));
+  Outcome outcome = conditions ? learn_by_gauss_newton(demonstrator, *conditions, groups, options)
+                               : learn_by_sgd(demonstrator, groups, options);
+  if (outcome.used.empty()) {
+    throw Error(
+        "no demonstration's task could be solved: check that the problem solves from their starts, "
+        "in their time, with the values in its file");
+  }
+  Imitation result = findings(problem, outcome);
+  result.seconds = seconds_reading + learning.seconds();
+  return result;
+}
+
+}  // namespace etude

@@ -1,0 +1,49 @@
+#include "etude/imitate/normal_equations.hpp"
+
+#include "etude/imitate/algebra.hpp"
+
+namespace etude {
+
+NormalEquations::NormalEquations(const Demonstrator& demonstrator, std::span<const Replay> replays,
+                                 const Group& group, const Weighting& weighting,
+                                 const Vector& values, double damping) {
+  const Evidence& evidence = demonstrator.evidence();
+  const auto shared = values.size();
+  const auto own = demonstrator.end_scales().size();
+  const auto size = shared + own + 1;
+  const Vector signal_per_sample = weighting.precision().cwiseProduct(evidence.spread.cwiseAbs2());
+  hessian = Matrix::Zero(shared, shared);
+  gradient = curvature = Vector::Zero(shared);
+
+  // A floor under each curvature: as if a large change moved the plans by 1% of their spread.
+  const Vector value_floor =
+      1e-4 * demonstrator.unknowns().scales(values).cwiseAbs2().cwiseInverse();
+  const Vector end_floor = 1e-4 * demonstrator.end_scales().cwiseAbs2().cwiseInverse();
+
+  Matrix all(size, size);
+  for (const int index : group) {
+    const Replay& replay = replays[index];
+    Part& part = parts.emplace_back();
+    if (!replay.solved) continue;
+    const double trust = weighting.trust(index, replay);
+    const double signal = trust * signal_per_sample.dot(evidence.demonstrations[index].counts);
+    Eigen::Map<Eigen::RowVectorXd>(all.data(), all.size()).noalias() =
+        (trust * weighting.precision()).transpose() * replay.products;
+
+    Matrix ends = all.block(shared, shared, own, own);
+    ends.diagonal() += damping * (ends.diagonal() + signal * end_floor);
+    Matrix coupling(own, shared + 1);
+    coupling << all.block(shared, 0, own, shared), all.block(shared, size - 1, own, 1);
+    part.response = -solve_symmetric(ends, coupling);
+    const Matrix relief = coupling.transpose().lazyProduct(part.response);
+    part.hessian = all.topLeftCorner(shared, shared) + relief.topLeftCorner(shared, shared);
+    part.gradient = all.col(size - 1).head(shared) + relief.col(shared).head(shared);
+
+    hessian += part.hessian;
+    gradient += part.gradient;
+    gain_of_ends -= relief(shared, shared);
+    curvature += all.diagonal().head(shared) + signal * value_floor;
+  }
+}
+
+}  // namespace etude

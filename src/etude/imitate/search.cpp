@@ -1,0 +1,90 @@
+#include "etude/imitate/search.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "etude/base/random.hpp"
+#include "etude/imitate/first_guess.hpp"
+
+namespace etude {
+namespace {
+
+constexpr std::size_t pilot_size = 16;
+constexpr int random_draws = 12;
+constexpr std::size_t max_descents = 4;
+
+bool only_noise_left(const Weighting& weighting) {
+  return weighting.relative_error() < 1e-4 ||
+         (weighting.relative_error() < 1.0 && weighting.correlation() < 0.3);
+}
+
+/// Each value anywhere in its range, or else within a factor of ten of the given one.
+Vector drawn_values(const Unknowns& unknowns, Random& random) {
+  Vector values = unknowns.given;
+  for (int i = 0; i < values.size(); ++i) {
+    values[i] = std::isfinite(unknowns.high[i] - unknowns.low[i])
+                    ? random.uniform(unknowns.low[i], unknowns.high[i])
+                    : values[i] * std::pow(10.0, random.uniform(-1.0, 1.0));
+  }
+  return unknowns.admissible(values);
+}
+
+std::vector<Vector> other_guesses(const Unknowns& unknowns, const Vector& first,
+                                  std::uint64_t seed) {
+  std::vector<Vector> guesses{unknowns.admissible(unknowns.given)};
+  // The conditions of a minimum hold at a maximum too, so they leave the sign open.
+  const Vector weights = unknowns.weights_of(first);
+  if (unknowns.pinned_norm == 0.0 && weights.any()) guesses.emplace_back(first - 2 * weights);
+  if ((weights.array() < 0.0).any()) guesses.emplace_back(first - weights + weights.cwiseAbs());
+  Random random(seed, 0, "imitate");
+  for (int i = 0; i < random_draws; ++i) guesses.push_back(drawn_values(unknowns, random));
+  return guesses;
+}
+
+}  // namespace
+
+Group thinned(const Group& group, std::size_t count) {
+  if (group.size() <= count) return group;
+  Group few;
+  for (std::size_t i = 0; i < count; ++i) few.push_back(group[i * group.size() / count]);
+  return few;
+}
+
+Fit search(Demonstrator& demonstrator, const Conditions& conditions, const Group& group,
+           const ImitateOptions& options) {
+  const Group pilot = thinned(group, pilot_size);
+  const Group probe = thinned(pilot, 3);
+  const auto error = [](const Fit& fit, const Group& of) {
+    return fit.weighting(of).relative_error();
+  };
+  std::optional<Fit> best;
+  const auto settles = [&](Fit fit) {
+    fit.descend(pilot);
+    if (!best || error(fit, pilot) < 0.99 * error(*best, pilot)) best = std::move(fit);
+    return only_noise_left(best->weighting(pilot));
+  };
+  std::vector<std::pair<double, Fit>> queue;
+  const auto enqueue = [&](const Vector& values) {
+    Fit fit(demonstrator, values, options.progress);
+    fit.refresh(probe);
+    queue.emplace_back(error(fit, probe), std::move(fit));
+  };
+
+  const Vector first = first_guess(demonstrator, conditions, thinned(pilot, 8));
+  enqueue(first);
+  if (queue[0].first < 0.5) {
+    if (settles(std::move(queue[0].second))) return std::move(*best);
+    queue.clear();
+  }
+  for (const Vector& values : other_guesses(demonstrator.unknowns(), first, options.seed)) {
+    enqueue(values);
+  }
+  std::ranges::stable_sort(queue, {}, [](const auto& entry) { return entry.first; });
+  for (std::size_t i = 0; i < max_descents; ++i) {
+    if (settles(std::move(queue[i].second))) break;
+  }
+  return std::move(*best);
+}
+
+}  // namespace etude

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "etude/imitate/conditions.hpp"
+#include "etude/imitate/fit.hpp"
+
+namespace etude {
+
+/// At most `count` of the group, evenly spaced.
+Group thinned(const Group& group, std::size_t count);
+
+/// The best fit of a few of the group, from the first guess. While more than noise is left of the
+/// errors, it tries the problem's own values too, and then others drawn at random.
+Fit search(Demonstrator& demonstrator, const Conditions& conditions, const Group& group,
+           const ImitateOptions& options);
+
+}  // namespace etude

@@ -1,0 +1,106 @@
+#include "etude/imitate/sgd.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "etude/base/random.hpp"
+#include "etude/base/threads.hpp"
+
+namespace etude {
+namespace {
+
+class Descent {
+ public:
+  Descent(Demonstrator& demonstrator, const SgdOptions& options)
+      : demonstrator_(demonstrator),
+        unknowns_(demonstrator.unknowns()),
+        options_(options),
+        replays_(demonstrator.evidence().demonstrations.size()) {}
+
+  /// Plans the batch under `values`, and keeps the plans for the differences to start from.
+  double loss(const Group& batch, const Vector& values) {
+    const Vector each = losses(batch, values, true);
+    return mean_of(each);
+  }
+
+  Vector gradient(const Group& batch, const Vector& values) {
+    Vector result(values.size());
+    for (int i = 0; i < values.size(); ++i) {
+      Vector above = values;
+      Vector below = values;
+      above[i] = std::min(values[i] + options_.difference, unknowns_.high[i]);
+      below[i] = std::max(values[i] - options_.difference, unknowns_.low[i]);
+      const Vector rise = losses(batch, above, false) - losses(batch, below, false);
+      result[i] = mean_of(rise) / (above[i] - below[i]);
+    }
+    return result.array().isFinite().select(result, 0.0);
+  }
+
+ private:
+  /// Over the demonstrations that were solved.
+  static double mean_of(const Vector& each) {
+    const auto solved = each.array().isFinite();
+    return solved.select(each, 0.0).sum() / static_cast<double>(solved.count());
+  }
+
+  Vector losses(const Group& batch, const Vector& values, bool keep) {
+    Vector each = Vector::Constant(std::ssize(batch), infinity);
+    if (!demonstrator_.assume(values)) return each;
+    parallel_for(batch.size(), [&](std::size_t i) {
+      Replay& last = replays_[batch[i]];
+      Replay replay = demonstrator_.replay(
+          batch[i], {.ends = last.ends, .earlier = &last, .derivatives = false});
+      if (!replay.solved) return;
+      each[static_cast<Eigen::Index>(i)] = replay.squares.sum();
+      if (keep) last = std::move(replay);
+    });
+    return each;
+  }
+
+  Demonstrator& demonstrator_;
+  const Unknowns& unknowns_;
+  SgdOptions options_;
+  std::vector<Replay> replays_;
+};
+
+/// Whether the last steps were no better than as many before them. Noise keeps the loss above any
+/// tolerance.
+bool has_levelled(std::span<const TrainingStep> history) {
+  constexpr std::size_t window = 200;
+  if (history.size() % window != 0 || history.size() < 2 * window) return false;
+  const auto level = [](std::span<const TrainingStep> steps) {
+    double total = 0.0;
+    for (const TrainingStep& step : steps) total += std::log(step.loss);
+    return total / window;
+  };
+  return level(history.last(window)) > level(history.last(2 * window).first(window)) - 0.01;
+}
+
+}  // namespace
+
+Training train_by_sgd(Demonstrator& demonstrator, const Group& group,
+                      const ImitateOptions& options) {
+  const Unknowns& unknowns = demonstrator.unknowns();
+  const SgdOptions& sgd = options.sgd;
+  Descent descent(demonstrator, sgd);
+  Random random(options.seed, 0, "sgd");
+  Training training{.values = unknowns.admissible(unknowns.given)};
+  Group pool = group;
+  const std::size_t size = std::min<std::size_t>(std::max(sgd.batch, 1), pool.size());
+  for (int step = 0; step < sgd.max_steps; ++step) {
+    for (std::size_t i = 0; i < size; ++i)
+      std::swap(pool[i], pool[i + random.below(pool.size() - i)]);
+    const Group batch(pool.begin(), pool.begin() + static_cast<std::ptrdiff_t>(size));
+    const double loss = descent.loss(batch, training.values);
+    if (!std::isfinite(loss)) break;
+    training.history.push_back({loss, training.values});
+    training.converged = loss < sgd.tolerance || has_levelled(training.history);
+    if (training.converged) break;
+    const Vector gradient = descent.gradient(batch, training.values);
+    training.values = unknowns.admissible(training.values - sgd.step * gradient);
+    if (options.progress) options.progress("descending", step + 1, 0);
+  }
+  return training;
+}
+
+}  // namespace etude

@@ -1,0 +1,108 @@
+#include "etude/imitate/weighting.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace etude {
+namespace {
+
+constexpr double knee = 2.0;
+
+// As shares of a column's spread:
+constexpr double least_noise = 1e-7;     // below this, errors are the solver's own
+constexpr double least_misfit = 1e-3;    // no demonstration this close is called bad
+constexpr double unsolved_error = 10.0;  // what a demonstration without a plan is charged
+
+Vector median_variance(const Evidence& evidence, std::span<const Replay> replays,
+                       const Group& group) {
+  Vector variance(evidence.spread.size());
+  for (int column = 0; column < variance.size(); ++column) {
+    std::vector<double> each;
+    for (const int index : group) {
+      const double count = evidence.demonstrations[index].counts[column];
+      if (replays[index].solved && count > 0)
+        each.push_back(replays[index].squares[column] / count);
+    }
+    variance[column] = each.empty() ? std::pow(evidence.spread[column], 2) : median_of(each);
+  }
+  return variance;
+}
+
+}  // namespace
+
+Weighting::Weighting(const Evidence& evidence, std::span<const Replay> replays, const Group& group)
+    : evidence_(&evidence) {
+  const Vector least = (least_noise * evidence.spread).cwiseAbs2();
+  const Vector median = median_variance(evidence, replays, group);
+  precision_ = median.cwiseMax(least).cwiseInverse();
+  for (int pass = 0; pass < 3; ++pass) {
+    Vector squares = Vector::Zero(least.size());
+    Vector counts = squares;
+    for (const int index : group) {
+      if (!replays[index].solved) continue;
+      const double weight = trust(index, replays[index]);
+      squares += weight * replays[index].squares;
+      counts += weight * evidence.demonstrations[index].counts;
+    }
+    const Vector variance = (counts.array() > 0).select(squares.cwiseQuotient(counts), median);
+    precision_ = variance.cwiseMax(least).cwiseInverse();
+  }
+  summarise(replays, group);
+}
+
+void Weighting::summarise(std::span<const Replay> replays, const Group& group) {
+  const Vector log_share =
+      -0.5 * precision_.cwiseProduct(evidence_->spread.cwiseAbs2()).array().log();
+  std::vector<double> logs;
+  double total = 0.0;
+  double count = 0.0;
+  double squares = 0.0;
+  double lagged = 0.0;
+  for (const int index : group) {
+    const Replay& replay = replays[index];
+    const Vector& counts = evidence_->demonstrations[index].counts;
+    const double log_misfit = std::log(misfit(index, replay) + 1e-9);
+    total += counts.dot(log_share) + 0.5 * counts.sum() * std::max(log_misfit, 0.0);
+    count += counts.sum();
+    if (!replay.solved) continue;
+    logs.push_back(log_misfit);
+    squares += trust(index, replay) * precision_.dot(replay.squares);
+    lagged += trust(index, replay) * precision_.dot(replay.lagged);
+  }
+  relative_error_ = logs.empty() ? infinity : std::exp(total / count);
+  correlation_ = squares > 0.0 ? lagged / squares : 0.0;
+  usual_log_misfit_ = median_of(logs);
+  for (double& value : logs) value = std::abs(value - usual_log_misfit_);
+  log_misfit_spread_ = median_of(std::move(logs)) / 0.6745;
+}
+
+double Weighting::misfit(int index, const Replay& replay) const {
+  const Vector& counts = evidence_->demonstrations[index].counts;
+  if (replay.solved) return precision_.dot(replay.squares) / counts.sum();
+  const double charge = precision_.dot(counts.cwiseProduct(evidence_->spread.cwiseAbs2()));
+  return unsolved_error * unsolved_error * charge / counts.sum();
+}
+
+double Weighting::cost(int index, const Replay& replay) const {
+  const double size = misfit(index, replay);
+  return evidence_->demonstrations[index].counts.sum() *
+         (size <= knee ? size : knee * (1 + std::log(size / knee)));
+}
+
+double Weighting::trust(int index, const Replay& replay) const {
+  return replay.solved ? knee / std::max(knee, misfit(index, replay)) : 0.0;
+}
+
+bool Weighting::stands_out(int index, const Replay& replay) const {
+  if (!replay.solved) return true;
+  const double count = evidence_->demonstrations[index].counts.sum();
+  const double share = replay.squares.cwiseQuotient(evidence_->spread.cwiseAbs2()).sum() / count;
+  // Noise alone scatters the logarithm by sqrt(2 / count); real demonstrators scatter it more.
+  const double scatter =
+      std::clamp(log_misfit_spread_, std::sqrt(2 / count), 1.0 + std::sqrt(2 / count));
+  return share > least_misfit * least_misfit &&
+         std::log(misfit(index, replay)) >
+             usual_log_misfit_ + std::max(std::log(1.5), 4.5 * scatter);
+}
+
+}  // namespace etude
