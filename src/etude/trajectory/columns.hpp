@@ -9,6 +9,9 @@
 
 namespace etude {
 
+/// The most numbers that one file, or one resampled log, may hold.
+inline constexpr std::size_t max_cells = 100'000'000;
+
 struct Column {
   std::string name;                 ///< without its unit; `column3` if the header gives none
   std::vector<double> values = {};  ///< NaN for an empty cell; a date and time is in epoch seconds
@@ -42,6 +45,10 @@ struct Columns {
 
   /// `file:line`, to begin a message.
   [[nodiscard]] std::string place(std::size_t row) const;
+  [[nodiscard]] std::string place(std::size_t row, const Column& column) const;
+
+  /// The message for a missing column.
+  [[nodiscard]] std::string lacks(std::string_view name) const;
 };
 
 /// Reads CSV as people and programs save it: see docs/logs.md. Throws InputError.

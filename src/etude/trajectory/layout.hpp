@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "etude/realtime/geometry.hpp"
 #include "etude/trajectory/columns.hpp"
 #include "etude/trajectory/trajectory.hpp"
 
@@ -17,6 +18,17 @@ struct Layout {
   std::vector<std::string> signals = {};
   std::vector<std::string> angles = {};
   std::vector<std::array<std::string, 4>> quaternions = {};
+};
+
+/// Where a layout's angles and quaternions are among its states.
+class Rotations {
+ public:
+  explicit Rotations(const Layout& layout);
+  [[nodiscard]] Geometry geometry() const { return {angles_, quaternions_}; }
+
+ private:
+  std::vector<int> angles_;
+  std::vector<int> quaternions_;
 };
 
 /// Trajectories as the columns of one file, without hidden states. Given `episodes`, one number for

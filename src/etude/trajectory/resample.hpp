@@ -5,13 +5,16 @@
 
 namespace etude {
 
-/// The log at the multiples of `dt` that it covers. States and signals are interpolated, but stay
-/// NaN across a long gap, and a step's control is the mean of those held during it. A log that is
-/// already at `dt` keeps its numbers. Angles and quaternions must be continuous.
+/// The log at steps of `dt` from its first stamp. States and signals are interpolated, and a step's
+/// control is the mean of those held during it. A log that is already at `dt` keeps its numbers.
+/// Angles and quaternions must be continuous. Throws InputError if the result would be too large.
 Trajectory resample(const Layout& layout, const Trajectory& log, double dt);
 
+/// Whether the stamps are `dt` apart, but for the rounding that they got when they were printed.
+bool is_at_rate(const Vector& time, double dt);
+
 /// Takes the jumps of 2 pi out of angles and the flips of sign out of quaternions, and gives the
-/// latter unit length.
+/// latter unit length. A quaternion of zeros, or with a part missing, was not measured.
 void make_continuous(const Layout& layout, Trajectory& trajectory);
 
 }  // namespace etude

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "etude/trajectory/columns.hpp"
+
+namespace etude {
+
+/// How a CSV file is written, as its first rows show.
+struct Header {
+  char separator = ',';
+  char decimal_mark = '.';
+  int last_line = 0;            ///< the data lie below it
+  std::size_t named = 0;        ///< a row has at least this many cells
+  std::vector<Column> columns;  ///< without values
+};
+
+/// Looks past titles, comments and a row of units. Throws InputError if there is no header.
+Header find_header(std::string_view text, const std::string& origin);
+
+/// Whether a row is a comment or a code fence, in a file whose rows have `width` cells.
+bool is_remark(const std::vector<std::string_view>& cells, std::size_t width);
+
+}  // namespace etude
