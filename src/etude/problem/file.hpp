@@ -16,6 +16,7 @@ Problem parse_problem(std::string_view text, const std::filesystem::path& origin
 
 /// A plant file needs no cost and no horizon.
 Problem load_plant(const std::filesystem::path& path);
+Problem parse_plant(std::string_view text, const std::filesystem::path& origin = "plant");
 
 /// A problem file that stands alone, tables included, and reads back exactly.
 std::string to_toml(const Problem& problem);

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// A problem file with those that it extends, merged, before any of it has a meaning.
+
+namespace etude::document {
+
+struct Value {
+  enum class Kind : std::uint8_t { number, text, flag, list, table, date };
+  Kind kind = Kind::number;
+  std::uint32_t line = 0;
+  double number = 0.0;  ///< of a flag too
+  std::string text;
+  std::string key;           ///< within its table
+  std::vector<Value> items;  ///< of a list or a table, in the file's order
+};
+
+struct Entry {
+  std::string file;
+  Value value;
+};
+
+struct Section {
+  std::string place;  ///< `file:line` of its header
+  std::vector<Entry> entries;
+  std::map<std::string, std::size_t> positions;  ///< in `entries`, by key
+};
+
+struct Document {
+  std::string file;
+  std::map<std::string, Section> sections;  ///< such as "cost.running"; the top level is ""
+  std::size_t text_bytes = 0;
+
+  [[nodiscard]] const Entry* find(const std::string& section, const std::string& key) const;
+
+  /// `file:line` of the entry, or else of its section, or else the file alone.
+  [[nodiscard]] std::string place(const std::string& section, const std::string& key) const;
+};
+
+/// Throws InputError for bad TOML, an unknown table or a bad `extends`.
+Document parse(std::string_view text, const std::filesystem::path& origin);
+
+}  // namespace etude::document

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "etude/problem/graph.hpp"
+#include "etude/problem/problem.hpp"
+
+// One value at a time: for constants, conditions and diagnoses. Plans run on compiled code.
+
+namespace etude {
+
+/// Gives the value of a name. For `slew(u)` it is asked for the text "slew(u)".
+using ValueOf = std::function<double(const std::string&)>;
+
+/// Of `if`, only the chosen branch is evaluated. Throws InputError for a table's lookup.
+double evaluate(const Expression& expression, const ValueOf& value_of);
+
+/// The same with a problem's definitions, parameters, tables and `dt`. It views the problem.
+class Evaluator {
+ public:
+  explicit Evaluator(const Problem& problem) : problem_(&problem) {}
+
+  /// `value_of` gives states, controls, signals and `t`. Without it, they throw InputError.
+  double operator()(const Expression& expression, const ValueOf& value_of = {});
+
+ private:
+  using Known = std::unordered_map<const void*, double>;
+
+  void index_names();
+  [[nodiscard]] const Expression* missing_input(const Expression& node, const Known& known) const;
+  double compute(const Expression& node, const Known& known, const ValueOf& value_of);
+  double look_up(const std::string& table, double x);
+
+  const Problem* problem_;
+  bool indexed_ = false;
+  Definitions definitions_;
+  std::unordered_map<std::string_view, double> constants_;
+  std::unordered_map<const Table*, std::vector<double>> splines_;
+};
+
+}  // namespace etude

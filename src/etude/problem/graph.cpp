@@ -1,0 +1,155 @@
+#include "etude/problem/graph.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace etude {
+namespace {
+
+struct Visit {
+  const Expression* node;
+  std::span<const Expression> remaining;
+};
+
+std::span<const Expression> inputs_of(const Expression& node, const Definitions& definitions) {
+  if (node.op() != Op::name) return node.arguments();
+  const auto found = definitions.find(node.name());
+  if (found == definitions.end()) return {};
+  return {found->second, 1};
+}
+
+std::vector<std::string> cycle_through(const Expression& node, const std::vector<Visit>& path) {
+  std::vector<std::string> names;
+  const auto first =
+      std::ranges::find(path, node.id(), [](const Visit& visit) { return visit.node->id(); });
+  for (const Visit& visit : std::span(first, path.end())) {
+    if (visit.node->op() == Op::name) names.push_back(visit.node->name());
+  }
+  names.insert(names.begin(), std::string(names.back()));
+  return names;
+}
+
+std::string describe_cycle(std::vector<std::string> names) {
+  constexpr int shown = 8;
+  if (names.size() > shown + 2) {
+    names.erase(names.begin() + shown + 1, names.end() - 1);
+    names[shown] = "...";
+  }
+  return fmt::format("the definitions form a cycle: {}", fmt::join(names, " -> "));
+}
+
+}  // namespace
+
+CycleError::CycleError(const std::vector<std::string>& names)
+    : InputError(describe_cycle(names)), definition_(names.front()) {}
+
+Definitions definitions_of(const Problem& problem) {
+  Definitions definitions;
+  for (const Formula& formula : problem.definitions) {
+    definitions.emplace(formula.name, &formula.expression);
+  }
+  return definitions;
+}
+
+std::vector<Expression> in_dependency_order(std::span<const Expression> roots,
+                                            const Definitions& definitions) {
+  std::vector<Expression> order;
+  std::unordered_map<const void*, bool> finished;
+  std::vector<Visit> path;
+  const auto enter = [&](const Expression& node) {
+    const auto [entry, is_new] = finished.try_emplace(node.id(), false);
+    if (is_new) {
+      path.push_back({&node, inputs_of(node, definitions)});
+    } else if (!entry->second) {
+      throw CycleError(cycle_through(node, path));
+    }
+  };
+  for (const Expression& root : roots) {
+    enter(root);
+    while (!path.empty()) {
+      Visit& visit = path.back();
+      if (visit.remaining.empty()) {
+        finished[visit.node->id()] = true;
+        order.push_back(*visit.node);
+        path.pop_back();
+      } else {
+        const Expression& next = visit.remaining.front();
+        visit.remaining = visit.remaining.subspan(1);
+        enter(next);
+      }
+    }
+  }
+  return order;
+}
+
+std::vector<Expression> in_dependency_order(std::span<const Expression> roots) {
+  return in_dependency_order(roots, {});
+}
+
+std::vector<Expression> rewrite(std::span<const Expression> roots,
+                                const std::function<Expression(const Expression&)>& change,
+                                const Definitions& definitions) {
+  std::unordered_map<const void*, Expression> changed;
+  const auto changed_of = [&](std::span<const Expression> nodes) {
+    std::vector<Expression> result;
+    result.reserve(nodes.size());
+    for (const Expression& node : nodes) result.push_back(changed.at(node.id()));
+    return result;
+  };
+  for (const Expression& node : in_dependency_order(roots, definitions)) {
+    std::vector<Expression> inputs = changed_of(inputs_of(node, definitions));
+    if (node.op() == Op::name && !inputs.empty()) {
+      changed.emplace(node.id(), inputs.front());
+    } else if (std::ranges::equal(inputs, node.arguments(), {}, &Expression::id, &Expression::id)) {
+      changed.emplace(node.id(), change(node));
+    } else {
+      changed.emplace(node.id(), change({node.op(), std::move(inputs), node.name()}));
+    }
+  }
+  return changed_of(roots);
+}
+
+std::vector<Expression> substitute(
+    std::span<const Expression> roots,
+    const std::function<std::optional<Expression>(const std::string&)>& replacement) {
+  std::unordered_map<std::string, std::optional<Expression>> answers;
+  return rewrite(roots, [&](const Expression& node) {
+    if (node.op() != Op::name) return node;
+    const auto [answer, is_new] = answers.try_emplace(node.name());
+    if (is_new) answer->second = replacement(node.name());
+    return answer->second.value_or(node);
+  });
+}
+
+std::vector<Expression*> expressions_of(Problem& problem) {
+  std::vector<Expression*> all;
+  for (auto* formulas : {&problem.definitions, &problem.stops}) {
+    for (Formula& formula : *formulas) all.push_back(&formula.expression);
+  }
+  for (auto* expressions : {&problem.dynamics, &problem.start_requirements}) {
+    for (Expression& expression : *expressions) all.push_back(&expression);
+  }
+  for (auto* costs : {&problem.running_cost, &problem.terminal_cost}) {
+    for (CostTerm& cost : *costs) all.push_back(&cost.term);
+  }
+  for (auto* rules : {&problem.path_constraints, &problem.terminal_constraints}) {
+    for (Constraint& rule : *rules) all.push_back(&rule.slack);
+  }
+  for (auto* intervals : {&problem.bounds, &problem.starts}) {
+    for (auto& [name, ends] : *intervals) all.insert(all.end(), {&ends.low, &ends.high});
+  }
+  for (auto* controls : {&problem.guess, &problem.safe}) {
+    for (auto& [name, value] : *controls) all.push_back(&value);
+  }
+  return all;
+}
+
+std::vector<Expression> values_at(const std::vector<Expression*>& places) {
+  std::vector<Expression> values;
+  values.reserve(places.size());
+  for (const Expression* place : places) values.push_back(*place);
+  return values;
+}
+
+}  // namespace etude

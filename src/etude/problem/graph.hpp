@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "etude/base/error.hpp"
+#include "etude/problem/problem.hpp"
+
+// Walks over formulas. None recurses, so a graph may have any depth.
+
+namespace etude {
+
+/// A problem's definitions by name. It views the problem.
+using Definitions = std::unordered_map<std::string_view, const Expression*>;
+
+Definitions definitions_of(const Problem& problem);
+
+class CycleError : public InputError {
+ public:
+  /// `names` begins and ends with the same definition.
+  explicit CycleError(const std::vector<std::string>& names);
+  [[nodiscard]] const std::string& definition() const { return definition_; }
+
+ private:
+  std::string definition_;
+};
+
+/// Each distinct node once, arguments first, and a definition before its name. Throws CycleError.
+std::vector<Expression> in_dependency_order(std::span<const Expression> roots,
+                                            const Definitions& definitions);
+
+/// Puts `change(node)` for each node, whose arguments are changed already, and each definition for
+/// its name. Shared nodes stay shared.
+std::vector<Expression> rewrite(std::span<const Expression> roots,
+                                const std::function<Expression(const Expression&)>& change,
+                                const Definitions& definitions = {});
+
+/// Where the problem keeps each of its expressions.
+std::vector<Expression*> expressions_of(Problem& problem);
+
+std::vector<Expression> values_at(const std::vector<Expression*>& places);
+
+}  // namespace etude

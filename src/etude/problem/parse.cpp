@@ -1,0 +1,187 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <limits>
+#include <numbers>
+
+#include "etude/base/error.hpp"
+#include "etude/problem/expression.hpp"
+#include "etude/problem/grammar.hpp"
+#include "etude/problem/limits.hpp"
+
+namespace etude {
+namespace {
+
+using grammar::Level;
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+/// The length of the UTF-8 character that `text` begins with.
+std::size_t character_length(std::string_view text) {
+  std::size_t length = 1;
+  while (length < text.size() && (text[length] & 0xC0) == 0x80) ++length;
+  return length;
+}
+
+// UTF-8 that begins with C2, E2 or EF holds the symbols that come with pasted formulas.
+bool is_name_character(std::string_view character) {
+  const auto c = static_cast<unsigned char>(character.front());
+  if (c >= 0xC3) return c != 0xE2 && c != 0xEF && character != "×" && character != "÷";
+  return c == '_' || is_digit(character.front()) || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
+}
+
+// NOLINTBEGIN(misc-no-recursion): the depth is limited
+class Parser {
+ public:
+  explicit Parser(std::string_view text) : text_(text) { advance(); }
+
+  Expression whole() {
+    Expression result = parse(Level::either);
+    if (!token_.empty()) unexpected("an operator");
+    return result;
+  }
+
+ private:
+  [[noreturn]] void fail(std::string_view cause, std::size_t position) const {
+    throw InputError(fmt::format("column {}: {}", position + 1, cause));
+  }
+
+  [[noreturn]] void unexpected(std::string_view wanted) const {
+    if (token_.empty()) fail(fmt::format("expected {}, but the expression ends", wanted), at_);
+    std::string_view hint;
+    if (token_ == "=") hint = "; compare with ==, <= or >=";
+    if (token_ == "&" || token_ == "|" || token_ == "!") hint = "; write and, or, not";
+    if (token_ == ",") hint = "; decimals take a point";
+    fail(fmt::format("expected {}, but found '{}'{}", wanted, token_.substr(0, 40), hint), at_);
+  }
+
+  void advance() {
+    at_ = std::min(text_.find_first_not_of(" \t\r\n", at_ + token_.size()), text_.size());
+    const std::string_view rest = text_.substr(at_);
+    token_ = rest.substr(0, rest.empty() ? 0 : token_length(rest));
+  }
+
+  std::size_t token_length(std::string_view rest) {
+    if (starts_number(rest)) {
+      const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), number_);
+      if (error != std::errc()) fail("this number is out of range", at_);
+      return static_cast<std::size_t>(end - rest.data());
+    }
+    if (const std::size_t length = grammar::name_length(rest)) return length;
+    for (const std::string_view pair : {"<=", ">=", "==", "!=", "**"}) {
+      if (rest.starts_with(pair)) return pair.size();
+    }
+    return character_length(rest);
+  }
+
+  static bool starts_number(std::string_view text) {
+    if (text.starts_with('.')) text.remove_prefix(1);
+    return !text.empty() && is_digit(text.front());
+  }
+
+  bool accept(std::string_view token) {
+    if (token_ != token) return false;
+    advance();
+    return true;
+  }
+
+  [[nodiscard]] const grammar::Infix* infix() const {
+    const auto* found = std::ranges::find(grammar::infixes, token_, &grammar::Infix::symbol);
+    return found == grammar::infixes.end() ? nullptr : found;
+  }
+
+  /// Reads all that binds at least as tightly as `level`.
+  Expression parse(Level level) {
+    if (++depth_ > limits::nesting) {
+      fail(fmt::format("nested over {} deep; name its parts under [define]", limits::nesting), at_);
+    }
+    Expression left = operand();
+    std::optional<Expression> compared;  // in `a < b < c`, this is b
+    for (const auto* next = infix(); next != nullptr && next->level >= level; next = infix()) {
+      advance();
+      const Expression right = parse(next->op == Op::power ? Level::sign : tighter(next->level));
+      const bool compares = next->level == Level::comparison;
+      left = compares && compared
+                 ? Expression(Op::logical_and, {left, Expression(next->op, {*compared, right})})
+                 : Expression(next->op, {left, right});
+      compared = compares ? std::optional(right) : std::nullopt;
+    }
+    --depth_;
+    return left;
+  }
+
+  Expression operand() {
+    if (accept("-")) return -parse(Level::sign);
+    if (accept("+")) return parse(Level::sign);
+    if (accept("not")) return {Op::logical_not, {parse(Level::negation)}};
+    if (accept("pi")) return std::numbers::pi;
+    if (accept("inf")) return std::numeric_limits<double>::infinity();
+    if (accept("(")) {
+      Expression inner = parse(Level::either);
+      if (!accept(")")) unexpected("')'");
+      return inner;
+    }
+    if (starts_number(token_)) {
+      const double number = number_;
+      advance();
+      return number;
+    }
+    if (grammar::name_length(token_) == 0 || infix() != nullptr) unexpected("a number or a name");
+    const std::size_t position = at_;
+    const std::string name(token_);
+    advance();
+    return accept("(") ? call(name, position) : Expression::named(name);
+  }
+
+  Expression call(const std::string& name, std::size_t position) {
+    std::vector<Expression> arguments{parse(Level::either)};
+    while (accept(",")) arguments.push_back(parse(Level::either));
+    if (!accept(")")) unexpected("',' or ')'");
+
+    const auto* known = std::ranges::find(grammar::calls, name, &grammar::Call::name);
+    if (known == grammar::calls.end()) return {Op::lookup, std::move(arguments), name};
+    while ((known->op == Op::min || known->op == Op::max) && arguments.size() > 2) {
+      const Expression last = arguments.back();
+      arguments.pop_back();
+      arguments.back() = Expression(known->op, {arguments.back(), last});
+    }
+    if (arguments.size() != known->arguments) {
+      fail(fmt::format("{}() takes {} argument{}, not {}", name, known->arguments,
+                       known->arguments == 1 ? "" : "s", arguments.size()),
+           position);
+    }
+    if (known->op != Op::slew) return {known->op, std::move(arguments)};
+    if (arguments[0].op() != Op::name) fail("slew() takes the name of a control", position);
+    return {Op::slew, {}, arguments[0].name()};
+  }
+
+  std::string_view text_;
+  std::string_view token_;
+  std::size_t at_ = 0;
+  double number_ = 0.0;
+  int depth_ = 0;
+};
+// NOLINTEND(misc-no-recursion)
+
+}  // namespace
+
+std::size_t grammar::name_length(std::string_view text) {
+  if (text.empty() || is_digit(text.front())) return 0;
+  std::size_t length = 0;
+  while (length < text.size()) {
+    const std::string_view character = text.substr(length, character_length(text.substr(length)));
+    if (!is_name_character(character)) break;
+    length += character.size();
+  }
+  return length;
+}
+
+Expression parse_expression(std::string_view text) {
+  if (text.size() > limits::expression_bytes) {
+    throw InputError(fmt::format("the expression is over {} bytes long", limits::expression_bytes));
+  }
+  return Parser(text).whole();
+}
+
+}  // namespace etude

@@ -1,0 +1,84 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "etude/problem/expression.hpp"
+#include "etude/problem/grammar.hpp"
+
+namespace etude {
+namespace {
+
+/// Text, and then perhaps a node that must bind at least as tightly as `level`.
+struct Piece {
+  std::string text;
+  const Expression* node = nullptr;
+  grammar::Level level = grammar::Level::either;
+};
+
+struct Spelling {
+  grammar::Level level;
+  std::vector<Piece> pieces;
+};
+
+Spelling spell_number(double number) {
+  using enum grammar::Level;
+  if (std::isnan(number)) return {product, {{"0 / 0"}}};
+  const double size = std::abs(number);
+  const std::string digits = size == std::numbers::pi ? "pi" : fmt::to_string(size);
+  return std::signbit(number) ? Spelling{sign, {{"-" + digits}}} : Spelling{atom, {{digits}}};
+}
+
+Spelling spell_infix(const grammar::Infix& infix, std::span<const Expression> operands) {
+  using enum grammar::Level;
+  const Expression* left = &operands.front();
+  const Expression* right = &operands.back();
+  if (infix.level == power) return {power, {{"", left, atom}, {"^", right, sign}}};
+  return {infix.level,
+          {{"", left, infix.level == comparison ? sum : infix.level},
+           {fmt::format(" {} ", infix.symbol), right, tighter(infix.level)}}};
+}
+
+Spelling spell(const Expression& node) {
+  using enum grammar::Level;
+  const auto arguments = node.arguments();
+  if (node.op() == Op::number) return spell_number(node.number());
+  if (node.op() == Op::name) return {atom, {{node.name()}}};
+  if (node.op() == Op::slew) return {atom, {{"slew(" + node.name() + ")"}}};
+  if (node.op() == Op::negate) return {sign, {{"-", arguments.data(), sign}}};
+  if (node.op() == Op::logical_not) return {negation, {{"not ", arguments.data(), negation}}};
+  const auto* infix = std::ranges::find(grammar::infixes, node.op(), &grammar::Infix::op);
+  if (infix != grammar::infixes.end()) return spell_infix(*infix, arguments);
+
+  const auto* call = std::ranges::find(grammar::calls, node.op(), &grammar::Call::op);
+  const std::string name = call == grammar::calls.end() ? node.name() : std::string(call->name);
+  std::vector<Piece> pieces;
+  for (const Expression& argument : arguments) {
+    pieces.push_back({pieces.empty() ? name + "(" : ", ", &argument});
+  }
+  pieces.push_back({")"});
+  return {atom, std::move(pieces)};
+}
+
+}  // namespace
+
+std::string to_string(const Expression& expression) {
+  std::string text;
+  std::vector<Piece> pending{{"", &expression}};
+  while (!pending.empty()) {
+    const Piece piece = std::move(pending.back());
+    pending.pop_back();
+    text += piece.text;
+    if (piece.node == nullptr) continue;
+    const Spelling spelling = spell(*piece.node);
+    if (spelling.level < piece.level) {
+      text += '(';
+      pending.push_back({")"});
+    }
+    pending.insert(pending.end(), spelling.pieces.rbegin(), spelling.pieces.rend());
+  }
+  return text;
+}
+
+}  // namespace etude

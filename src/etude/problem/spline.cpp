@@ -1,0 +1,110 @@
+#include "etude/problem/spline.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace etude {
+namespace {
+
+using Numbers = std::vector<double>;
+
+/// Row i reads `below[i] m[i-1] + diagonal[i] m[i] + above[i] m[i+1] = right[i]`.
+struct Tridiagonal {
+  Numbers below, diagonal, above, right;
+
+  /// Adds the row that makes the slope continuous between two intervals, for the curvatures m.
+  void join(double width_before, double width_after, double slope_change) {
+    below.push_back(width_before);
+    diagonal.push_back(2 * (width_before + width_after));
+    above.push_back(width_after);
+    right.push_back(6 * slope_change);
+  }
+
+  [[nodiscard]] Numbers solve(Numbers m) const {
+    Numbers pivots = diagonal;
+    for (std::size_t i = 1; i < m.size(); ++i) {
+      const double factor = below[i] / pivots[i - 1];
+      pivots[i] -= factor * above[i - 1];
+      m[i] -= factor * m[i - 1];
+    }
+    m.back() /= pivots.back();
+    for (std::size_t i = m.size() - 1; i-- > 0;) m[i] = (m[i] - above[i] * m[i + 1]) / pivots[i];
+    return m;
+  }
+};
+
+// h holds the intervals' widths. `rows` joins them at the inner knots.
+Numbers not_a_knot_curvatures(Tridiagonal rows, const Numbers& h) {
+  if (h.size() == 2) return Numbers(3, rows.right[0] / (3 * (h[0] + h[1])));
+  // The end's curvature extends its two neighbours': m[0] = (1 + r) m[1] - r m[2].
+  const double first = h[0] / h[1];
+  const double last = h.back() / h[h.size() - 2];
+  rows.diagonal.front() += h.front() * (1 + first);
+  rows.above.front() -= h.front() * first;
+  rows.diagonal.back() += h.back() * (1 + last);
+  rows.below.back() -= h.back() * last;
+  Numbers m = rows.solve(rows.right);
+  const double end = (1 + last) * m.back() - last * m[m.size() - 2];
+  m.insert(m.begin(), (1 + first) * m[0] - first * m[1]);
+  m.push_back(end);
+  return m;
+}
+
+// The inner curvatures are linear in that of the seam, which its own row then gives.
+Numbers periodic_curvatures(const Tridiagonal& rows, const Numbers& h, double seam_slope_change) {
+  Numbers coupling(rows.right.size(), 0.0);
+  coupling.front() += h.front();
+  coupling.back() += h.back();
+  Numbers m = rows.solve(rows.right);
+  const Numbers response = rows.solve(coupling);
+  const double seam =
+      (6 * seam_slope_change - h.front() * m.front() - h.back() * m.back()) /
+      (2 * (h.front() + h.back()) - h.front() * response.front() - h.back() * response.back());
+  for (std::size_t i = 0; i < m.size(); ++i) m[i] -= seam * response[i];
+  m.insert(m.begin(), seam);
+  m.push_back(seam);
+  return m;
+}
+
+}  // namespace
+
+std::vector<double> spline_segments(const Table& table) {
+  const std::size_t intervals = table.over.size() - 1;
+  Numbers y = table.values;
+  if (table.periodic) y.back() = y.front();
+  Numbers h(intervals);
+  Numbers slope(intervals);
+  Tridiagonal rows;
+  for (std::size_t i = 0; i < intervals; ++i) {
+    h[i] = table.over[i + 1] - table.over[i];
+    slope[i] = (y[i + 1] - y[i]) / h[i];
+    if (i > 0) rows.join(h[i - 1], h[i], slope[i] - slope[i - 1]);
+  }
+  Numbers m(2, 0.0);
+  if (intervals > 1) {
+    m = table.periodic ? periodic_curvatures(rows, h, slope.front() - slope.back())
+                       : not_a_knot_curvatures(rows, h);
+  }
+  Numbers segments;
+  segments.reserve(spline_segment_size * intervals);
+  for (std::size_t i = 0; i < intervals; ++i) {
+    segments.insert(segments.end(),
+                    {table.over[i], y[i], slope[i] - h[i] * (2 * m[i] + m[i + 1]) / 6, m[i] / 2,
+                     (m[i + 1] - m[i]) / (6 * h[i])});
+  }
+  return segments;
+}
+
+double spline_at(const Table& table, std::span<const double> segments, double x) {
+  const double low = table.over.front();
+  const double high = table.over.back();
+  if (table.periodic) x -= (high - low) * std::floor((x - low) / (high - low));
+  x = std::clamp(x, low, high);
+  const auto inner = table.over.begin() + 1;
+  const auto index = std::upper_bound(inner, table.over.end() - 1, x) - inner;
+  const auto c = segments.subspan(spline_segment_size * static_cast<std::size_t>(index));
+  const double d = x - c[0];
+  return c[1] + d * (c[2] + d * (c[3] + d * c[4]));
+}
+
+}  // namespace etude

@@ -1,0 +1,134 @@
+#include "etude/problem/validate.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "etude/base/error.hpp"
+#include "etude/problem/grammar.hpp"
+#include "etude/problem/limits.hpp"
+#include "etude/problem/names.hpp"
+
+namespace etude {
+namespace {
+
+using Names = std::vector<std::string>;
+
+void check_spelling(const Place& place, const std::string& name, std::string_view kind) {
+  if (name.empty() || grammar::name_length(name) != name.size()) {
+    place.fail(
+        fmt::format("'{}' is no name: use letters, digits and _, with no digit first", name));
+  }
+  const auto among = [&](std::initializer_list<std::string_view> words) {
+    return std::ranges::count(words, name) > 0;
+  };
+  const bool is_column = kind == "state" || kind == "control" || kind == "signal";
+  if (among({"t", "dt", "pi", "inf", "and", "or", "not"}) ||
+      (is_column && among({"episode", "require"})) ||
+      (kind == "table" && std::ranges::count(grammar::calls, name, &grammar::Call::name) > 0)) {
+    place.fail(fmt::format("'{}' is reserved; give this {} another name", name, kind));
+  }
+}
+
+template <class Item>
+Names keys_of(const std::map<std::string, Item>& items) {
+  Names keys;
+  for (const auto& [key, item] : items) keys.push_back(key);
+  return keys;
+}
+
+/// Each of `names` is one of `known`, once. Without a `key`, each name is its own.
+void check_members(const Locate& locate, const std::string& section, const std::string& key,
+                   const Names& names, std::string_view kind, const Names& known) {
+  const std::set<std::string> members(known.begin(), known.end());
+  std::set<std::string> seen;
+  for (const std::string& name : names) {
+    const Place place{locate, section, key.empty() ? name : key};
+    if (!members.contains(name)) place.fail(unknown_name(kind, name, known));
+    if (!seen.insert(name).second) place.fail(fmt::format("'{}' is listed twice", name));
+  }
+}
+
+void check_references(const Problem& problem, const Locate& locate) {
+  const Names& states = problem.states;
+  const Names& controls = problem.controls;
+  const Names observed = joined({states, names_of(problem.signals)});
+  Names rotations = problem.angles;
+  check_members(locate, "model", "angles", rotations, "state", observed);
+  for (const auto& parts : problem.quaternions) {
+    rotations.insert(rotations.end(), parts.begin(), parts.end());
+    check_members(locate, "model", "quaternions", {parts.begin(), parts.end()}, "state", states);
+  }
+  check_members(locate, "model", "quaternions", rotations, "state", observed);
+  check_members(locate, "model", "free", problem.free, "state", states);
+  check_members(locate, "delays", "", names_of(problem.delays), "control", controls);
+  check_members(locate, "bounds", "", keys_of(problem.bounds), "state or control",
+                joined({states, controls}));
+  check_members(locate, "guess", "", keys_of(problem.guess), "control", controls);
+  check_members(locate, "safe", "", keys_of(problem.safe), "control", controls);
+  check_members(locate, "starts", "", keys_of(problem.starts), "state or signal", observed);
+  check_members(locate, "noise.measurement", "", keys_of(problem.measurement_noise),
+                "state or signal", observed);
+  check_members(locate, "noise.process", "", keys_of(problem.process_noise), "state", states);
+}
+
+void check_cost_names(const Problem& problem, const Locate& locate) {
+  std::set<std::string> seen;
+  for (const auto* costs : {&problem.running_cost, &problem.terminal_cost}) {
+    for (const CostTerm& cost : *costs) {
+      if (seen.insert(cost.name).second) continue;
+      Place{locate, costs == &problem.running_cost ? "cost.running" : "cost.terminal", cost.name}
+          .fail("the running cost has a term of this name already");
+    }
+  }
+}
+
+}  // namespace
+
+void Place::fail(std::string_view cause) const {
+  const std::string prefix = locate ? locate(section, key) + ": " : "";
+  throw InputError(fmt::format("{}{}.{}: {}", prefix, section, key, cause));
+}
+
+void validate_names(const Problem& problem, Role role, const Locate& locate) {
+  const auto count = [&](const char* key, const Names& names, int least, int most) {
+    if (std::ssize(names) >= least && std::ssize(names) <= most) return;
+    Place{locate, "model", key}.fail(
+        fmt::format("must list from {} to {} names, not {}", least, most, names.size()));
+  };
+  count("states", problem.states, 1 + problem.hidden_states, limits::states);
+  count("controls", problem.controls, role == Role::plant ? 0 : 1, limits::controls);
+
+  std::map<std::string, std::string_view> kinds;
+  const auto declare = [&](const Place& place, const std::string& name, std::string_view kind) {
+    check_spelling(place, name, kind);
+    const auto [earlier, is_new] = kinds.emplace(name, kind);
+    if (!is_new) place.fail(fmt::format("'{}' is a {} already", name, earlier->second));
+  };
+  const auto declare_keys = [&](const char* section, const Names& names, std::string_view kind) {
+    for (const std::string& name : names) declare({locate, section, name}, name, kind);
+  };
+  for (const auto& name : problem.states) declare({locate, "model", "states"}, name, "state");
+  for (const auto& name : problem.controls) declare({locate, "model", "controls"}, name, "control");
+  declare_keys("parameters", names_of(problem.parameters), "parameter");
+  declare_keys("signals", names_of(problem.signals), "signal");
+  declare_keys("tables", names_of(problem.tables), "table");
+  declare_keys("define", names_of(problem.definitions), "definition");
+  for (const Parameter& delay : problem.delays) {
+    declare({locate, "delays", delay.name}, delay_name(delay.name), "delay");
+  }
+}
+
+void validate(const Problem& problem, Role role, const Locate& locate) {
+  validate_names(problem, role, locate);
+  if (problem.dynamics.size() != problem.states.size()) {
+    Place{locate, "model", "states"}.fail("each state needs one expression under [dynamics]");
+  }
+  check_references(problem, locate);
+  check_cost_names(problem, locate);
+  validate_expressions(problem, locate);
+  validate_numbers(problem, role, locate);
+}
+
+}  // namespace etude

@@ -1,0 +1,98 @@
+#include "etude/problem/values.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "etude/problem/evaluate.hpp"
+#include "etude/problem/names.hpp"
+
+namespace etude {
+namespace {
+
+Range bound_on(const Problem& problem, const std::string& name, Evaluator& evaluator) {
+  const auto found = problem.bounds.find(name);
+  if (found == problem.bounds.end()) return {};
+  const Range range{evaluator(found->second.low), evaluator(found->second.high)};
+  if (range.low <= range.high) return range;
+  throw InputError(
+      fmt::format("bounds.{}: low ({}) is above high ({})", name, range.low, range.high));
+}
+
+/// `values`, with those that `given` names replaced, each inside its control's bounds.
+std::vector<double> controls_from(const Problem& problem,
+                                  const std::map<std::string, Expression>& given,
+                                  std::vector<double> values) {
+  Evaluator evaluator(problem);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const std::string& name = problem.controls[i];
+    if (given.contains(name)) values[i] = evaluator(given.at(name));
+    const Range range = bound_on(problem, name, evaluator);
+    values[i] = std::clamp(values[i], range.low, range.high);
+    if (!std::isfinite(values[i])) {
+      throw InputError(fmt::format("the guess or safe value of {} is {}", name, values[i]));
+    }
+  }
+  return values;
+}
+
+/// Calls `visit(name, number)` for all that `set_value` can change.
+template <class Visitor>
+void for_each_setting(Problem& problem, const Visitor& visit) {
+  for (Parameter& parameter : problem.parameters) visit(parameter.name, parameter.value);
+  for (Signal& signal : problem.signals) visit(signal.name, signal.value);
+  for (Parameter& delay : problem.delays) visit(delay_name(delay.name), delay.value);
+  for (CostTerm& cost : problem.running_cost) visit(cost.name, cost.weight);
+  for (CostTerm& cost : problem.terminal_cost) visit(cost.name, cost.weight);
+}
+
+}  // namespace
+
+double constant(const Problem& problem, const Expression& expression) {
+  return Evaluator(problem)(expression);
+}
+
+void set_value(Problem& problem, const std::string& name, double value) {
+  double* target = nullptr;
+  for_each_setting(problem, [&](const std::string& candidate, double& number) {
+    if (candidate != name) return;
+    if (target != nullptr) {
+      throw InputError(fmt::format("'{}' names both a cost term and a value; rename one", name));
+    }
+    target = &number;
+  });
+  if (target == nullptr) {
+    std::vector<std::string> known;
+    for_each_setting(problem, [&](const std::string& other, double&) { known.push_back(other); });
+    throw InputError(unknown_name("parameter, signal or cost weight", name, known));
+  }
+  if (!std::isfinite(value)) throw InputError(fmt::format("{}: {} is not finite", name, value));
+  for (const Parameter& delay : problem.delays) {
+    if (target == &delay.value && value < 0) {
+      throw InputError(fmt::format("{}: a delay cannot be negative ({})", name, value));
+    }
+  }
+  *target = value;
+  // Else the signal's entry in [starts] would hide the new value.
+  if (std::ranges::count(problem.signals, name, &Signal::name) > 0) problem.starts.erase(name);
+}
+
+std::vector<Range> bounds_of(const Problem& problem) {
+  Evaluator evaluator(problem);
+  std::vector<Range> bounds;
+  for (const auto* names : {&problem.states, &problem.controls}) {
+    for (const std::string& name : *names) bounds.push_back(bound_on(problem, name, evaluator));
+  }
+  return bounds;
+}
+
+std::vector<double> guess_of(const Problem& problem) {
+  return controls_from(problem, problem.guess, std::vector(problem.controls.size(), 0.0));
+}
+
+std::vector<double> safe_controls_of(const Problem& problem) {
+  return controls_from(problem, problem.safe, guess_of(problem));
+}
+
+}  // namespace etude
