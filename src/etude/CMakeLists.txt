@@ -1,5 +1,5 @@
 etude_folder(solve)
-target_compile_options(etude_solve PRIVATE -fno-exceptions -fno-trapping-math -fopenmp-simd)
+target_compile_options(etude_solve PRIVATE -fno-exceptions -fno-trapping-math)
 
 etude_folder(realtime PUBLIC etude_solve)
 target_compile_options(etude_realtime PRIVATE -fno-exceptions)
@@ -12,6 +12,21 @@ etude_folder(problem PUBLIC etude_trajectory PRIVATE tomlplusplus::tomlplusplus)
 
 etude_folder(compile PUBLIC etude_problem etude_solve
                      PRIVATE casadi::casadi PkgConfig::xxhash ${CMAKE_DL_LIBS})
+set(root ${PROJECT_SOURCE_DIR}/src)
+file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${root} solve/*pp realtime/*pp realtime/*.h)
+file(GLOB generator CONFIGURE_DEPENDS RELATIVE ${root} compile/*pp solve/model_table.hpp
+     solve/simd.hpp solve/vector_math.hpp solve/riccati*.hpp)
+set(embed_inputs ${embedded} ${generator})
+list(TRANSFORM embed_inputs PREPEND ${root}/)
+add_custom_command(
+  OUTPUT embedded.cpp
+  COMMAND ${CMAKE_COMMAND} -DROOT=${root} "-DFILES=${embedded}" "-DGENERATOR=${generator}"
+          -DOUTPUT=embedded.cpp -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS ${embed_inputs} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  VERBATIM)
+target_sources(etude_compile PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded.cpp)
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/embedded.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 etude_folder(plan PUBLIC etude_compile etude_realtime TBB::tbb)
 

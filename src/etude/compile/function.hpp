@@ -5,13 +5,10 @@
 #include <vector>
 
 #include "etude/base/matrix.hpp"
-#include "etude/problem/problem.hpp"
+#include "etude/compile/parameters.hpp"
 #include "etude/solve/model_table.hpp"
 
 namespace etude {
-
-/// `dt`, the parameters, the running weights, the terminal weights, then the tables' splines.
-std::vector<double> pack_parameters(const Problem& problem);
 
 /// Any expressions of a problem, with their Jacobian, as vectorised native code. It is cached like
 /// a Model, and a const Function serves any number of threads.
@@ -30,8 +27,7 @@ class Function {
                 Matrix* jacobian = nullptr) const;
 
  private:
-  struct Table;
-  const Table* table_;
+  const FunctionTable* table_;
 };
 
 }  // namespace etude

@@ -43,28 +43,73 @@ struct StageTable {
   int variables;
   int rules;
   const RuleInfo* rule_info;
-  Pattern rule_jacobian;
-  Pattern hessian;  ///< lower triangle; holds the diagonal and the rules' outer products
+  Pattern rule_gradients;  ///< a column for each rule
+  Pattern hessian;  ///< lower triangle; holds the diagonal and the rule gradients' outer products
 
   Kernel values;       ///< (z, context) -> cost, rules
-  Kernel derivatives;  ///< (z, context) -> cost gradient, cost Hessian, rule Jacobian
+  Kernel derivatives;  ///< (z, context) -> cost gradient, cost Hessian, rule gradients
   Kernel curvature;    ///< (z, context, y) -> adds the Hessian of -y' rules; null if it is zero
+};
+
+struct DynamicsTable {
+  Pattern jacobian;
+  Kernel values;          ///< (z, context) -> next states
+  Kernel derivatives;     ///< (z, context) -> Jacobian
+  Kernel curvature;       ///< (z, context, costates) -> adds to the Hessian; null if it is zero
+  bool costly_curvature;  ///< it takes about as long as the rest of an iteration
+};
+
+/// Derivatives along a change of the parameters, which is each kernel's last input: one row of
+/// plain numbers. They are null in a model without sensitivities.
+struct ChangeTable {
+  int parameters;  ///< how many can change: all but the tables
+  Kernel path;     ///< (z, context, y, costates) -> cost gradient, other gradient, rules, next states
+  Kernel end;      ///< (z, context, y) -> cost gradient, other gradient, rules
+};
+
+/// Where one step's part of the Riccati factorisation lies. Rows over states are `width` long.
+struct FactorLayout {
+  int states;
+  int controls;
+  int width;
+
+  [[nodiscard]] constexpr int value_hessian() const { return 0; }
+  [[nodiscard]] constexpr int value_gradient() const { return states * width; }
+  [[nodiscard]] constexpr int gains() const { return value_gradient() + width; }
+  [[nodiscard]] constexpr int feedforward() const { return gains() + controls * width; }
+  [[nodiscard]] constexpr int pivots() const { return feedforward() + controls; }
+  [[nodiscard]] constexpr int size() const {
+    const int alignment = width % 4 == 0 ? 4 : 1;
+    return (pivots() + controls * controls + alignment - 1) / alignment * alignment;
+  }
 };
 
 /// The linear-quadratic problem of one Newton step, and room for its solution.
 struct RiccatiData {
   int steps;
-  const Lanes* jacobian;  ///< of the dynamics: the entries that are not constant
+  const Lanes* jacobian;
   const Lanes* hessian;
+  const double* damping;  ///< for each variable, added to the Hessian's diagonal
   const Lanes* gradient;
   const Lanes* defects;
-  double regularisation;  ///< times `metric`, added to the Hessian's diagonal
-  const double* metric;
-  double* factors;      ///< `riccati_stride` numbers for each step 0..N
-  double* end_hessian;  ///< states x states: in, at step N; out, at step 0
-  double* end_vector;   ///< backward: the value's gradient, likewise; forward: dx in at 0, out at N
-  Lanes* step;          ///< out: dz
-  Lanes* costate_step;  ///< out: the change of the multipliers of the dynamics
+  double* factors;      ///< steps 0..N; the caller gives the value function at N
+  Lanes* step;          ///< dz at steps 0..N; the caller gives the states' part at 0
+  Lanes* costate_step;  ///< at k: of the multipliers of the dynamics from k to k + 1
+};
+
+struct RiccatiTable {
+  FactorLayout layout;
+  bool (*factorise)(const RiccatiData&);  ///< does `backward` too; false unless it is convex
+  bool (*backward)(const RiccatiData&);   ///< for a new gradient and new defects
+  void (*forward)(const RiccatiData&);
+};
+
+/// Any compiled formulas of points: states, controls, signals and time.
+struct FunctionTable {
+  int outputs;
+  Pattern jacobian;
+  Kernel values;       ///< (points) -> outputs
+  Kernel derivatives;  ///< (points) -> outputs, Jacobian
 };
 
 /// A compiled model: all that the solver knows of a problem's structure.
@@ -77,6 +122,16 @@ struct ModelTable {
   int running_terms;
   int terminal_terms;
   int stops;
+
+  PointKernel next;
+  PointKernel readings;  ///< running terms, terminal terms, slacks, stops
+
+  // The rest is empty in a model that only simulates.
+  DynamicsTable dynamics;
+  StageTable path;
+  StageTable end;  ///< its rules are the path's on states alone, then the terminal ones
+  RiccatiTable riccati;
+  ChangeTable change;
 };
 
 }  // namespace etude

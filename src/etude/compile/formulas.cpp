@@ -1,0 +1,69 @@
+#include "etude/compile/formulas.hpp"
+
+#include <fmt/format.h>
+
+#include <unordered_map>
+
+#include "etude/compile/parameters.hpp"
+#include "etude/problem/transform.hpp"
+
+namespace etude {
+
+Formulas::Formulas(const Problem& problem) : next(next_states(problem)) {
+  for (const CostTerm& term : problem.running_cost) readings.push_back(term.term);
+  for (const CostTerm& term : problem.terminal_cost) readings.push_back(term.term);
+  for (const Constraint& rule : problem.path_constraints) readings.push_back(rule.slack);
+  for (const Constraint& rule : problem.terminal_constraints) readings.push_back(rule.slack);
+  for (const Formula& stop : problem.stops) readings.push_back(stop.expression);
+  readings = resolve(problem, readings);
+}
+
+std::vector<std::string> point_names(const Problem& problem) {
+  std::vector<std::string> names = problem.states;
+  names.insert(names.end(), problem.controls.begin(), problem.controls.end());
+  for (const Signal& signal : problem.signals) names.push_back(signal.name);
+  names.emplace_back("t");
+  return names;
+}
+
+std::string fingerprint(const Problem& problem, std::span<const Expression> expressions) {
+  std::string text = fmt::format(
+      "{} {} {} {} {} {}\n", problem.states.size(), problem.controls.size(), problem.signals.size(),
+      problem.parameters.size(), problem.running_cost.size(), problem.terminal_cost.size());
+  std::unordered_map<std::string, std::size_t> places;
+  for (const auto& names : {point_names(problem), parameter_names(problem)}) {
+    for (const std::string& name : names) places.emplace(name, places.size());
+  }
+  std::unordered_map<std::string, std::size_t> tables;
+  for (const Table& table : problem.tables) {
+    tables.emplace(table.name, tables.size());
+    text += table.periodic ? 'p' : 'h';
+  }
+  const auto put = [&text](auto value) {
+    text.append(reinterpret_cast<const char*>(&value), sizeof value);
+  };
+  std::unordered_map<const void*, std::size_t> numbers;
+  for (const Expression& node : in_dependency_order(expressions)) {
+    numbers.emplace(node.id(), numbers.size());
+    put(node.op());
+    if (node.op() == Op::number) put(node.number());
+    if (node.op() == Op::name) put(places.at(node.name()));
+    if (node.op() == Op::lookup) put(tables.at(node.name()));
+    put(node.arguments().size());
+    for (const Expression& argument : node.arguments()) put(numbers.at(argument.id()));
+  }
+  for (const Expression& root : expressions) put(numbers.at(root.id()));
+  put(expressions.size());
+  return text;
+}
+
+std::string fingerprint(const Problem& problem, const Formulas& formulas) {
+  std::string text = fingerprint(problem, formulas.next) + fingerprint(problem, formulas.readings);
+  for (const auto* rules : {&problem.path_constraints, &problem.terminal_constraints}) {
+    for (const Constraint& rule : *rules) text += rule.equality ? '=' : '>';
+    text += '\n';
+  }
+  return text;
+}
+
+}  // namespace etude

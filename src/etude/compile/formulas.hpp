@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "etude/problem/problem.hpp"
+
+namespace etude {
+
+/// Everything of a problem that is compiled, with definitions and the integrator put in place.
+struct Formulas {
+  explicit Formulas(const Problem& problem);
+
+  std::vector<Expression> next;
+  std::vector<Expression> readings;  ///< running terms, terminal terms (unweighted), slacks, stops
+};
+
+/// The names of a point's numbers: states, controls, signals and `t`.
+std::vector<std::string> point_names(const Problem& problem);
+
+/// Bytes that are equal for two lists of resolved expressions only if their code is the same.
+std::string fingerprint(const Problem& problem, std::span<const Expression> expressions);
+
+/// The same for a whole model.
+std::string fingerprint(const Problem& problem, const Formulas& formulas);
+
+}  // namespace etude

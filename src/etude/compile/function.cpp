@@ -1,0 +1,52 @@
+#include "etude/compile/function.hpp"
+
+#include <array>
+
+#include "etude/compile/generate.hpp"
+#include "etude/problem/transform.hpp"
+#include "etude/solve/blocks.hpp"
+
+namespace etude {
+
+Function::Function(const Problem& problem, std::span<const Expression> outputs,
+                   std::span<const std::string> with_respect_to) {
+  const std::vector<Expression> resolved = resolve(problem, outputs);
+  std::vector<Expression> columns;
+  for (const std::string& name : with_respect_to) columns.push_back(Expression::named(name));
+  table_ = static_cast<const FunctionTable*>(
+      load_library("function" + fingerprint(problem, resolved) + fingerprint(problem, columns),
+                   [&] { return generate_function(problem, resolved, with_respect_to); }));
+}
+
+std::span<const Entry> Function::pattern() const {
+  return {table_->jacobian.entries, static_cast<std::size_t>(table_->jacobian.size)};
+}
+
+void Function::evaluate(std::span<const double> parameters, const Matrix& points, Matrix& values,
+                        Matrix* jacobian) const {
+  constexpr int batch = 64;  // so that the transposed copies stay in the cache
+  const auto count = static_cast<int>(points.rows());
+  const auto width = static_cast<int>(points.cols());
+  const int entries = jacobian == nullptr ? 0 : table_->jacobian.size;
+  values.resize(count, table_->outputs);
+  if (jacobian != nullptr) jacobian->resize(count, entries);
+
+  auto* const memory = std::pmr::get_default_resource();
+  const int room = std::min(batch, count);
+  const Blocks in(width, room, memory);
+  const Blocks out(table_->outputs, room, memory);
+  const Blocks slopes(entries, room, memory);
+  in.zero(room);
+  const Lanes* const input = in.data();
+  const std::array outputs{out.data(), slopes.data()};
+  const Kernel kernel = jacobian == nullptr ? table_->values : table_->derivatives;
+  for (int first = 0; first < count; first += batch) {
+    const int size = std::min(batch, count - first);
+    in.load({points.row(first).data(), size, width}, size, 0, width);
+    kernel(parameters.data(), size, &input, outputs.data());
+    if (table_->outputs > 0) out.store(0, {values.row(first).data(), size, table_->outputs});
+    if (entries > 0) slopes.store(0, {jacobian->row(first).data(), size, entries});
+  }
+}
+
+}  // namespace etude

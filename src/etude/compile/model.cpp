@@ -1,0 +1,105 @@
+#include "etude/compile/model.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "etude/base/error.hpp"
+#include "etude/compile/generate.hpp"
+#include "etude/compile/parameters.hpp"
+#include "etude/problem/transform.hpp"
+#include "etude/problem/values.hpp"
+
+namespace etude {
+namespace {
+
+std::shared_ptr<const ModelTable> load_model(const Problem& problem, const ModelOptions& options) {
+  const Formulas formulas(problem);
+  const std::string structure = fingerprint(problem, formulas);
+  ModelTable table = *static_cast<const ModelTable*>(
+      load_library((options.solver ? "model" : "simulator") + structure, [&] {
+        return generate_model(problem, formulas, options.solver, exported_symbol);
+      }));
+  if (options.sensitivities) {
+    table.change = *static_cast<const ChangeTable*>(
+        load_library("change" + structure, [&] { return generate_change(problem, formulas); }));
+  }
+  return std::make_shared<const ModelTable>(table);
+}
+
+std::span<const double> numbers_of(const Vector& vector) {
+  return {vector.data(), static_cast<std::size_t>(vector.size())};
+}
+
+}  // namespace
+
+Model::Model(const Problem& problem, const ModelOptions& options)
+    : problem_(with_control_memory(problem)), table_(load_model(problem_, options)) {
+  read_numbers();
+}
+
+void Model::read_numbers() {
+  parameters_ = pack_parameters(problem_);
+  lower_.clear();
+  upper_.clear();
+  for (const Range& range : bounds_of(problem_)) {
+    lower_.push_back(range.low);
+    upper_.push_back(range.high);
+  }
+  guess_ = guess_of(problem_);
+  free_states_.clear();
+  for (const std::string& name : problem_.free) {
+    free_states_.push_back(
+        static_cast<int>(std::ranges::find(problem_.states, name) - problem_.states.begin()));
+  }
+  rules_.clear();
+  for (const auto* rules : {&problem_.path_constraints, &problem_.terminal_constraints}) {
+    for (const Constraint& rule : *rules) rules_.push_back({.penalty = rule.penalty});
+  }
+}
+
+int Model::parameter_index(const std::string& name) const {
+  const std::vector<std::string> names = parameter_names(problem_);
+  const auto found = std::ranges::find(names, name);
+  if (found == names.end()) {
+    throw InputError(fmt::format("`{}` is neither a parameter nor a cost term", name));
+  }
+  return static_cast<int>(found - names.begin());
+}
+
+void Model::set(const std::string& name, double value) {
+  set_value(problem_, name, value);
+  read_numbers();
+}
+
+void Model::update(const Problem& problem) {
+  problem_ = with_control_memory(problem);
+  read_numbers();
+}
+
+Task Model::task(const Start& start) const {
+  return {.steps = problem_.steps,
+          .parameters = parameters_,
+          .start = numbers_of(start.states),
+          .free_states = free_states_,
+          .signals = one_row(numbers_of(start.signals)),
+          .lower = one_row(lower_),
+          .upper = one_row(upper_),
+          .rules = rules_,
+          .guess_controls = one_row(guess_)};
+}
+
+Start Model::complete(const Start& start) const {
+  if (start.states.size() == table_->states && start.signals.size() == table_->signals) return start;
+  std::map<std::string, double> given;
+  for (int i = 0; i < start.states.size(); ++i) given[problem_.states.at(i)] = start.states[i];
+  for (int i = 0; i < start.signals.size(); ++i) given[problem_.signals.at(i).name] = start.signals[i];
+  return make_start(problem_, given);
+}
+
+std::string model_source(const Problem& problem, const std::string& symbol) {
+  const Source source = generate_model(problem, Formulas(problem), true, symbol);
+  return fmt::format("{}{}{}", source.preamble, fmt::join(source.formulas, ""), source.tables);
+}
+
+}  // namespace etude

@@ -1,0 +1,34 @@
+#include "etude/compile/parameters.hpp"
+
+#include "etude/problem/spline.hpp"
+
+namespace etude {
+
+std::vector<std::string> parameter_names(const Problem& problem) {
+  std::vector<std::string> names{"dt"};
+  for (const Parameter& parameter : problem.parameters) names.push_back(parameter.name);
+  for (const CostTerm& term : problem.running_cost) names.push_back(term.name);
+  for (const CostTerm& term : problem.terminal_cost) names.push_back(term.name);
+  return names;
+}
+
+std::vector<double> pack_parameters(const Problem& problem) {
+  std::vector<double> packed{problem.dt()};
+  for (const Parameter& parameter : problem.parameters) packed.push_back(parameter.value);
+  for (const CostTerm& term : problem.running_cost) packed.push_back(term.weight);
+  for (const CostTerm& term : problem.terminal_cost) packed.push_back(term.weight);
+  std::size_t header = packed.size();
+  packed.resize(header + table_header_size * problem.tables.size());
+  for (const Table& table : problem.tables) {
+    packed[header++] = static_cast<double>(packed.size());
+    packed[header++] = table.over.front();
+    packed[header++] = table.over.back();
+    const std::vector<double> segments = spline_segments(table);
+    const std::size_t count = segments.size() / 5;
+    packed.push_back(static_cast<double>(count));
+    packed.insert(packed.end(), segments.begin(), segments.end());
+  }
+  return packed;
+}
+
+}  // namespace etude

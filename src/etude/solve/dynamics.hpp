@@ -1,0 +1,57 @@
+#pragma once
+
+#include "etude/solve/stage.hpp"
+
+namespace etude {
+
+/// The constraints x[k+1] = f(z[k]) and their multipliers, the costates.
+class Dynamics {
+ public:
+  Dynamics(const ModelTable& model, Stage& path, int max_steps, std::pmr::memory_resource* memory);
+
+  /// Takes the task's data and zeroes the costates. Uses the path's `trial` as scratch.
+  void begin(const Task& task);
+  void rebind(const Task& task) { task_ = &task; }
+
+  /// Sets the states of step `k + 1` in `z` to those that its step `k` leads to.
+  void advance(const Blocks& z, int k);
+
+  struct Defect {
+    double sum = 0.0;  ///< weighted, and NaN if any is
+    double most = 0.0;
+  };
+
+  /// Fills `trial_defects` with f(z[k]) - x[k+1] at the path's `trial`.
+  Defect evaluate(const double* weights);
+
+  /// The Jacobian at the path's `z`.
+  void differentiate();
+
+  [[nodiscard]] bool curved() const;
+
+  /// Adds the second derivatives, weighted by the costates, to the path's Hessian.
+  void add_curvature();
+
+  /// Sets the path's residual to the cost's gradient + F' costates[k] - costates[k-1].
+  void start_residual();
+
+  Blocks defects;
+  Blocks trial_defects;
+  Blocks jacobian;
+  Blocks costates;
+  Blocks costate_step;
+
+ private:
+  void linearise_at(const Blocks& z);
+  void anchor_at(const Task::Anchor& anchor);
+
+  const ModelTable& model_;
+  Stage& path_;
+  const Task* task_ = nullptr;
+  bool affine_ = false;
+  bool has_offsets_ = false;
+  Blocks offsets_;
+  Buffer<double> point_;
+};
+
+}  // namespace etude

@@ -1,0 +1,53 @@
+#include "etude/solve/filter.hpp"
+
+#include <cmath>
+
+#include "etude/solve/knob.hpp"
+
+namespace etude {
+namespace {
+
+double round_off(const Merit& merit, double mu) {
+  return 1e-14 * (std::abs(merit.cost) + merit.penalties + mu * std::abs(merit.log_slacks));
+}
+
+}  // namespace
+
+void Filter::reset(double infeasibility, int steps) {
+  size_ = 0;
+  ceiling_ = knob("ceiling", 1e4) * std::max(1.0, infeasibility) + knob("ceilsteps", 0) * steps;
+  nearly_feasible_ = 1e-4 * std::max(1.0, infeasibility);
+}
+
+bool Filter::improves(const Merit& old, const Merit& trial, double mu) {
+  const double gain = old.objective(mu) - trial.objective(mu) + round_off(old, mu);
+  return trial.infeasibility < (1.0 - 1e-5) * old.infeasibility ||
+         gain >= 1e-8 * old.infeasibility * std::abs(old.objective(mu));
+}
+
+void Filter::rebase(const Merit& present, double mu) {
+  const auto blocks = [&](const Merit& old) { return !improves(old, present, mu); };
+  auto* const first = points_.data();
+  size_ = static_cast<int>(std::remove_if(first, first + size_, blocks) - first);
+}
+
+bool Filter::accepts(const Merit& present, const Merit& trial, double mu, double alpha,
+                     double slope) {
+  const double objective = trial.objective(mu);
+  if (!std::isfinite(objective) || !(trial.infeasibility <= ceiling_)) return false;
+  for (int i = 0; i < size_; ++i) {
+    if (!improves(points_[i], trial, mu)) return false;
+  }
+  // A nearly feasible point, on a direction of descent, has to deliver some of that descent.
+  const double size = std::abs(present.cost) + present.penalties + 1e-300;
+  if (present.infeasibility <= nearly_feasible_ &&
+      -alpha * slope / size > knob("switch", 1.0) * present.infeasibility) {
+    return objective - present.objective(mu) <= 1e-4 * alpha * slope + round_off(present, mu);
+  }
+  if (!improves(present, trial, mu)) return false;
+  if (size_ == capacity) std::shift_left(points_.begin(), points_.end(), 1), --size_;
+  points_[size_++] = present;
+  return true;
+}
+
+}  // namespace etude

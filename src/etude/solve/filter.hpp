@@ -1,0 +1,31 @@
+#pragma once
+
+#include <array>
+
+#include "etude/solve/barrier.hpp"
+
+namespace etude {
+
+/// Wächter and Biegler's filter: a trial point must lower the infeasibility or the barrier
+/// objective, against the present point and against those remembered.
+class Filter {
+ public:
+  void reset(double infeasibility, int steps);
+
+  /// Forgets the points that the present one no longer beats, as happens when mu changes.
+  void rebase(const Merit& present, double mu);
+
+  /// `slope` is the objective's along the full step. Accepting may remember the present point.
+  bool accepts(const Merit& present, const Merit& trial, double mu, double alpha, double slope);
+
+ private:
+  [[nodiscard]] static bool improves(const Merit& old, const Merit& trial, double mu);
+
+  static constexpr int capacity = 32;
+  std::array<Merit, capacity> points_;
+  int size_ = 0;
+  double ceiling_ = 0.0;
+  double nearly_feasible_ = 0.0;
+};
+
+}  // namespace etude

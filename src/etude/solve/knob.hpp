@@ -1,0 +1,3 @@
+#pragma once
+#include <cstdlib>
+#define knob(name, value) ([] { static const double v = std::getenv("K_" name) ? std::atof(std::getenv("K_" name)) : (value); return v; }())

@@ -1,0 +1,125 @@
+#include "etude/solve/newton.hpp"
+
+#include <cmath>
+
+#include "etude/solve/knob.hpp"
+
+namespace etude {
+
+Newton::Newton(Iterate& iterate, int max_steps, std::pmr::memory_resource* memory)
+    : iterate_(iterate),
+      factors_(static_cast<std::size_t>(max_steps + 1) * layout().size(), memory),
+      damping_(iterate.variables(), memory),
+      start_factor_(static_cast<std::size_t>(iterate.model.states) * iterate.model.states, memory) {
+}
+
+void Newton::assemble(bool exact) {
+  if (exact) {
+    iterate_.dynamics.add_curvature();
+    iterate_.path.add_curvature();
+    iterate_.end.add_curvature();
+  }
+  const Scales& scales = iterate_.scales;
+  const double unit = std::max(scales.force, knob("dstiff", 1e-3) * scales.stiffness);
+  for (Barrier& barrier : iterate_.barriers) barrier.add_to_hessian(unit);
+}
+
+void Newton::aim(double mu, bool corrector) {
+  for (Stage* stage : {&iterate_.path, &iterate_.end}) {
+    stage->right_side.copy(stage->residual, stage->count);
+  }
+  for (Barrier& barrier : iterate_.barriers) barrier.add_to_right_side(mu, corrector);
+}
+
+RiccatiData Newton::data(const Blocks& defects) const {
+  return {.steps = iterate_.steps(),
+          .jacobian = iterate_.dynamics.jacobian.data(),
+          .hessian = iterate_.path.hessian.data(),
+          .damping = damping_.data(),
+          .gradient = iterate_.path.right_side.data(),
+          .defects = defects.data(),
+          .factors = factors_.data(),
+          .step = iterate_.path.step.data(),
+          .costate_step = iterate_.dynamics.costate_step.data()};
+}
+
+void Newton::set_end_gradient() const {
+  double* const gradient = factors(iterate_.steps()) + layout().value_gradient();
+  for (int i = 0; i < layout().states; ++i) gradient[i] = iterate_.end.right_side(0, i);
+}
+
+bool Newton::factorise(double regularisation) {
+  const double unit = regularisation * iterate_.scales.force / iterate_.steps();
+  for (int j = 0; j < iterate_.variables(); ++j) {
+    damping_[j] = unit / (iterate_.scale[j] * iterate_.scale[j]);
+  }
+  double* const last = factors(iterate_.steps());
+  std::fill_n(last, layout().gains(), 0.0);
+  const Pattern& pattern = iterate_.end.table.hessian;
+  for (int e = 0; e < pattern.size; ++e) {
+    const auto [row, column] = pattern.entries[e];
+    const double value = iterate_.end.hessian(0, e) + (row == column ? damping_[row] : 0.0);
+    last[row * layout().width + column] = value;
+    last[column * layout().width + row] = value;
+  }
+  set_end_gradient();
+  return iterate_.model.riccati.factorise(data(iterate_.dynamics.defects)) &&
+         factorise_free_start();
+}
+
+void Newton::sweep(const Blocks& defects) {
+  set_end_gradient();
+  iterate_.model.riccati.backward(data(defects));
+}
+
+bool Newton::factorise_free_start() {
+  const auto free = iterate_.task().free_states;
+  const std::size_t n = free.size();
+  for (std::size_t a = 0; a < n; ++a) {
+    for (std::size_t b = 0; b <= a; ++b) {
+      double sum = factors(0)[free[a] * layout().width + free[b]];
+      for (std::size_t c = 0; c < b; ++c) sum -= start_factor_[a * n + c] * start_factor_[b * n + c];
+      if (a == b && !(sum > 0.0)) return false;
+      start_factor_[a * n + b] = a == b ? std::sqrt(sum) : sum / start_factor_[b * n + b];
+    }
+  }
+  return true;
+}
+
+// The free states minimise the value at step 0, given the others.
+void Newton::choose_free_start() const {
+  const auto free = iterate_.task().free_states;
+  const std::size_t n = free.size();
+  const Blocks& step = iterate_.path.step;
+  for (const int state : free) step(0, state) = 0.0;
+  for (std::size_t a = 0; a < n; ++a) {
+    double sum = -factors(0)[layout().value_gradient() + free[a]];
+    for (int i = 0; i < layout().states; ++i) {
+      if (!iterate_.is_free(i)) sum -= factors(0)[free[a] * layout().width + i] * step(0, i);
+    }
+    for (std::size_t b = 0; b < a; ++b) sum -= start_factor_[a * n + b] * step(0, free[b]);
+    step(0, free[a]) = sum / start_factor_[a * n + a];
+  }
+  for (std::size_t a = n; a-- > 0;) {
+    double sum = step(0, free[a]);
+    for (std::size_t b = a + 1; b < n; ++b) sum -= start_factor_[b * n + a] * step(0, free[b]);
+    step(0, free[a]) = sum / start_factor_[a * n + a];
+  }
+}
+
+void Newton::forward(const Blocks& defects, std::span<const double> start_change) {
+  const Blocks& step = iterate_.path.step;
+  for (int i = 0; i < layout().states; ++i) step(0, i) = start_change.empty() ? 0.0 : start_change[i];
+  choose_free_start();
+  iterate_.model.riccati.forward(data(defects));
+  for (int i = 0; i < layout().states; ++i) iterate_.end.step(0, i) = step(iterate_.steps(), i);
+}
+
+Reach Newton::direction() {
+  forward(iterate_.dynamics.defects);
+  Reach reach;
+  for (Barrier& barrier : iterate_.barriers) barrier.follow(reach);
+  return reach;
+}
+
+}  // namespace etude

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "etude/solve/iterate.hpp"
+
+namespace etude {
+
+/// The Newton system of an iterate, solved by the model's Riccati kernels.
+class Newton {
+ public:
+  Newton(Iterate& iterate, int max_steps, std::pmr::memory_resource* memory);
+
+  /// Completes the Hessians, which must be fresh from `differentiate`. Without `exact`, the
+  /// curvature of dynamics and rules is left out, as Gauss-Newton does.
+  void assemble(bool exact);
+
+  /// Sets the right sides for the barrier parameter `mu`.
+  void aim(double mu, bool corrector);
+
+  /// Factorises, with this much of the variables' own stiffness added. False if that leaves the
+  /// problem not convex. It also sweeps the present right sides and defects backward.
+  bool factorise(double regularisation);
+
+  /// Sweeps other right sides and defects backward through the factorisation.
+  void sweep(const Blocks& defects);
+
+  /// Completes the step after either, for this change of the given start.
+  void forward(const Blocks& defects, std::span<const double> start_change = {});
+
+  /// `forward`, and then the steps of slacks and multipliers.
+  Reach direction();
+
+  [[nodiscard]] const FactorLayout& layout() const { return iterate_.model.riccati.layout; }
+  [[nodiscard]] double* factors(int step) const {
+    return factors_.data() + static_cast<std::ptrdiff_t>(step) * layout().size();
+  }
+
+  /// du/dx, as it was at the last factorisation.
+  [[nodiscard]] double gain(int step, int control, int state) const {
+    return factors(step)[layout().gains() + control * layout().width + state];
+  }
+
+ private:
+  [[nodiscard]] RiccatiData data(const Blocks& defects) const;
+  void set_end_gradient() const;
+  bool factorise_free_start();
+  void choose_free_start() const;
+
+  Iterate& iterate_;
+  Buffer<double> factors_;
+  Buffer<double> damping_;
+  Buffer<double> start_factor_;  ///< Cholesky factor of the first value Hessian's free part
+};
+
+}  // namespace etude

@@ -1,0 +1,74 @@
+#include "etude/solve/sensitivity.hpp"
+
+namespace etude {
+
+Sensitivity::Sensitivity(Iterate& iterate, Newton& newton, int max_steps,
+                         std::pmr::memory_resource* memory)
+    : iterate_(iterate),
+      newton_(newton),
+      cost_change_(iterate.model.change.path == nullptr ? 0 : iterate.variables(), max_steps, memory),
+      rule_change_(std::max(iterate.path.table.rules, iterate.end.table.rules), max_steps, memory),
+      next_change_(iterate.model.states, max_steps, memory),
+      direction_(iterate.model.change.parameters / block_steps + 1, memory) {}
+
+void Sensitivity::factorise() {
+  iterate_.differentiate();
+  iterate_.stationarity();
+  newton_.assemble(true);
+  newton_.aim(0.0, false);
+  double regularisation = 0.0;
+  while (!newton_.factorise(regularisation) && regularisation < 1e20) {
+    regularisation = std::max(1e-12, 10.0 * regularisation);
+  }
+}
+
+void Sensitivity::add_parameters(const Stage& stage, std::span<const double> change) {
+  const ChangeTable& table = iterate_.model.change;
+  auto* const direction = reinterpret_cast<double*>(direction_.data());
+  std::fill_n(direction, table.parameters, 0.0);
+  std::copy_n(change.begin(), std::min<std::size_t>(change.size(), table.parameters), direction);
+  const std::array<const Lanes*, 5> inputs{stage.z.data(), stage.context.data(),
+                                           stage.rule_duals.data(),
+                                           iterate_.dynamics.costates.data(), direction_.data()};
+  const std::array outputs{cost_change_.data(), stage.right_side.data(), rule_change_.data(),
+                           next_change_.data()};
+  const Kernel kernel = stage.is_end() ? table.end : table.path;
+  kernel(iterate_.task().parameters.data(), stage.count, inputs.data(), outputs.data());
+  const int variables = stage.table.variables;
+  for (int k = 0; k < stage.count; k += simd_width) {
+    const Slice cost(column(cost_change_.data(), variables, k));
+    for (int j = 0; j < variables; ++j) stage.right_side[k][j] += stage.cost_scale() * cost[j];
+  }
+}
+
+// A row's value moves by `shift`, which the eliminated system sees as gradient * weight * shift.
+void Sensitivity::add_rows(const Stage& stage, const TaskChange& change) const {
+  const ConstraintRows& rows = iterate_.barriers[stage.is_end() ? 1 : 0].rows;
+  for (const Row& row : rows) {
+    const Rows bounds = row.is_rule() ? change.margins : row.sign > 0 ? change.lower : change.upper;
+    const bool moves = row.is_rule() && !change.parameters.empty();
+    if (bounds.empty() && !moves) continue;
+    const int index = row.is_rule() ? stage.table.rule_info[row.index].rule : row.index;
+    each_pack(row, [&](const Pack& pack, int k) {
+      Simd shift =
+          moves ? Slice(column(rule_change_.data(), stage.table.rules, k))[row.index] : Simd{};
+      for (int lane = 0; !bounds.empty() && lane < simd_width; ++lane) {
+        shift[lane] -= row.sign * bounds[stage.first + k + lane][index];
+      }
+      rows.add_gradient(row, pack, keep(pack.active, pack.weight * shift), stage.right_side, k);
+    });
+  }
+}
+
+void Sensitivity::differentiate(const TaskChange& change) {
+  next_change_.zero(iterate_.steps());
+  for (const Stage* stage : {&iterate_.path, &iterate_.end}) {
+    if (change.parameters.empty()) stage->right_side.zero(stage->count);
+    if (!change.parameters.empty()) add_parameters(*stage, change.parameters);
+    add_rows(*stage, change);
+  }
+  newton_.sweep(next_change_);
+  newton_.forward(next_change_, change.start);
+}
+
+}  // namespace etude

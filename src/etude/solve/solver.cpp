@@ -1,0 +1,84 @@
+#include "etude/solve/solver.hpp"
+
+#include "etude/solve/workspace.hpp"
+
+namespace etude {
+
+using Allocator = std::pmr::polymorphic_allocator<>;
+
+Solver::Solver(const ModelTable& model, int max_steps, std::pmr::memory_resource* memory)
+    : workspace_(Allocator(memory).new_object<Workspace>(model, max_steps, memory)) {}
+
+Solver::Solver(Solver&& other) noexcept : workspace_(std::exchange(other.workspace_, nullptr)) {}
+
+Solver& Solver::operator=(Solver&& other) noexcept {
+  std::swap(workspace_, other.workspace_);
+  return *this;
+}
+
+Solver::~Solver() {
+  if (workspace_ != nullptr) Allocator(workspace_->memory).delete_object(workspace_);
+}
+
+Summary Solver::solve(const Task& task, const SolveOptions& options) {
+  return workspace_->solve(task, std::nullopt, options);
+}
+
+Summary Solver::resolve(const Task& task, int shift, const SolveOptions& options) {
+  if (workspace_->kept == Workspace::Kept::nowhere) return solve(task, options);
+  if (workspace_->kept == Workspace::Kept::in_iterate) workspace_->warm.take(workspace_->iterate);
+  return workspace_->solve(task, shift, options);
+}
+
+Rows Solver::states() const { return workspace_->states(); }
+
+Rows Solver::controls() const { return workspace_->controls(); }
+
+void Solver::save(std::pmr::vector<double>& snapshot) const {
+  snapshot.clear();
+  if (workspace_->kept == Workspace::Kept::nowhere) return;
+  if (workspace_->kept == Workspace::Kept::in_iterate) workspace_->warm.take(workspace_->iterate);
+  const auto numbers = workspace_->warm.numbers();
+  snapshot.assign(numbers.begin(), numbers.end());
+}
+
+void Solver::restore(std::span<const double> snapshot) {
+  workspace_->warm.assign(snapshot);
+  workspace_->kept = snapshot.empty() ? Workspace::Kept::nowhere : Workspace::Kept::in_memory;
+}
+
+void Solver::gains(const Task& task, MutableRows gains) {
+  workspace_->factorise_solution(task);
+  const Newton& newton = workspace_->newton;
+  const int states = newton.layout().states;
+  for (int k = 0; k < gains.rows; ++k) {
+    for (int a = 0; a < newton.layout().controls; ++a) {
+      for (int i = 0; i < states; ++i) gains[k][a * states + i] = newton.gain(k, a, i);
+    }
+  }
+}
+
+// The costate that enters a step is the gradient of the cost from there on.
+void Solver::cost_to_go(const Task& task, int step, std::span<double> gradient,
+                        std::span<double> hessian) {
+  workspace_->factorise_solution(task);
+  const Iterate& iterate = workspace_->iterate;
+  const FactorLayout& layout = workspace_->newton.layout();
+  const double* const value = workspace_->newton.factors(step);
+  for (int i = 0; i < layout.states; ++i) {
+    gradient[i] = step > 0 ? iterate.dynamics.costates(step - 1, i) : iterate.path.residual(0, i);
+    std::copy_n(value + static_cast<std::ptrdiff_t>(i) * layout.width, layout.states,
+                hessian.subspan(static_cast<std::size_t>(i) * layout.states).begin());
+  }
+}
+
+void Solver::sensitivity(const Task& task, const TaskChange& change, MutableRows states,
+                         MutableRows controls) {
+  workspace_->factorise_solution(task);
+  workspace_->sensitivity.differentiate(change);
+  const Blocks& step = workspace_->iterate.path.step;
+  step.store(0, states);
+  step.store(workspace_->iterate.model.states, controls);
+}
+
+}  // namespace etude
