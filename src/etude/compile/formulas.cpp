@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "etude/compile/parameters.hpp"
@@ -24,6 +25,13 @@ std::vector<std::string> point_names(const Problem& problem) {
   for (const Signal& signal : problem.signals) names.push_back(signal.name);
   names.emplace_back("t");
   return names;
+}
+
+bool involves_controls(const Problem& problem, const Expression& slack) {
+  return std::ranges::any_of(
+      in_dependency_order(resolve(problem, std::span(&slack, 1))), [&](const Expression& node) {
+        return node.op() == Op::name && std::ranges::count(problem.controls, node.name()) > 0;
+      });
 }
 
 std::string fingerprint(const Problem& problem, std::span<const Expression> expressions) {

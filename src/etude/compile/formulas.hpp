@@ -19,6 +19,9 @@ struct Formulas {
 /// The names of a point's numbers: states, controls, signals and `t`.
 std::vector<std::string> point_names(const Problem& problem);
 
+/// Whether a path constraint with this slack holds at steps 0..N-1, rather than 1..N.
+bool involves_controls(const Problem& problem, const Expression& slack);
+
 /// Bytes that are equal for two lists of resolved expressions only if their code is the same.
 std::string fingerprint(const Problem& problem, std::span<const Expression> expressions);
 

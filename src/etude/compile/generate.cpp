@@ -110,10 +110,10 @@ class ModelGenerator {
     stage.cost = densify(sum1(rows_of(readings_, is_end ? running : 0, is_end ? terminal : running)));
     for (int i = 0; i < path_rules + (is_end ? size_of(problem_.terminal_constraints) : 0); ++i) {
       const SX slack = rows_of(readings_, running + terminal + i, 1);
-      const bool on_states = symbols_.controls.is_empty() || !depends_on(slack, symbols_.controls);
-      if (is_end && !on_states) continue;
       const Constraint& rule = i < path_rules ? problem_.path_constraints[i]
                                               : problem_.terminal_constraints[i - path_rules];
+      const bool on_states = !involves_controls(problem_, rule.slack);
+      if (is_end && !on_states) continue;
       stage.rules = vertcat(stage.rules, slack);
       stage.rule_info.push_back(fmt::format("{{{}, {}, {}}}", i, rule.equality, on_states));
     }

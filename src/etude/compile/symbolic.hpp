@@ -1,5 +1,6 @@
 #pragma once
 
+#include <casadi/core/sx_elem.hpp>
 #include <casadi/core/sx.hpp>
 #include <span>
 #include <string>

@@ -7,6 +7,9 @@
 
 namespace etude {
 
+/// A trajectory with only its times and signals filled in.
+Trajectory timeline(const Model& model, int steps, Rows signals, double start_time = 0.0);
+
 /// Rolls the controls out from `start`, whose hidden states may be left out. The result has every
 /// state of the model. Without `signals`, the start's values hold.
 Trajectory simulate(const Model& model, const Start& start, Rows controls, Rows signals = {});
