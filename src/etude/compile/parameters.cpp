@@ -24,7 +24,7 @@ std::vector<double> pack_parameters(const Problem& problem) {
     packed[header++] = table.over.front();
     packed[header++] = table.over.back();
     const std::vector<double> segments = spline_segments(table);
-    const std::size_t count = segments.size() / 5;
+    const std::size_t count = segments.size() / spline_segment_size;
     packed.push_back(static_cast<double>(count));
     packed.insert(packed.end(), segments.begin(), segments.end());
   }

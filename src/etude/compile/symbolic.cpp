@@ -36,7 +36,7 @@ SXElem power(const SXElem& a, const SXElem& b) {
   return exponent > 1.0 && exponent != std::floor(exponent) ? pow(a + offset, b) : pow(a, b);
 }
 
-SXElem apply(Op op, const std::vector<SXElem>& x) {
+SXElem operate(Op op, const std::vector<SXElem>& x) {
   constexpr double turn = 2.0 * std::numbers::pi;
   // clang-format off
   switch (op) {
@@ -174,7 +174,7 @@ SX Symbols::convert(std::span<const Expression> expressions) {
                !done.at(node.arguments()[1].id()).varies) {
       result.value = arguments[0] * (1.0 / arguments[1]);  // one division for all the steps
     } else {
-      result.value = apply(node.op(), arguments);
+      result.value = operate(node.op(), arguments);
     }
     done.emplace(node.id(), result);
   }

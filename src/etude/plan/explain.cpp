@@ -1,0 +1,134 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "etude/compile/formulas.hpp"
+#include "etude/plan/planner.hpp"
+#include "etude/problem/evaluate.hpp"
+#include "etude/problem/transform.hpp"
+
+namespace etude {
+namespace {
+
+using Kind = Culprit::Kind;
+
+/// A formula with its key in the problem file.
+std::vector<Formula> suspects(const Problem& problem, const Culprit& culprit, int last_step) {
+  if (culprit.kind == Kind::dynamics) {
+    std::vector<Formula> all;  // under an integrator, one state's NaN spreads to the others
+    for (std::size_t i = 0; i < problem.states.size(); ++i) {
+      all.push_back({"dynamics." + problem.states[i], problem.dynamics[i]});
+    }
+    std::swap(all.front(), all[culprit.index]);
+    return all;
+  }
+  if (culprit.kind == Kind::rule) {
+    const auto path = static_cast<int>(problem.path_constraints.size());
+    const bool on_path = culprit.index < path;
+    const Constraint& rule = on_path ? problem.path_constraints[culprit.index]
+                                     : problem.terminal_constraints[culprit.index - path];
+    return {{fmt::format("constraints.{}.{}", on_path ? "path" : "terminal", rule.name), rule.slack}};
+  }
+  const bool at_end = culprit.step == last_step;
+  std::vector<Formula> terms;
+  for (const CostTerm& term : at_end ? problem.terminal_cost : problem.running_cost) {
+    terms.push_back({fmt::format("cost.{}.{}", at_end ? "terminal" : "running", term.name), term.term});
+  }
+  return terms;
+}
+
+std::string violated(const Problem& problem, const Task& task, const Summary& summary) {
+  const Culprit& culprit = summary.culprit;
+  std::string what;
+  if (culprit.kind == Kind::lower_bound || culprit.kind == Kind::upper_bound) {
+    what = fmt::format("the {} bound on {}", culprit.kind == Kind::lower_bound ? "lower" : "upper",
+                       point_names(problem)[culprit.index]);
+  } else {
+    what = suspects(problem, culprit, task.steps).front().name;
+  }
+  return fmt::format("{} is missed at step {} by {:.4g}", what, culprit.step, summary.violation);
+}
+
+/// The innermost part of the formula that is not finite although its arguments are.
+std::optional<std::string> origin_of_nan(const Problem& problem, const Expression& formula,
+                                         const ValueOf& value_of) {
+  Evaluator evaluator(problem);
+  const auto bad = [&](const Expression& node) { return !std::isfinite(evaluator(node, value_of)); };
+  if (!bad(formula)) return std::nullopt;
+  for (Expression node = formula;;) {
+    std::vector<Expression> parts(node.arguments().begin(), node.arguments().end());
+    const auto definition = std::ranges::find(problem.definitions, node.name(), &Formula::name);
+    if (node.op() == Op::name && definition != problem.definitions.end()) parts = {definition->expression};
+    if (node.op() == Op::select) parts = {parts[0], parts[evaluator(parts[0], value_of) != 0.0 ? 1 : 2]};
+    if (const auto part = std::ranges::find_if(parts, bad); part != parts.end()) {
+      node = *part;
+      continue;
+    }
+    std::vector<double> values;
+    values.reserve(parts.size());
+    for (const Expression& part : parts) values.push_back(evaluator(part, value_of));
+    return fmt::format("`{:.200}` is {}{}{:.6g}", to_string(node), evaluator(node, value_of),
+                       values.empty() ? "" : ", from ", fmt::join(values, " and "));
+  }
+}
+
+std::string not_finite(const Problem& problem, const Task& task, const Solver& solver,
+                       const Culprit& culprit) {
+  const int step = culprit.step;
+  std::vector<double> point;
+  for (const Rows rows : {solver.states(), solver.controls(), task.signals}) {
+    if (!rows.empty()) point.insert(point.end(), rows[step].begin(), rows[step].end());
+  }
+  point.push_back(task.start_time + step * problem.dt());
+  const std::vector<std::string> names = point_names(problem);
+  const ValueOf value_of = [&](const std::string& name) {
+    return point.at(std::ranges::find(names, name) - names.begin());
+  };
+  const std::vector<Formula> formulas = suspects(problem, culprit, task.steps);
+  for (const Formula& formula : formulas) {
+    if (const auto origin = origin_of_nan(problem, formula.expression, value_of)) {
+      return fmt::format("{} is not finite at step {}: {}", formula.name, step, *origin);
+    }
+  }
+  const bool one = culprit.kind != Kind::cost || formulas.size() == 1;
+  std::vector<std::string> texts;
+  for (const Formula& formula : formulas) {
+    if (one && !texts.empty()) break;
+    texts.push_back(fmt::format("{} (`{:.200}`)", formula.name, to_string(formula.expression)));
+  }
+  return fmt::format("{}, or a derivative of it, is not finite within step {}",
+                     texts.empty() ? "the cost" : fmt::to_string(fmt::join(texts, " or ")), step);
+}
+
+}  // namespace
+
+std::string explain(const Model& model, const Task& task, const Solver& solver,
+                    const Summary& summary) {
+  const Problem& problem = model.problem();
+  const bool blames = summary.culprit.kind != Kind::none;
+  const auto with_plan = [&](const std::string& cause) {
+    if (summary.usable) return cause + "; the plan meets every constraint, but may not be the best";
+    return blames ? fmt::format("{}: {}", cause, violated(problem, task, summary)) : cause;
+  };
+  switch (summary.status) {
+    case Status::converged:
+      return {};
+    case Status::infeasible:
+      return with_plan("no plan was found that meets the constraints");
+    case Status::iteration_limit:
+      return with_plan(fmt::format("it stopped after {} iterations", summary.iterations));
+    case Status::time_limit:
+      return with_plan("the time ran out");
+    case Status::not_finite:
+      return blames ? not_finite(problem, task, solver, summary.culprit)
+                    : "the cost or the multipliers overflowed";
+    case Status::unbounded:
+      return "the cost falls without limit: a control needs a bound or a cost";
+    case Status::stalled:
+      break;
+  }
+  return with_plan("no step makes progress, as happens at a kink of abs, min, max, clip or if");
+}
+
+}  // namespace etude
