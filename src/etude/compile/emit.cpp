@@ -18,7 +18,8 @@ std::string define_parts(const std::vector<std::string>& parts, const std::strin
         "{} void {}{}(const double* __restrict p, const Inputs& __restrict in,\n"
         "    const Outputs& __restrict out, double* __restrict u, {}* __restrict w) {{\n"
         "using V = {};\n{}}}\n",
-        alone ? "static ETUDE_INLINE" : "[[gnu::noinline]] static", prefix, i, type, type, parts[i]);
+        alone ? "static ETUDE_INLINE" : "[[gnu::noinline]] static", prefix, i, type, type,
+        parts[i]);
     calls += fmt::format("{}{}(p, in, out, u, {});\n", prefix, i,
                          prefix.back() == 'u' ? "nullptr" : "w");
   }
@@ -45,10 +46,10 @@ std::string SourceWriter::function(const std::vector<KernelInput>& inputs,
   last_size_ = program.step_operations;
   std::string name = fresh_name();
   const char* type = vectorised ? "Simd" : "double";
-  const std::string head = fmt::format(
-      "void {}(const double* p, {})", name,
-      vectorised ? "int count, const Lanes* const* inputs, Lanes* const* outputs"
-                 : "const double* inputs, double* outputs");
+  const std::string head =
+      fmt::format("void {}(const double* p, {})", name,
+                  vectorised ? "int count, const Lanes* const* inputs, Lanes* const* outputs"
+                             : "const double* inputs, double* outputs");
   std::string text;
   const std::string once = define_parts(program.uniform_parts, name + "u", "double", false, text);
   const std::string each =
@@ -60,12 +61,15 @@ std::string SourceWriter::function(const std::vector<KernelInput>& inputs,
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const auto rows = inputs[i].symbols.numel();
       if (inputs[i].uniform) text += fmt::format("in.at[{0}] = inputs[{0}]->at;\n", i);
-      if (!inputs[i].uniform) places += fmt::format("in.at[{0}] = column(inputs[{0}], {1}, k);\n", i, rows);
+      if (!inputs[i].uniform)
+        places += fmt::format("in.at[{0}] = column(inputs[{0}], {1}, k);\n", i, rows);
     }
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      places += fmt::format("out.at[{0}] = column(outputs[{0}], {1}, k);\n", i, outputs[i].values.numel());
+      places += fmt::format("out.at[{0}] = column(outputs[{0}], {1}, k);\n", i,
+                            outputs[i].values.numel());
     }
-    text += fmt::format("{}for (int k = 0; k < count; k += simd_width) {{\n{}{}}}\n}}\n", once, places, each);
+    text += fmt::format("{}for (int k = 0; k < count; k += simd_width) {{\n{}{}}}\n}}\n", once,
+                        places, each);
   } else {
     text += fmt::format("in.at[0] = inputs;\nout.at[0] = outputs;\n{}}}\n", each);
   }
@@ -106,10 +110,10 @@ Source SourceWriter::finish(const std::string& type, const std::string& initiali
                              "struct Inputs { const double* at[5]; };\n"
                              "struct Outputs { double* at[4]; };\n");
   for (const std::string& text : functions_) source.formulas.push_back(enclosed("simd.hpp", text));
-  source.tables = enclosed(
-      with_riccati ? "riccati.hpp" : "model_table.hpp",
-      fmt::format("{}extern \"C\" [[gnu::visibility(\"default\")]] const {} {} = {};\n", tables_,
-                  type, symbol_, initialiser));
+  source.tables =
+      enclosed(with_riccati ? "riccati.hpp" : "model_table.hpp",
+               fmt::format("{}extern \"C\" [[gnu::visibility(\"default\")]] const {} {} = {};\n",
+                           tables_, type, symbol_, initialiser));
   return source;
 }
 

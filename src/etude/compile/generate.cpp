@@ -106,8 +106,10 @@ class ModelGenerator {
     const int running = size_of(problem_.running_cost);
     const int terminal = size_of(problem_.terminal_cost);
     const int path_rules = size_of(problem_.path_constraints);
-    StageFormulas stage{.z = is_end ? symbols_.states : vertcat(symbols_.states, symbols_.controls)};
-    stage.cost = densify(sum1(rows_of(readings_, is_end ? running : 0, is_end ? terminal : running)));
+    StageFormulas stage{.z =
+                            is_end ? symbols_.states : vertcat(symbols_.states, symbols_.controls)};
+    stage.cost =
+        densify(sum1(rows_of(readings_, is_end ? running : 0, is_end ? terminal : running)));
     for (int i = 0; i < path_rules + (is_end ? size_of(problem_.terminal_constraints) : 0); ++i) {
       const SX slack = rows_of(readings_, running + terminal + i, 1);
       const Constraint& rule = i < path_rules ? problem_.path_constraints[i]
@@ -168,14 +170,16 @@ class ModelGenerator {
     const int states = length_of(next_);
     const int products = size_of(ones) * states;
     const bool vectorised = products > (std::getenv("K_VEC") ? atoi(std::getenv("K_VEC")) : 150);
-    const bool unrolled = products <= (std::getenv("K_UNR") ? atoi(std::getenv("K_UNR")) : 3000) && length_of(path_.z) <= 24;
+    const bool unrolled = products <= (std::getenv("K_UNR") ? atoi(std::getenv("K_UNR")) : 3000) &&
+                          length_of(path_.z) <= 24;
     ones.push_back(0);  // no array may be empty
     std::vector<Entry> entries = jacobian.entries;
     entries.push_back({});
     writer_.declare(fmt::format(
         "struct Shape {{\nstatic constexpr int states = {}, controls = {};\n"
         "static constexpr bool vectorised = {}, unrolled = {};\n"
-        "static constexpr Entry jacobian[] = {{{}}};\nstatic constexpr int column_starts[] = {{{}}};\n"
+        "static constexpr Entry jacobian[] = {{{}}};\nstatic constexpr int column_starts[] = "
+        "{{{}}};\n"
         "static constexpr char ones[] = {{{}}};\nstatic constexpr Entry hessian[] = {{{}}};\n}};\n",
         states, problem_.controls.size(), vectorised, unrolled,
         fmt::join(entry_texts(entries), ", "), fmt::join(starts, ", "), fmt::join(ones, ", "),
@@ -199,10 +203,9 @@ class ModelGenerator {
     const std::string end = stage_table(end_, dense, end_hessian);
 
     const std::vector<KernelInput> inputs{{path_.z}, {symbols_.context}};
-    const std::vector<std::string> dynamics{writer_.pattern(jacobian.entries),
-                                            writer_.kernel(inputs, {{next_}}),
-                                            writer_.kernel(inputs, {{jacobian.values}}),
-                                            adding_kernel(path_, costates_, bend, layout)};
+    const std::vector<std::string> dynamics{
+        writer_.pattern(jacobian.entries), writer_.kernel(inputs, {{next_}}),
+        writer_.kernel(inputs, {{jacobian.values}}), adding_kernel(path_, costates_, bend, layout)};
     const bool costly = !bend.entries.empty() && writer_.last_size() > 2000;
     return fmt::format(", {{{}, {}}}, {}, {}, {}", fmt::join(dynamics, ", "), costly, path, end,
                        riccati_table(jacobian, hessian));
@@ -252,7 +255,8 @@ Source generate_function(const Problem& problem, std::span<const Expression> out
   std::vector<SX> columns;
   for (const std::string& name : with_respect_to) columns.push_back(symbols.named(name));
   const SparseMatrix jacobian = symbols.jacobian(values, SX::vertcat(columns));
-  const std::vector<KernelInput> point{{vertcat(symbols.states, symbols.controls, symbols.context)}};
+  const std::vector<KernelInput> point{
+      {vertcat(symbols.states, symbols.controls, symbols.context)}};
   SourceWriter writer(exported_symbol, symbols.parameters);
   const std::string pattern = writer.pattern(jacobian.entries);
   const std::string plain = writer.kernel(point, {{values}});

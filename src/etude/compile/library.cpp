@@ -31,8 +31,8 @@ std::string digest(std::string_view bytes) {
 
 fs::path cache_location() {
   // NOLINTBEGIN(concurrency-mt-unsafe): nothing here sets them
-  for (const auto& [variable, below] : {std::pair{"ETUDE_CACHE", ""}, {"XDG_CACHE_HOME", "etude"},
-                                        {"HOME", ".cache/etude"}}) {
+  for (const auto& [variable, below] :
+       {std::pair{"ETUDE_CACHE", ""}, {"XDG_CACHE_HOME", "etude"}, {"HOME", ".cache/etude"}}) {
     const char* value = std::getenv(variable);
     if (value != nullptr && *value != '\0') return fs::absolute(value) / below;
   }
@@ -41,8 +41,9 @@ fs::path cache_location() {
 }
 
 [[noreturn]] void refuse_cache(const fs::path& folder, const std::string& cause) {
-  throw Error(fmt::format("{}: cannot keep compiled models here: {}. Set ETUDE_CACHE to a folder of your own.",
-                          folder.string(), cause));
+  throw Error(fmt::format(
+      "{}: cannot keep compiled models here: {}. Set ETUDE_CACHE to a folder of your own.",
+      folder.string(), cause));
 }
 
 /// What is loaded from the cache runs, so nobody else may be able to write there.
@@ -71,7 +72,8 @@ bool is_sound(const fs::path& entry) {
 class ScratchFolder {
  public:
   explicit ScratchFolder(const fs::path& parent) : name_(parent / "build-XXXXXX") {
-    if (mkdtemp(name_.data()) == nullptr) refuse_cache(parent, std::generic_category().message(errno));
+    if (mkdtemp(name_.data()) == nullptr)
+      refuse_cache(parent, std::generic_category().message(errno));
   }
   ScratchFolder(const ScratchFolder&) = delete;
   ScratchFolder& operator=(const ScratchFolder&) = delete;
@@ -106,7 +108,8 @@ const void* load_library(std::string_view fingerprint, const std::function<Sourc
   if (!is_sound(entry)) build_entry(entry, generate());
   void* library = dlopen(entry.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library != nullptr) table = dlsym(library, exported_symbol);
-  if (table == nullptr) refuse_cache(entry.parent_path(), dlerror());  // NOLINT(concurrency-mt-unsafe)
+  if (table == nullptr)
+    refuse_cache(entry.parent_path(), dlerror());  // NOLINT(concurrency-mt-unsafe)
   return table;
 }
 

@@ -16,10 +16,9 @@ namespace {
 std::shared_ptr<const ModelTable> load_model(const Problem& problem, const ModelOptions& options) {
   const Formulas formulas(problem);
   const std::string structure = fingerprint(problem, formulas);
-  ModelTable table = *static_cast<const ModelTable*>(
-      load_library((options.solver ? "model" : "simulator") + structure, [&] {
-        return generate_model(problem, formulas, options.solver, exported_symbol);
-      }));
+  ModelTable table = *static_cast<const ModelTable*>(load_library(
+      (options.solver ? "model" : "simulator") + structure,
+      [&] { return generate_model(problem, formulas, options.solver, exported_symbol); }));
   if (options.sensitivities) {
     table.change = *static_cast<const ChangeTable*>(
         load_library("change" + structure, [&] { return generate_change(problem, formulas); }));
@@ -90,10 +89,12 @@ Task Model::task(const Start& start) const {
 }
 
 Start Model::complete(const Start& start) const {
-  if (start.states.size() == table_->states && start.signals.size() == table_->signals) return start;
+  if (start.states.size() == table_->states && start.signals.size() == table_->signals)
+    return start;
   std::map<std::string, double> given;
   for (int i = 0; i < start.states.size(); ++i) given[problem_.states.at(i)] = start.states[i];
-  for (int i = 0; i < start.signals.size(); ++i) given[problem_.signals.at(i).name] = start.signals[i];
+  for (int i = 0; i < start.signals.size(); ++i)
+    given[problem_.signals.at(i).name] = start.signals[i];
   return make_start(problem_, given);
 }
 

@@ -91,8 +91,9 @@ class ProgramWriter {
         read(line, from[0] - 1, from[1], from[0] == 0 || inputs[from[0] - 1].uniform);
       } else {
         for (const casadi_int work : from) line.arguments.push_back(computed_by[work]);
-        line.uniform = vectorised && line.op != casadi::OP_OUTPUT &&
-                       std::ranges::all_of(line.arguments, [&](auto a) { return code_[a].uniform; });
+        line.uniform =
+            vectorised && line.op != casadi::OP_OUTPUT &&
+            std::ranges::all_of(line.arguments, [&](auto a) { return code_[a].uniform; });
         if (line.op == casadi::OP_OUTPUT && !store(line, to[0], to[1], outputs[to[0]])) continue;
         (line.uniform ? uniform_ : varying_).push_back(k);
       }
@@ -118,9 +119,10 @@ class ProgramWriter {
                            : fmt::format("*(const V*)(in.at[{}] + {})", input, row * stride_);
   }
 
-  bool store(Instruction& line, casadi_int index, casadi_int row, const KernelOutput& output) const {
-    line.place = fmt::format("*(V*)(out.at[{}] + {}) {}", index, row * stride_,
-                             output.adds ? "+=" : "=");
+  bool store(Instruction& line, casadi_int index, casadi_int row,
+             const KernelOutput& output) const {
+    line.place =
+        fmt::format("*(V*)(out.at[{}] + {}) {}", index, row * stride_, output.adds ? "+=" : "=");
     return !output.adds || !output.values.nonzeros()[row].is_zero();
   }
 
@@ -142,9 +144,9 @@ class ProgramWriter {
       names[a] = fmt::format("a{}", line.arguments[a]);
       if (argument.known_in == line.part) continue;
       argument.known_in = line.part;
-      text += fmt::format(fmt::runtime(argument.uniform && !line.uniform ? "V {} = {} - V{{}};\n"
-                                                                        : "V {} = {};\n"),
-                          names[a], argument.place);
+      text += fmt::format(
+          fmt::runtime(argument.uniform && !line.uniform ? "V {} = {} - V{{}};\n" : "V {} = {};\n"),
+          names[a], argument.place);
     }
     line.known_in = line.part;
     if (line.op == casadi::OP_OUTPUT) return text + fmt::format("{} {};\n", line.place, names[0]);

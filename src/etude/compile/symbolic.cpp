@@ -186,8 +186,7 @@ SX Symbols::convert(std::span<const Expression> expressions) {
 casadi::Dict Symbols::modes() const { return {{"allow_reverse", !guarded_}}; }
 
 SparseMatrix Symbols::jacobian(const SX& of, const SX& by) const {
-  return of.is_empty() || by.is_empty() ? SparseMatrix{}
-                                        : sparse_of(SX::jacobian(of, by, modes()));
+  return of.is_empty() || by.is_empty() ? SparseMatrix{} : sparse_of(SX::jacobian(of, by, modes()));
 }
 
 SX Symbols::gradient(const SX& of, const SX& by) const {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <casadi/core/sx_elem.hpp>
 #include <casadi/core/sx.hpp>
+#include <casadi/core/sx_elem.hpp>
 #include <span>
 #include <string>
 #include <unordered_map>

@@ -74,17 +74,30 @@ bool has_vector_functions() {
 void write_text(const fs::path& path, std::string_view text) {
   fs::create_directories(path.parent_path());
   if (!(std::ofstream(path) << text << std::flush)) {
-    throw Error(fmt::format("{}: cannot write the generated code: is the disk full?", path.string()));
+    throw Error(
+        fmt::format("{}: cannot write the generated code: is the disk full?", path.string()));
   }
 }
 
 fs::path compile_unit(const std::string& text, const Words& optimisation, const fs::path& stem) {
   const std::string file = stem.string() + ".cpp";
   write_text(file, text);
-  Words arguments{"-std=c++20", "-fPIC", "-fvisibility=hidden", "-fno-exceptions", "-fno-plt",
-                  "-fno-asynchronous-unwind-tables", "-fno-math-errno", "-fno-trapping-math",
-                  "-ffp-contract=fast", "-pipe", "-w", "-I" + stem.parent_path().string(), "-c",
-                  file, "-o", file + ".o"};
+  Words arguments{"-std=c++20",
+                  "-fPIC",
+                  "-fvisibility=hidden",
+                  "-fno-exceptions",
+                  "-fno-plt",
+                  "-fno-asynchronous-unwind-tables",
+                  "-fno-math-errno",
+                  "-fno-trapping-math",
+                  "-ffp-contract=fast",
+                  "-pipe",
+                  "-w",
+                  "-I" + stem.parent_path().string(),
+                  "-c",
+                  file,
+                  "-o",
+                  file + ".o"};
 #if defined(__x86_64__)
   arguments.emplace_back("-march=native");
 #else
@@ -104,7 +117,8 @@ Words share_out(const Source& source) {
   for (const std::string& text : formulas) total += text.size();
   const std::size_t most = std::clamp(std::thread::hardware_concurrency(), 1U, 4U);
   Words units(std::min(total / 50'000 + 1, most), source.preamble);
-  for (const std::string& text : formulas) *std::ranges::min_element(units, {}, &std::string::size) += text;
+  for (const std::string& text : formulas)
+    *std::ranges::min_element(units, {}, &std::string::size) += text;
   return units;
 }
 
@@ -125,7 +139,8 @@ fs::path compile_library(const Source& source, const fs::path& folder) {
                                  folder / std::to_string(objects.size())));
   };
   start(source.tables, {"-O2"});
-  for (const std::string& unit : share_out(source)) start(unit, {"-O1", "-fexpensive-optimizations"});
+  for (const std::string& unit : share_out(source))
+    start(unit, {"-O1", "-fexpensive-optimizations"});
 
   fs::path library = folder / "model.so";
   Words arguments{"-shared", "-nostdlib", "-s", "-o", library.string()};

@@ -28,12 +28,14 @@ std::vector<Formula> suspects(const Problem& problem, const Culprit& culprit, in
     const bool on_path = culprit.index < path;
     const Constraint& rule = on_path ? problem.path_constraints[culprit.index]
                                      : problem.terminal_constraints[culprit.index - path];
-    return {{fmt::format("constraints.{}.{}", on_path ? "path" : "terminal", rule.name), rule.slack}};
+    return {
+        {fmt::format("constraints.{}.{}", on_path ? "path" : "terminal", rule.name), rule.slack}};
   }
   const bool at_end = culprit.step == last_step;
   std::vector<Formula> terms;
   for (const CostTerm& term : at_end ? problem.terminal_cost : problem.running_cost) {
-    terms.push_back({fmt::format("cost.{}.{}", at_end ? "terminal" : "running", term.name), term.term});
+    terms.push_back(
+        {fmt::format("cost.{}.{}", at_end ? "terminal" : "running", term.name), term.term});
   }
   return terms;
 }
@@ -54,13 +56,17 @@ std::string violated(const Problem& problem, const Task& task, const Summary& su
 std::optional<std::string> origin_of_nan(const Problem& problem, const Expression& formula,
                                          const ValueOf& value_of) {
   Evaluator evaluator(problem);
-  const auto bad = [&](const Expression& node) { return !std::isfinite(evaluator(node, value_of)); };
+  const auto bad = [&](const Expression& node) {
+    return !std::isfinite(evaluator(node, value_of));
+  };
   if (!bad(formula)) return std::nullopt;
   for (Expression node = formula;;) {
     std::vector<Expression> parts(node.arguments().begin(), node.arguments().end());
     const auto definition = std::ranges::find(problem.definitions, node.name(), &Formula::name);
-    if (node.op() == Op::name && definition != problem.definitions.end()) parts = {definition->expression};
-    if (node.op() == Op::select) parts = {parts[0], parts[evaluator(parts[0], value_of) != 0.0 ? 1 : 2]};
+    if (node.op() == Op::name && definition != problem.definitions.end())
+      parts = {definition->expression};
+    if (node.op() == Op::select)
+      parts = {parts[0], parts[evaluator(parts[0], value_of) != 0.0 ? 1 : 2]};
     if (const auto part = std::ranges::find_if(parts, bad); part != parts.end()) {
       node = *part;
       continue;

@@ -26,7 +26,8 @@ Plan Planner::solve(const Start& start, const PlanOptions& options) {
 Plan Planner::solve(const Task& given, const PlanOptions& options) {
   Task task = given;
   if (!options.signals.empty()) task.signals = options.signals;
-  if (task.steps < 1) throw InputError(fmt::format("a plan needs a step or more, not {}", task.steps));
+  if (task.steps < 1)
+    throw InputError(fmt::format("a plan needs a step or more, not {}", task.steps));
   if (task.steps > max_steps_) {
     max_steps_ = task.steps;
     solver_ = Solver(model_.table(), max_steps_);

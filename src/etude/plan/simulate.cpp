@@ -50,7 +50,8 @@ double charge(const Constraint& rule, double slack) {
 }  // namespace
 
 Trajectory timeline(const Model& model, int steps, Rows signals, double start_time) {
-  Trajectory trajectory{.time = Vector(steps + 1), .signals = Matrix(steps + 1, model.table().signals)};
+  Trajectory trajectory{.time = Vector(steps + 1),
+                        .signals = Matrix(steps + 1, model.table().signals)};
   const double dt = model.problem().dt();
   for (int k = 0; k <= steps; ++k) {
     trajectory.time[k] = start_time + k * dt;
@@ -69,7 +70,8 @@ Trajectory simulate(const Model& model, const Start& start, Rows controls, Rows 
   states.row(0) = whole.states;
   Stepper stepper(model.table());
   for (int k = 0; k < controls.rows; ++k) {
-    states.row(k + 1) = vector_of(stepper.next(model.parameters(), point_of(trajectory, states, k)));
+    states.row(k + 1) =
+        vector_of(stepper.next(model.parameters(), point_of(trajectory, states, k)));
   }
   return trajectory;
 }
@@ -87,7 +89,8 @@ Cost cost_of(const Model& model, const Trajectory& trajectory) {
   const Vector no_controls = Vector::Zero(model.table().controls);
   const int last = trajectory.steps();
   for (int k = 0; k <= last; ++k) {
-    const Point point{rows_of(states)[k], k < last ? rows_of(trajectory.controls)[k] : span_of(no_controls),
+    const Point point{rows_of(states)[k],
+                      k < last ? rows_of(trajectory.controls)[k] : span_of(no_controls),
                       rows_of(trajectory.signals)[k], trajectory.time[k]};
     const Stepper::Readings read = stepper.read(model.parameters(), point);
     for (std::size_t i = 0; k < last && i < running; ++i) cost.terms[i] += read.running_cost[i];

@@ -26,7 +26,8 @@ void derive_multiplier(const Row& row, Pack& pack) {
 
 int Barrier::pairs() const {
   int count = 0;
-  for (const Row& row : rows) count += row.size * ((row.has_surplus() ? 1 : 0) + (row.yields ? 1 : 0));
+  for (const Row& row : rows)
+    count += row.size * ((row.has_surplus() ? 1 : 0) + (row.yields ? 1 : 0));
   return count;
 }
 
@@ -37,7 +38,9 @@ void Barrier::start_cold(double mu) {
     const double least = (inside ? 1e-12 : knob("push", 1e-2)) * row.scale;
     const double room = dual_room(row);
     each_pack(row, [&](Pack& pack, int) {
-      Simd slack = row.equality ? Simd{} : max(max(pack.trial_value, -knob("flip", 1.0) * pack.trial_value), splat(least));
+      Simd slack = row.equality ? Simd{}
+                                : max(max(pack.trial_value, -knob("flip", 1.0) * pack.trial_value),
+                                      splat(least));
       if (row.yields) slack = max(slack, splat(2.0 * mu / room));
       if (row.has_surplus()) place(pack.surplus, pack.active, slack, mu / slack);
       if (row.yields) {

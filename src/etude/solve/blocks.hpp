@@ -78,7 +78,8 @@ template <int Offset>
 ETUDE_INLINE Simd window(Simd a, Simd b) {
   return [&]<int... Lane>(std::integer_sequence<int, Lane...>) {
     return __builtin_shufflevector(a, b, (Lane + Offset)...);
-  }(std::make_integer_sequence<int, simd_width>{});
+  }
+  (std::make_integer_sequence<int, simd_width>{});
 }
 
 }  // namespace etude

@@ -62,7 +62,8 @@ Culprit first_bad_value(const Iterate& iterate) {
     earliest.check(iterate.path.costs(k, 0), {Kind::cost, 0, k});
   }
   earliest.check(iterate.end.costs(0, 0), {Kind::cost, 0, iterate.steps()});
-  each_constraint(iterate, [&](Culprit at, const Row&, double value) { earliest.check(value, at); });
+  each_constraint(iterate,
+                  [&](Culprit at, const Row&, double value) { earliest.check(value, at); });
   return earliest.culprit;
 }
 

@@ -10,7 +10,9 @@ namespace etude {
 namespace {
 
 /// The longest step, up to one, that keeps `1 - fraction` of each slack or dual.
-double longest_step(double rate, double fraction) { return rate > fraction ? fraction / rate : 1.0; }
+double longest_step(double rate, double fraction) {
+  return rate > fraction ? fraction / rate : 1.0;
+}
 
 }  // namespace
 
@@ -117,7 +119,8 @@ bool InteriorPoint::factorise() {
   regularisation_ = 0.0;
   fell_back_ = false;
   if (newton_.factorise(0.0)) return true;
-  if (exact_ && curved && knob("fallback", 1) > 0 && (error_ > knob("fallerr", 1e-2)) && (backtracks_ == 0 || knob("fallbt", 0) > 0)) {
+  if (exact_ && curved && knob("fallback", 1) > 0 && (error_ > knob("fallerr", 1e-2)) &&
+      (backtracks_ == 0 || knob("fallbt", 0) > 0)) {
     iterate_.path.differentiate();
     iterate_.end.differentiate();
     newton_.assemble(false);
@@ -126,8 +129,10 @@ bool InteriorPoint::factorise() {
   }
   (void)was_regularised;
   const bool first = last_regularisation_ == 0.0;
-  regularisation_ = first ? knob("reg0", 1e-4) : std::max(1e-20, last_regularisation_ / knob("regdown", 3));
-  for (; regularisation_ < 1e20; regularisation_ *= first ? knob("regfirst", 30) : knob("regup", 6)) {
+  regularisation_ =
+      first ? knob("reg0", 1e-4) : std::max(1e-20, last_regularisation_ / knob("regdown", 3));
+  for (; regularisation_ < 1e20;
+       regularisation_ *= first ? knob("regfirst", 30) : knob("regup", 6)) {
     if (!newton_.factorise(regularisation_)) continue;
     last_regularisation_ = regularisation_;
     return true;
@@ -145,9 +150,13 @@ Reach InteriorPoint::choose_direction() {
   const double left = sum + alpha * probe.by_primal + dual_alpha * probe.by_dual +
                       alpha * dual_alpha * probe.by_both;
   const double centring = std::pow(std::clamp(left / sum, 0.0, 1.0), knob("power", 3));
-  const double remaining = knob("guard", 1e-2) * iterate_.scales.force * std::pow(std::max(error_, merit_.infeasibility / iterate_.steps()), knob("guardpow", 2)) / iterate_.steps();
+  const double remaining =
+      knob("guard", 1e-2) * iterate_.scales.force *
+      std::pow(std::max(error_, merit_.infeasibility / iterate_.steps()), knob("guardpow", 2)) /
+      iterate_.steps();
   mu_ = std::max({centring * sum / pairs_, least_mu(), std::min(sum / pairs_, remaining)});
-  const bool corrector = std::min(alpha, dual_alpha) > knob("corrmin", 0.0) && backtracks_ <= knob("corrbt", 0);
+  const bool corrector =
+      std::min(alpha, dual_alpha) > knob("corrmin", 0.0) && backtracks_ <= knob("corrbt", 0);
   newton_.aim(mu_, corrector);
   newton_.sweep(iterate_.dynamics.defects);
   return newton_.direction();
@@ -199,16 +208,20 @@ Status InteriorPoint::run(bool warm, int iterations_before) {
     if (optimality(error_) <= options_.tolerance && feasible()) {
       if (const auto status = conclude()) return *status;
     }
-    if (merit_.cost < -1e20 || std::ranges::max(iterate_.scale.span()) > 1e20) return Status::unbounded;
+    if (merit_.cost < -1e20 || std::ranges::max(iterate_.scale.span()) > 1e20)
+      return Status::unbounded;
     if (const auto status = watcher_.watch(merit_)) return *status;
     if (iterations_ >= options_.max_iterations) return Status::iteration_limit;
 
-    if (!exact_ && alpha_ > 0.9 && error_ > knob("slow", 0.5) * last_error_ && error_ < knob("slowerr", 1e-2)) exact_ = true;
+    if (!exact_ && alpha_ > 0.9 && error_ > knob("slow", 0.5) * last_error_ &&
+        error_ < knob("slowerr", 1e-2))
+      exact_ = true;
     if (!exact_ && iterations_ - iterations_before > knob("gnmax", 30)) exact_ = true;
     if (knob("mehrotra", 1) == 0 && pairs_ > 0 && iterations_ > iterations_before) {
       const double left = 1.0 - std::min(alpha_, dual_alpha_);
       const double mean = complementarity_.sum / pairs_;
-      const double sigma = std::max(left * left, std::min(knob("sigma", 0.1), std::sqrt(optimality(error_))));
+      const double sigma =
+          std::max(left * left, std::min(knob("sigma", 0.1), std::sqrt(optimality(error_))));
       mu_ = std::max(sigma * mean, least_mu());
     }
     factorised_ = factorise();

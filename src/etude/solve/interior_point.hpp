@@ -30,7 +30,9 @@ class InteriorPoint {
   [[nodiscard]] const Culprit& bad_number() const { return bad_number_; }
 
   /// Whether the last step's own Hessian showed the point to be a minimum, and not a saddle.
-  [[nodiscard]] bool seen_convex() const { return factorised_ && regularisation_ == 0.0 && !fell_back_; }
+  [[nodiscard]] bool seen_convex() const {
+    return factorised_ && regularisation_ == 0.0 && !fell_back_;
+  }
 
  private:
   bool start(bool warm);

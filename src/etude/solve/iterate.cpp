@@ -59,7 +59,8 @@ bool Iterate::evaluate() {
 }
 
 Merit Iterate::measure(double alpha) {
-  Merit merit{.cost = trial_cost_, .infeasibility = trial_defect_.sum, .defect = trial_defect_.most};
+  Merit merit{
+      .cost = trial_cost_, .infeasibility = trial_defect_.sum, .defect = trial_defect_.most};
   for (Barrier& barrier : barriers) barrier.try_step(alpha, merit);
   return merit;
 }

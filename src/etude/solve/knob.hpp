@@ -1,3 +1,7 @@
 #pragma once
 #include <cstdlib>
-#define knob(name, value) ([] { static const double v = std::getenv("K_" name) ? std::atof(std::getenv("K_" name)) : (value); return v; }())
+#define knob(name, value)                                                                         \
+  ([] {                                                                                           \
+    static const double v = std::getenv("K_" name) ? std::atof(std::getenv("K_" name)) : (value); \
+    return v;                                                                                     \
+  }())

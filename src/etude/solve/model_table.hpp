@@ -63,8 +63,8 @@ struct DynamicsTable {
 /// plain numbers. They are null in a model without sensitivities.
 struct ChangeTable {
   int parameters;  ///< how many can change: all but the tables
-  Kernel path;     ///< (z, context, y, costates) -> cost gradient, other gradient, rules, next states
-  Kernel end;      ///< (z, context, y) -> cost gradient, other gradient, rules
+  Kernel path;  ///< (z, context, y, costates) -> cost gradient, other gradient, rules, next states
+  Kernel end;   ///< (z, context, y) -> cost gradient, other gradient, rules
 };
 
 /// Where one step's part of the Riccati factorisation lies. Rows over states are `width` long.

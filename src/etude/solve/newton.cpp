@@ -78,7 +78,8 @@ bool Newton::factorise_free_start() {
   for (std::size_t a = 0; a < n; ++a) {
     for (std::size_t b = 0; b <= a; ++b) {
       double sum = factors(0)[free[a] * layout().width + free[b]];
-      for (std::size_t c = 0; c < b; ++c) sum -= start_factor_[a * n + c] * start_factor_[b * n + c];
+      for (std::size_t c = 0; c < b; ++c)
+        sum -= start_factor_[a * n + c] * start_factor_[b * n + c];
       if (a == b && !(sum > 0.0)) return false;
       start_factor_[a * n + b] = a == b ? std::sqrt(sum) : sum / start_factor_[b * n + b];
     }
@@ -109,7 +110,8 @@ void Newton::choose_free_start() const {
 
 void Newton::forward(const Blocks& defects, std::span<const double> start_change) {
   const Blocks& step = iterate_.path.step;
-  for (int i = 0; i < layout().states; ++i) step(0, i) = start_change.empty() ? 0.0 : start_change[i];
+  for (int i = 0; i < layout().states; ++i)
+    step(0, i) = start_change.empty() ? 0.0 : start_change[i];
   choose_free_start();
   iterate_.model.riccati.forward(data(defects));
   for (int i = 0; i < layout().states; ++i) iterate_.end.step(0, i) = step(iterate_.steps(), i);

@@ -135,8 +135,8 @@ class Riccati {
 
     alignas(32) double fp[zw * xw];  // F' P
     alignas(32) double pf[xw * zw];
-    each<0, nz, unrolled>(
-        [&](auto j) ETUDE_LAMBDA { multiply<xv, false>(f, j, p, xw, fp + j * xw); });
+    each<0, nz, unrolled>([&](auto j)
+                              ETUDE_LAMBDA { multiply<xv, false>(f, j, p, xw, fp + j * xw); });
     ETUDE_UNROLL for (int v = nz * xv; v < zw * xv; ++v) vector(fp, v) = V{};
     each<0, zv, unrolled>([&](int a) ETUDE_LAMBDA {
       ETUDE_UNROLL for (int b = 0; b < xv; ++b) {
@@ -223,7 +223,8 @@ class Riccati {
     V sum[xv];
     ETUDE_UNROLL for (int v = 0; v < xv; ++v) sum[v] = vector(factors + layout.value_gradient(), v);
     each<0, nx, unrolled>([&](int i) ETUDE_LAMBDA {
-      ETUDE_UNROLL for (int v = 0; v < xv; ++v) sum[v] += x[i * stride] * vector(factors + i * xw, v);
+      ETUDE_UNROLL for (int v = 0; v < xv; ++v) sum[v] +=
+          x[i * stride] * vector(factors + i * xw, v);
     });
     ETUDE_UNROLL for (int v = 0; v < xv; ++v) vector(out, v) = sum[v];
   }
@@ -303,13 +304,15 @@ class Riccati {
       const double* d = column(data.defects, nx, k);
       each<0, nu, unrolled>([&](int a) ETUDE_LAMBDA {
         double sum[2] = {here[layout.feedforward() + a], -0.0};
-        ETUDE_UNROLL for (int i = 0; i < nx; ++i) sum[i % 2] += here[layout.gains() + a * xw + i] * z[i];
+        ETUDE_UNROLL for (int i = 0; i < nx; ++i) sum[i % 2] +=
+            here[layout.gains() + a * xw + i] * z[i];
         z[nx + a] = sum[0] + sum[1];
       });
       double next[nx];
       ETUDE_UNROLL for (int i = 0; i < nx; ++i) next[i] = d[i * block_steps];
       each<0, nz, unrolled>([&](auto j) ETUDE_LAMBDA {
-        in_column(j, [&](int e) ETUDE_LAMBDA { next[Shape::jacobian[e].row] += entry(f, e) * z[j]; });
+        in_column(j,
+                  [&](int e) ETUDE_LAMBDA { next[Shape::jacobian[e].row] += entry(f, e) * z[j]; });
       });
       alignas(32) double slope[xw];
       value_slope(here + layout.size(), next, 1, slope);

@@ -9,11 +9,11 @@ namespace etude::math {
 // glibc's libmvec has all of these for x86-64 from version 2.35 on, under the names of the vector
 // function ABI. Whoever links it defines ETUDE_LIBMVEC.
 #if !defined(ETUDE_LIBMVEC)
-#define ETUDE_VECTOR_FORM(name, arity, parameters, arguments) \
-  inline Simd name parameters {                               \
-    Simd result{};                                            \
+#define ETUDE_VECTOR_FORM(name, arity, parameters, arguments)        \
+  inline Simd name parameters {                                      \
+    Simd result{};                                                   \
     for (int i = 0; i < simd_width; ++i) result[i] = name arguments; \
-    return result;                                            \
+    return result;                                                   \
   }
 #else
 #if defined(__AVX512F__)

@@ -60,7 +60,8 @@ void WarmMemory::give(Iterate& iterate, int shift) const {
     }
     each_pack(row, [](Pack& pack, int) { pack.y = keep(pack.active, pack.y); });
   }
-  for (const Row& row : iterate.barriers[1].rows) row.packs[0].y[0] = kept[steps()][slots + row.slot];
+  for (const Row& row : iterate.barriers[1].rows)
+    row.packs[0].y[0] = kept[steps()][slots + row.slot];
 }
 
 }  // namespace etude

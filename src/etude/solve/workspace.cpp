@@ -142,7 +142,8 @@ Summary Solver::Workspace::solve(const Task& task, std::optional<int> shift,
     if (knob("retry", 1) == 0) break;
   }
   result.iterations = iterations;
-  const bool resumable = result.status == Status::converged || result.status == Status::time_limit ||
+  const bool resumable = result.status == Status::converged ||
+                         result.status == Status::time_limit ||
                          result.status == Status::iteration_limit;
   kept = resumable ? Kept::in_iterate : Kept::nowhere;
   return result;
