@@ -14,8 +14,8 @@ namespace etude {
 /// The problem's names, without hidden states.
 Layout layout_of(const Problem& problem);
 
-/// Which columns a log must have. One that it lacks is NaN, but for a signal, which takes the
-/// problem's value.
+/// Which columns a log must have. One that it lacks is NaN. A signal takes its own value instead,
+/// except under `controls`.
 enum class Needs : std::uint8_t {
   measured,     ///< every control, and every state whose `[noise.measurement]` is not `inf`
   some_states,  ///< at least one state, as a demonstration does

@@ -14,7 +14,7 @@ class SignalSeries {
   SignalSeries() = default;
 
   /// Throws InputError unless there is `t` and at least one of the problem's signals.
-  SignalSeries(const Problem& problem, const Columns& columns);
+  SignalSeries(const Problem& problem, Columns columns);
 
   [[nodiscard]] bool empty() const { return series_.empty(); }
   [[nodiscard]] bool has(int signal) const;

@@ -8,8 +8,8 @@
 
 namespace etude {
 
-/// A start for each row. What a row leaves out is as `make_start` has it. Throws InputError.
-std::vector<Start> make_starts(const Problem& problem, const Columns& columns);
+/// A start for each row. What no column sets is as `make_start` has it. Throws InputError.
+std::vector<Start> make_starts(const Problem& problem, Columns columns);
 std::vector<Start> load_starts(const Problem& problem, const std::filesystem::path& path);
 
 }  // namespace etude

@@ -23,6 +23,7 @@ struct Column {
     std::string cell;
   };
   std::optional<Text> text = {};
+  bool computed = false;  ///< by `--column`
 };
 
 /// Named columns of equal length, as a CSV file holds them.

@@ -1,0 +1,193 @@
+#include "etude/problem/log_episodes.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "etude/base/error.hpp"
+#include "etude/problem/log_columns.hpp"
+#include "etude/trajectory/gaps.hpp"
+#include "etude/trajectory/resample.hpp"
+
+namespace etude {
+namespace {
+
+/// One episode on its way from samples to logs. Until it is cut, each sample has a row of controls.
+class EpisodeCutter {
+ public:
+  EpisodeCutter(const Problem& problem, const LogOptions& options, std::string origin,
+                Samples samples)
+      : problem_(problem), options_(options), layout_(layout_of(problem)), origin_(std::move(origin)) {
+    const auto states = std::ssize(layout_.states);
+    whole_ = {samples.time.array() - samples.time[0], samples.values.leftCols(states),
+              samples.values.middleCols(states, std::ssize(layout_.controls)),
+              samples.values.rightCols(std::ssize(layout_.signals))};
+    for (Eigen::Index j = 0; j < states && options.needs == Needs::measured; ++j) {
+      if (is_measured(problem, layout_.states[static_cast<std::size_t>(j)])) required_.push_back(j);
+    }
+  }
+
+  void add_to(Logs& logs) {
+    make_continuous(layout_, whole_);
+    if (options_.needs == Needs::controls) {
+      hold_last_control();
+    } else {
+      const auto rows = known_rows(whole_.states, 0, whole_.states.cols());
+      check_rate(usual_interval(whole_.time, rows));
+      gaps_ = long_gaps(whole_.time, rows, problem_.dt());
+    }
+    if (options_.needs != Needs::some_states || options_.join) fill(logs.notes);
+    fill_signals();
+
+    constexpr double slack = 1e-6;
+    const auto index = [&](auto found) { return found - whole_.time.begin(); };
+    Eigen::Index begin = index(std::ranges::lower_bound(whole_.time, options_.window.low - slack));
+    const auto end = index(std::ranges::upper_bound(whole_.time, options_.window.high + slack));
+    std::ranges::sort(gaps_, {}, &Gap::before);
+    for (const Gap& gap : gaps_) {
+      if (!options_.split_at_gaps || gap.before < begin || gap.after >= end) continue;
+      logs.notes.push_back(fmt::format("{}: split at a gap from {:.6g} s to {:.6g} s", origin_,
+                                       whole_.time[gap.before], whole_.time[gap.after]));
+      add_piece(begin, gap.before + 1, logs);
+      begin = gap.before + 1;
+    }
+    add_piece(begin, end, logs);
+  }
+
+ private:
+  void check_rate(double interval) const {
+    constexpr double most_steps_between_samples = 90;
+    if (interval <= most_steps_between_samples * problem_.dt()) return;
+    throw InputError(fmt::format(
+        "{}: samples are {:g} s apart, but dt is {:g} s; if time is in milliseconds, use --column "
+        "t=t/1000",
+        origin_, interval, problem_.dt()));
+  }
+
+  /// A list of controls has no row for its end, as a plan has.
+  void hold_last_control() {
+    const Eigen::Index rows = whole_.time.size();
+    const double last = whole_.time[rows - 1];
+    const double left = problem_.duration - last;
+    const bool one_step_left = std::abs(left / problem_.dt() - 1) < 0.5;
+    if (whole_.controls.row(rows - 1).array().isNaN().all() || std::abs(left) < problem_.dt() / 2 ||
+        (!whole_.states.array().isNaN().all() && !one_step_left)) {
+      return;
+    }
+    const double interval = std::max(rows > 1 ? last - whole_.time[rows - 2] : left, problem_.dt());
+    whole_.time.conservativeResize(rows + 1);
+    whole_.time[rows] = last + (left > 0 ? std::min(interval, left) : interval);
+    for (Matrix* part : {&whole_.states, &whole_.controls, &whole_.signals}) {
+      part->conservativeResize(rows + 1, Eigen::NoChange);
+      part->row(rows).setConstant(std::numeric_limits<double>::quiet_NaN());
+    }
+  }
+
+  void fill(std::vector<std::string>& notes) {
+    const auto empty_cells = [&] {
+      return whole_.states.array().isNaN().count() +
+             whole_.controls.topRows(whole_.steps() - 1).array().isNaN().count();
+    };
+    const auto before = empty_cells();
+    if (before == 0) return;
+    hold_values(whole_.controls);
+    for (Eigen::Index j = 0; j < whole_.states.cols(); ++j) {
+      const auto gaps = fill_holes(whole_.time, whole_.states, j, problem_.dt());
+      if (std::ranges::find(required_, j) == required_.end()) continue;
+      gaps_.insert(gaps_.end(), gaps.begin(), gaps.end());
+    }
+    make_continuous(layout_, whole_);
+    if (const auto filled = before - empty_cells(); filled > 0 && !options_.join) {
+      notes.push_back(fmt::format("{}: filled empty cells from their neighbours ({})", origin_, filled));
+    }
+  }
+
+  void fill_signals() {
+    if (!whole_.signals.hasNaN()) return;
+    for (Eigen::Index j = 0; j < whole_.signals.cols(); ++j) {
+      fill_holes(whole_.time, whole_.signals, j, problem_.dt());
+      const auto rows = known_rows(whole_.signals, j, 1);
+      if (!rows.empty()) {
+        whole_.signals(0, j) = whole_.signals(rows[0], j);
+      } else if (options_.needs != Needs::controls) {
+        whole_.signals(0, j) = problem_.signals[static_cast<std::size_t>(j)].value;
+      }
+    }
+    hold_values(whole_.signals);
+  }
+
+  [[nodiscard]] bool is_usable(Eigen::Index row) const {
+    const auto states = whole_.states.row(row);
+    return (options_.needs == Needs::some_states || !whole_.controls.row(row).hasNaN()) &&
+           (options_.needs == Needs::controls || !states.array().isNaN().all()) &&
+           std::ranges::none_of(required_, [&](Eigen::Index j) { return std::isnan(states[j]); });
+  }
+
+  void add_piece(Eigen::Index begin, Eigen::Index end, Logs& logs) {
+    while (begin < end && !is_usable(begin)) ++begin;
+    while (begin < end && !is_usable(end - 1)) --end;
+    const Eigen::Index rows = end - begin;
+    if (rows < 2) return;
+    const bool begins_anew = options_.join || options_.window.low > 0;
+    if (pieces_++ == 0 && begins_anew) zero_ = whole_.time[begin];
+
+    Log log{pieces_ > 1 ? fmt::format("{}, part {}", origin_, pieces_) : origin_};
+    log.as_measured = {whole_.time.segment(begin, rows).array() - zero_,
+                       whole_.states.middleRows(begin, rows),
+                       whole_.controls.middleRows(begin, rows - 1),
+                       whole_.signals.middleRows(begin, rows)};
+    log.trajectory = at_rate(log.as_measured);
+    if (log.trajectory.steps() > 0) logs.episodes.push_back(std::move(log));
+  }
+
+  [[nodiscard]] Trajectory at_rate(const Trajectory& piece) const {
+    const double dt = problem_.dt();
+    Trajectory result;
+    if (options_.needs == Needs::some_states && !is_at_rate(piece.time, dt)) {
+      Trajectory filled = piece;
+      for (Eigen::Index j = 0; j < filled.states.cols(); ++j) {
+        fill_holes(filled.time, filled.states, j, dt);
+      }
+      result = resample(layout_, filled, dt);
+    } else {
+      result = resample(layout_, piece, dt);
+    }
+    if (!options_.split_at_gaps) blank_gaps(result);
+    return result;
+  }
+
+  void blank_gaps(Trajectory& trajectory) const {
+    constexpr double missing = std::numeric_limits<double>::quiet_NaN();
+    const double slack = 1e-3 * problem_.dt();
+    const Vector& time = trajectory.time;
+    for (const Gap& gap : gaps_) {
+      auto k = std::ranges::upper_bound(time, whole_.time[gap.before] - zero_ + slack) - time.begin();
+      for (; k < time.size() && time[k] < whole_.time[gap.after] - zero_ - slack; ++k) {
+        trajectory.states.row(k).setConstant(missing);
+        if (k < trajectory.steps()) trajectory.controls.row(k).setConstant(missing);
+      }
+    }
+  }
+
+  const Problem& problem_;
+  const LogOptions& options_;
+  Layout layout_;
+  std::string origin_;
+  Trajectory whole_;
+  std::vector<Eigen::Index> required_;  ///< the states that every sample must have
+  std::vector<Gap> gaps_;
+  int pieces_ = 0;
+  double zero_ = 0.0;  ///< when the episode begins
+};
+
+}  // namespace
+
+void add_episode(const Problem& problem, const LogOptions& options, const std::string& origin,
+                 Samples samples, Logs& logs) {
+  EpisodeCutter cutter(problem, options, origin, std::move(samples));
+  cutter.add_to(logs);
+}
+
+}  // namespace etude

@@ -1,0 +1,90 @@
+#include "etude/problem/logs.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "etude/base/interrupt.hpp"
+#include "etude/problem/computed_columns.hpp"
+#include "etude/problem/log_columns.hpp"
+#include "etude/problem/log_episodes.hpp"
+#include "etude/problem/names.hpp"
+
+namespace etude {
+namespace {
+
+/// A name that nothing reads is most likely mistyped.
+void check_computed_names(const Problem& problem, const LogOptions& options,
+                          std::span<const Columns> files) {
+  const auto known = joined({variables_of(layout_of(problem)), {"t", "episode"}});
+  for (const Column& column : files[0].columns) {
+    if (!column.computed || std::ranges::find(known, column.name) != known.end()) continue;
+    const auto uses = std::ranges::count_if(options.columns, [&](const std::string& text) {
+      return text.find(column.name, text.find('=')) != std::string::npos;
+    });
+    if (uses == 0) throw InputError("--column: " + unknown_name("name", column.name, known));
+  }
+}
+
+void add_log(const Problem& problem, std::span<Columns> files, const LogOptions& options,
+             Logs& logs) {
+  std::string origin;
+  for (const Columns& file : files) origin += (origin.empty() ? "" : " + ") + file.origin;
+  auto episodes = merge_streams(streams_of(problem, files, options.needs, logs.notes), logs.notes);
+  for (Columns& file : files) file = {};
+
+  const std::size_t before = logs.episodes.size();
+  for (auto& [number, samples] : episodes) {
+    check_interrupt();
+    const auto name = episodes.size() > 1 ? fmt::format("{}, episode {}", origin, number) : origin;
+    const std::size_t count = logs.episodes.size();
+    add_episode(problem, options, name, std::move(samples), logs);
+    if (logs.episodes.size() == count) logs.notes.push_back(name + ": left out, as it has no step");
+  }
+  if (logs.episodes.size() > before) return;
+  const bool windowed = std::isfinite(options.window.low) || std::isfinite(options.window.high);
+  throw InputError(fmt::format(
+      "{}: has no whole step of {:g} s{}{}", origin, problem.dt(),
+      windowed ? " inside the window, which counts from the first stamp" : "",
+      files.size() > 1 ? " that all the files cover; they need one clock" : ""));
+}
+
+void drop_repeated_notes(std::vector<std::string>& notes) {
+  std::set<std::string> seen;
+  std::erase_if(notes, [&](const std::string& note) { return !seen.insert(note).second; });
+}
+
+}  // namespace
+
+Layout layout_of(const Problem& problem) {
+  return {{problem.states.begin(), problem.states.end() - problem.hidden_states},
+          problem.controls, names_of(problem.signals), problem.angles, problem.quaternions};
+}
+
+Logs make_logs(const Problem& problem, std::vector<Columns> files, const LogOptions& options) {
+  if (!(options.window.low < options.window.high)) {
+    throw InputError("--window: its start must come before its end");
+  }
+  Logs logs;
+  if (files.empty()) return logs;
+  compute_columns(problem, options.columns, files);
+  const std::size_t group = options.join ? files.size() : 1;
+  for (std::size_t first = 0; first < files.size(); first += group) {
+    const auto together = std::span(files).subspan(first, group);
+    check_computed_names(problem, options, together);
+    add_log(problem, together, options, logs);
+  }
+  drop_repeated_notes(logs.notes);
+  return logs;
+}
+
+Logs load_logs(const Problem& problem, std::span<const std::filesystem::path> files,
+               const LogOptions& options) {
+  std::vector<Columns> tables(files.size());
+  std::ranges::transform(files, tables.begin(), read_csv);
+  return make_logs(problem, std::move(tables), options);
+}
+
+}  // namespace etude

@@ -1,0 +1,39 @@
+#include "etude/problem/start_files.hpp"
+
+#include <cmath>
+
+#include "etude/base/interrupt.hpp"
+#include "etude/problem/log_columns.hpp"
+#include "etude/problem/names.hpp"
+
+namespace etude {
+
+std::vector<Start> make_starts(const Problem& problem, Columns columns) {
+  const Layout layout = layout_of(problem);
+  const std::vector<std::string> names = joined({layout.states, layout.signals});
+  std::map<std::string, const std::vector<double>*> given;
+  for (const std::string& name : names) {
+    if (column_for(layout, columns, name) != nullptr) given[name] = &columns.complete_numbers(name);
+  }
+  if (given.empty()) throw InputError(columns.lacks(names[0]) + ", nor any other state or signal");
+
+  std::vector<Start> starts;
+  starts.reserve(columns.rows());
+  std::map<std::string, double> values;
+  for (std::size_t row = 0; row < columns.rows(); ++row) {
+    check_interrupt();
+    for (const auto& [name, column] : given) values[name] = column->at(row);
+    try {
+      starts.push_back(make_start(problem, values));
+    } catch (const InputError& error) {
+      throw InputError(columns.place(row) + ": " + error.what());
+    }
+  }
+  return starts;
+}
+
+std::vector<Start> load_starts(const Problem& problem, const std::filesystem::path& path) {
+  return make_starts(problem, read_csv(path));
+}
+
+}  // namespace etude

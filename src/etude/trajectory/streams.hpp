@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "etude/base/matrix.hpp"
+#include "etude/trajectory/columns.hpp"
+
+// From the rows of one or more files to samples in order of time.
+
+namespace etude {
+
+/// One file's share of a log. It views the file.
+struct Stream {
+  const Columns* file;
+  std::vector<double> time;              ///< in seconds, for each row
+  std::vector<const Column*> variables;  ///< null for one that this file lacks
+};
+
+/// The file's `t` in seconds, heeding a unit in the header. It may also be called `time`,
+/// `timestamp` or `stamp`, unless that is among `taken`. Empty if there is no such column.
+std::vector<double> seconds_of(const Columns& file, std::span<const std::string> taken,
+                               std::vector<std::string>& notes);
+
+struct Samples {
+  Vector time;    ///< it strictly increases
+  Matrix values;  ///< a column for each variable
+};
+
+/// The streams' rows by episode number. Rows that share a stamp become one. Throws InputError if
+/// they disagree, or if time goes far back.
+std::map<double, Samples> merge_streams(std::span<const Stream> streams,
+                                        std::vector<std::string>& notes);
+
+}  // namespace etude
