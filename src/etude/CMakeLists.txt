@@ -30,6 +30,8 @@ set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/embedded.cpp
 
 etude_folder(plan PUBLIC etude_compile etude_realtime TBB::tbb)
 
-etude_folder(practice PUBLIC etude_plan PRIVATE SQLite::SQLite3 PkgConfig::xxhash)
+etude_folder(plant PUBLIC etude_plan PRIVATE nlohmann_json::nlohmann_json)
+
+etude_folder(practice PUBLIC etude_plant PRIVATE SQLite::SQLite3 PkgConfig::xxhash)
 
 etude_folder(imitate PUBLIC etude_plan)

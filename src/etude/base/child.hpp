@@ -37,9 +37,9 @@ class Child {
   /// status, or 128 plus the signal that ended it.
   int finish(double grace) noexcept;
 
- private:
   [[nodiscard]] bool exits_within(double seconds) const;
 
+ private:
   pid_t id_ = 0;
   std::optional<int> status_;
   Descriptor input_;

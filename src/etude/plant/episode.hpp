@@ -44,4 +44,7 @@ struct EpisodeResult {
 EpisodeResult run_episode(const Model& model, Plant& plant, const Start& start,
                           const Policy& policy, const EpisodeOptions& options = {});
 
+/// The name of the first `[stop]` that holds in a Stepper's readings, or else nothing.
+std::string_view first_stop(const Problem& problem, std::span<const double> stops);
+
 }  // namespace etude

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "etude/base/error.hpp"
-#include "etude/problem/starts.hpp"
+#include "etude/problem/signal_files.hpp"
 
 namespace etude {
 
@@ -31,6 +31,10 @@ class Plant {
   Plant(const Plant&) = delete;
   Plant& operator=(const Plant&) = delete;
   virtual ~Plant() = default;
+
+  /// Comes before each reset, with the signals that the user gave over time, or null. They last
+  /// for the episode, and matter only to a plant that simulates their effect.
+  virtual void follow(const SignalSeries* /*signals*/) {}
 
   /// Begins an episode at or near `start`, whose hidden states are ignored. A simulated plant's
   /// noise depends on its seed and `episode` alone.

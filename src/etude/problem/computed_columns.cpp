@@ -19,7 +19,7 @@ namespace {
 
 struct ColumnFormula {
   std::string name;
-  std::vector<Expression> nodes = {};             ///< in dependency order
+  std::vector<Expression> nodes = {};              ///< in dependency order
   std::map<std::string, std::string> titles = {};  ///< the columns that stand-ins are for
 };
 
@@ -66,7 +66,8 @@ ColumnFormula parse_column(std::string_view assignment) {
   formula.nodes = in_dependency_order(roots);
   for (const Expression& node : formula.nodes) {
     if (node.op() == Op::lookup || node.op() == Op::slew) {
-      throw InputError(fmt::format("unknown function '{}'", node.op() == Op::slew ? "slew" : node.name()));
+      throw InputError(
+          fmt::format("unknown function '{}'", node.op() == Op::slew ? "slew" : node.name()));
     }
   }
   return formula;
@@ -144,7 +145,8 @@ void compute_column(const Problem& problem, const ColumnFormula& formula,
       lacking.push_back(files[i].lacks(*name));
       continue;
     }
-    Column column{.name = formula.name, .values = std::vector<double>(files[i].rows()), .computed = true};
+    Column column{
+        .name = formula.name, .values = std::vector<double>(files[i].rows()), .computed = true};
     for (std::size_t row = 0; row < column.values.size(); ++row) {
       const auto value = program.at(row);
       if (!value) throw InputError(files[i].place(row) + ": the result is not finite");

@@ -14,6 +14,8 @@ namespace {
 
 double truth(bool condition) { return condition ? 1.0 : 0.0; }
 
+}  // namespace
+
 double apply_operation(Op op, double a, double b, double c) {
   switch (op) {  // clang-format off
     case Op::negate: return -a;
@@ -55,8 +57,6 @@ double apply_operation(Op op, double a, double b, double c) {
   }  // clang-format on
   throw Error("this node is no operation");
 }
-
-}  // namespace
 
 double evaluate(const Expression& expression, const ValueOf& value_of) {
   static const Problem empty;

@@ -13,6 +13,9 @@
 
 namespace etude {
 
+/// An operator or a function of its arguments, of which it ignores those that it does not take.
+double apply_operation(Op op, double a, double b, double c);
+
 /// Gives the value of a name. For `slew(u)` it is asked for the text "slew(u)".
 using ValueOf = std::function<double(const std::string&)>;
 

@@ -146,7 +146,8 @@ std::vector<Stream> streams_of(const Problem& problem, std::span<Columns> files,
                                     : needs != Needs::some_states;
     if (needed) refuse_missing(files, names[i]);
     if (is_signal && needs != Needs::controls) {
-      notes.push_back(fmt::format("no column for the signal '{}', so its own value holds", names[i]));
+      notes.push_back(
+          fmt::format("no column for the signal '{}', so its own value holds", names[i]));
     }
   }
   if (!any_state && needs != Needs::controls) refuse_missing(files, names[0]);

@@ -19,7 +19,10 @@ class EpisodeCutter {
  public:
   EpisodeCutter(const Problem& problem, const LogOptions& options, std::string origin,
                 Samples samples)
-      : problem_(problem), options_(options), layout_(layout_of(problem)), origin_(std::move(origin)) {
+      : problem_(problem),
+        options_(options),
+        layout_(layout_of(problem)),
+        origin_(std::move(origin)) {
     const auto states = std::ssize(layout_.states);
     whole_ = {samples.time.array() - samples.time[0], samples.values.leftCols(states),
               samples.values.middleCols(states, std::ssize(layout_.controls)),
@@ -100,7 +103,8 @@ class EpisodeCutter {
     }
     make_continuous(layout_, whole_);
     if (const auto filled = before - empty_cells(); filled > 0 && !options_.join) {
-      notes.push_back(fmt::format("{}: filled empty cells from their neighbours ({})", origin_, filled));
+      notes.push_back(
+          fmt::format("{}: filled empty cells from their neighbours ({})", origin_, filled));
     }
   }
 
@@ -134,10 +138,9 @@ class EpisodeCutter {
     if (pieces_++ == 0 && begins_anew) zero_ = whole_.time[begin];
 
     Log log{pieces_ > 1 ? fmt::format("{}, part {}", origin_, pieces_) : origin_};
-    log.as_measured = {whole_.time.segment(begin, rows).array() - zero_,
-                       whole_.states.middleRows(begin, rows),
-                       whole_.controls.middleRows(begin, rows - 1),
-                       whole_.signals.middleRows(begin, rows)};
+    log.as_measured = {
+        whole_.time.segment(begin, rows).array() - zero_, whole_.states.middleRows(begin, rows),
+        whole_.controls.middleRows(begin, rows - 1), whole_.signals.middleRows(begin, rows)};
     log.trajectory = at_rate(log.as_measured);
     if (log.trajectory.steps() > 0) logs.episodes.push_back(std::move(log));
   }
@@ -163,7 +166,8 @@ class EpisodeCutter {
     const double slack = 1e-3 * problem_.dt();
     const Vector& time = trajectory.time;
     for (const Gap& gap : gaps_) {
-      auto k = std::ranges::upper_bound(time, whole_.time[gap.before] - zero_ + slack) - time.begin();
+      auto k =
+          std::ranges::upper_bound(time, whole_.time[gap.before] - zero_ + slack) - time.begin();
       for (; k < time.size() && time[k] < whole_.time[gap.after] - zero_ - slack; ++k) {
         trajectory.states.row(k).setConstant(missing);
         if (k < trajectory.steps()) trajectory.controls.row(k).setConstant(missing);

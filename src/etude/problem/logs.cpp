@@ -45,10 +45,10 @@ void add_log(const Problem& problem, std::span<Columns> files, const LogOptions&
   }
   if (logs.episodes.size() > before) return;
   const bool windowed = std::isfinite(options.window.low) || std::isfinite(options.window.high);
-  throw InputError(fmt::format(
-      "{}: has no whole step of {:g} s{}{}", origin, problem.dt(),
-      windowed ? " inside the window, which counts from the first stamp" : "",
-      files.size() > 1 ? " that all the files cover; they need one clock" : ""));
+  throw InputError(
+      fmt::format("{}: has no whole step of {:g} s{}{}", origin, problem.dt(),
+                  windowed ? " inside the window, which counts from the first stamp" : "",
+                  files.size() > 1 ? " that all the files cover; they need one clock" : ""));
 }
 
 void drop_repeated_notes(std::vector<std::string>& notes) {
@@ -60,7 +60,10 @@ void drop_repeated_notes(std::vector<std::string>& notes) {
 
 Layout layout_of(const Problem& problem) {
   return {{problem.states.begin(), problem.states.end() - problem.hidden_states},
-          problem.controls, names_of(problem.signals), problem.angles, problem.quaternions};
+          problem.controls,
+          names_of(problem.signals),
+          problem.angles,
+          problem.quaternions};
 }
 
 Logs make_logs(const Problem& problem, std::vector<Columns> files, const LogOptions& options) {

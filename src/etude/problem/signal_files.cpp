@@ -42,7 +42,8 @@ bool SignalSeries::has(int signal) const {
 
 void SignalSeries::at(double time, Vector& signals) const {
   for (const auto& [signal, stamps, values] : series_) {
-    const auto next = static_cast<std::size_t>(std::ranges::upper_bound(stamps, time) - stamps.begin());
+    const auto next =
+        static_cast<std::size_t>(std::ranges::upper_bound(stamps, time) - stamps.begin());
     if (next == 0 || next == stamps.size()) {
       signals[signal] = next == 0 ? values.front() : values.back();
     } else {

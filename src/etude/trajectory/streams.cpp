@@ -22,9 +22,22 @@ struct Stamp {
 
 double seconds_per_unit(const Columns& file, const Column& column) {
   static constexpr std::array<std::pair<std::string_view, double>, 16> units{{
-      {"s", 1}, {"sec", 1}, {"secs", 1}, {"seconds", 1}, {"ms", 1e-3}, {"msec", 1e-3},
-      {"millis", 1e-3}, {"milliseconds", 1e-3}, {"us", 1e-6}, {"µs", 1e-6}, {"usec", 1e-6},
-      {"microseconds", 1e-6}, {"ns", 1e-9}, {"nanoseconds", 1e-9}, {"min", 60}, {"h", 3600},
+      {"s", 1},
+      {"sec", 1},
+      {"secs", 1},
+      {"seconds", 1},
+      {"ms", 1e-3},
+      {"msec", 1e-3},
+      {"millis", 1e-3},
+      {"milliseconds", 1e-3},
+      {"us", 1e-6},
+      {"µs", 1e-6},
+      {"usec", 1e-6},
+      {"microseconds", 1e-6},
+      {"ns", 1e-9},
+      {"nanoseconds", 1e-9},
+      {"min", 60},
+      {"h", 3600},
   }};
   for (const auto& [name, seconds] : units) {
     if (equal_ignoring_case(column.unit, name)) return seconds;

@@ -1,0 +1,164 @@
+#include "etude/plant/episode.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "etude/base/interrupt.hpp"
+#include "etude/plan/views.hpp"
+#include "etude/problem/logs.hpp"
+#include "etude/problem/values.hpp"
+#include "etude/solve/stepper.hpp"
+
+namespace etude {
+namespace {
+
+/// Puts each number of `from` in its place, and leaves the places where it has NaN.
+void take_known(std::span<const double> from, Vector& to) {
+  for (Eigen::Index i = 0; i < std::min(std::ssize(from), to.size()); ++i) {
+    if (const double value = vector_of(from)[i]; !std::isnan(value)) to[i] = value;
+  }
+}
+
+class EpisodeRun {
+ public:
+  EpisodeRun(const Model& model, const Start& start, const EpisodeOptions& options)
+      : model_(model),
+        problem_(model.problem()),
+        options_(options),
+        stepper_(model.table()),
+        rotations_(layout_of(problem_)),
+        bounds_(bounds_of(problem_)),
+        controls_(guess_of(problem_)),
+        belief_(model.complete(start).states),
+        given_signals_(start.signals) {
+    const auto states = std::ssize(problem_.states) - problem_.hidden_states;
+    record_ = {Vector(), Matrix(0, states), Matrix(0, std::ssize(controls_)),
+               Matrix(0, start.signals.size())};
+  }
+
+  /// Returns the outcome.
+  std::string run(Plant& plant, const Start& start, const Policy& policy) {
+    const int steps = options_.steps > 0 ? options_.steps : problem_.steps;
+    plant.follow(options_.signals);
+    observe(plant.reset(start, options_.number));
+    for (int step = 0;; ++step) {
+      if (!seen_.stop.empty()) return seen_.stop;
+      if (const auto stop = problem_stop(); !stop.empty()) return std::string(stop);
+      if (step == steps) return "finished";
+      check_interrupt();
+      const Decision decision = policy(step, seen_);
+      if (!decision.estimate.empty() && seen_.states.hasNaN()) {
+        take_known(decision.estimate.first(span_of(seen_.states).size()), belief_);
+        take_known(span_of(seen_.states), belief_);
+        if (const auto stop = problem_stop(); !stop.empty()) return std::string(stop);
+      }
+      command(decision.controls);
+      if (!problem_.stops.empty() && (problem_.hidden_states > 0 || seen_.states.hasNaN())) {
+        take_known(stepper_.next(model_.parameters(), point()), belief_);
+      }
+      observe(plant.step(controls_));
+    }
+  }
+
+  Trajectory take_record() {
+    resize(samples_);
+    record_.controls.conservativeResize(std::max(samples_ - 1, 0), Eigen::NoChange);
+    return std::move(record_);
+  }
+
+ private:
+  [[nodiscard]] Point point() const {
+    return {span_of(belief_), controls_, span_of(seen_.signals), record_.time[samples_ - 1]};
+  }
+
+  std::string_view problem_stop() {
+    if (problem_.stops.empty()) return {};
+    return first_stop(problem_, stepper_.read(model_.parameters(), point()).stops);
+  }
+
+  void command(std::span<const double> wanted) {
+    const auto bounds = std::span(bounds_).last(controls_.size());
+    for (std::size_t i = 0; i < controls_.size(); ++i) {
+      controls_[i] = std::clamp(wanted[i], bounds[i].low, bounds[i].high);
+      if (std::isfinite(controls_[i])) continue;
+      throw Error(fmt::format("the control '{}' is {} at t = {:g}, and was not sent",
+                              problem_.controls[i], controls_[i], point().time));
+    }
+    record_.controls.row(samples_ - 1) = vector_of(controls_);
+  }
+
+  void observe(const Observation& observation) {
+    const double time = samples_ * problem_.dt();
+    if (options_.signals != nullptr) options_.signals->at(time, given_signals_);
+    seen_ = observation;
+    seen_.signals = given_signals_;
+    take_known(span_of(observation.signals), seen_.signals);
+    given_signals_ = seen_.signals;
+
+    const std::span<double> states(seen_.states.data(), span_of(seen_.states).size());
+    rotations_.geometry().normalise(states);
+    rotations_.geometry().align(states, span_of(belief_));
+    take_known(states, belief_);
+
+    if (samples_ == record_.time.size()) resize(std::max(2 * samples_, problem_.steps + 1));
+    record_.time[samples_] = time;
+    record_.states.row(samples_) = seen_.states;
+    record_.signals.row(samples_) = seen_.signals;
+    ++samples_;
+  }
+
+  void resize(int samples) {
+    record_.time.conservativeResize(samples);
+    for (Matrix* part : {&record_.states, &record_.controls, &record_.signals}) {
+      part->conservativeResize(samples, Eigen::NoChange);
+    }
+  }
+
+  const Model& model_;
+  const Problem& problem_;
+  EpisodeOptions options_;
+  Stepper stepper_;
+  Rotations rotations_;
+  std::vector<Range> bounds_;
+
+  std::vector<double> controls_;  ///< the last that were sent
+  Vector belief_;                 ///< every state of the model, measured or not
+  Vector given_signals_;          ///< what holds where the plant reports nothing
+  Observation seen_;
+  Trajectory record_;
+  int samples_ = 0;
+};
+
+}  // namespace
+
+std::string_view first_stop(const Problem& problem, std::span<const double> stops) {
+  for (std::size_t i = 0; i < stops.size(); ++i) {
+    if (stops[i] != 0) return problem.stops[i].name;
+  }
+  return {};
+}
+
+EpisodeResult run_episode(const Model& model, Plant& plant, const Start& start,
+                          const Policy& policy, const EpisodeOptions& options) {
+  const std::vector<double> safe = safe_controls_of(model.problem());
+  EpisodeRun run(model, start, options);
+  EpisodeResult result;
+  try {
+    result.outcome = run.run(plant, start, policy);
+  } catch (const Interrupted&) {
+    result = {{}, "interrupted", std::current_exception()};
+  } catch (...) {
+    result = {{}, "failed", std::current_exception()};
+  }
+  try {
+    plant.end(result.outcome, safe);
+  } catch (...) {
+    if (!result.failure) result = {{}, "failed", std::current_exception()};
+  }
+  result.trajectory = run.take_record();
+  return result;
+}
+
+}  // namespace etude

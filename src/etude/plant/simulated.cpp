@@ -1,0 +1,128 @@
+#include <fmt/core.h>
+
+#include <cmath>
+#include <limits>
+
+#include "etude/base/random.hpp"
+#include "etude/compile/model.hpp"
+#include "etude/plan/views.hpp"
+#include "etude/plant/episode.hpp"
+#include "etude/plant/plant.hpp"
+#include "etude/plant/wiring.hpp"
+#include "etude/problem/logs.hpp"
+#include "etude/problem/values.hpp"
+#include "etude/solve/stepper.hpp"
+
+namespace etude {
+namespace {
+
+class SimulatedPlant final : public Plant {
+ public:
+  SimulatedPlant(const Problem& problem, const Problem& file, std::uint64_t seed)
+      : wiring_(wire(problem, file)),
+        model_(wiring_.plant, {.solver = false}),
+        stepper_(model_.table()),
+        rotations_(layout_of(wiring_.plant)),
+        seed_(Random(seed, 0, "plant")()),
+        observation_{Vector(layout_of(problem).states.size()), Vector(problem.signals.size())} {}
+
+  void follow(const SignalSeries* signals) override { series_ = signals; }
+
+  const Observation& reset(const Start& start, std::uint64_t episode) override {
+    Problem& plant = wiring_.plant;
+    const auto states = observation_.states.size();
+    for (Eigen::Index i = 0; const Sensor& sensor : wiring_.sensors) {
+      const double value = i < states ? start.states[i] : start.signals[i - states];
+      if (sensor.kind == Sensor::Kind::state || sensor.kind == Sensor::Kind::signal) {
+        plant.starts[sensor.name] = {value, value};
+      }
+      ++i;
+    }
+    now_ = model_.complete(draw_start(plant, seed_, episode));
+    given_signals_ = start.signals;
+    controls_ = guess_of(plant);
+    random_ = Random(seed_, episode, "noise");
+    steps_ = 0;
+    return observe();
+  }
+
+  const Observation& step(std::span<const double> controls) override {
+    for (std::size_t i = 0; i < controls_.size(); ++i) {
+      controls_[i] = controls[static_cast<std::size_t>(wiring_.controls[i])];
+    }
+    now_.states = vector_of(stepper_.next(model_.parameters(), point()));
+    for (const auto& [state, spread] : wiring_.kicks)
+      now_.states[state] += spread * random_.normal();
+    if (!wiring_.kicks.empty())
+      rotations_.geometry().normalise({now_.states.data(), span_of(now_.states).size()});
+    ++steps_;
+    return observe();
+  }
+
+  void end(const std::string& /*outcome*/, std::span<const double> /*safe_controls*/) override {}
+
+ private:
+  [[nodiscard]] Point point() const {
+    return {span_of(now_.states), controls_, span_of(now_.signals), steps_ * wiring_.plant.dt()};
+  }
+
+  void follow_series() {
+    series_->at(point().time, given_signals_);
+    const auto sensors = std::span(wiring_.sensors).last(span_of(given_signals_).size());
+    for (int i = 0; const Sensor& sensor : sensors) {
+      if (sensor.kind == Sensor::Kind::signal) now_.signals[sensor.index] = given_signals_[i];
+      ++i;
+    }
+  }
+
+  double measure(const Sensor& sensor, std::span<const double> formulas) {
+    if (sensor.kind == Sensor::Kind::none || std::isinf(sensor.noise)) {
+      return std::numeric_limits<double>::quiet_NaN();
+    }
+    const double value = sensor.kind == Sensor::Kind::state    ? now_.states[sensor.index]
+                         : sensor.kind == Sensor::Kind::signal ? now_.signals[sensor.index]
+                                                               : vector_of(formulas)[sensor.index];
+    if (!std::isfinite(value)) {
+      throw PlantError(fmt::format("the plant's '{}' is {} at t = {:g}", sensor.name,
+                                   std::isnan(value) ? "NaN" : "infinite", point().time));
+    }
+    return sensor.noise > 0 ? value + sensor.noise * random_.normal() : value;
+  }
+
+  const Observation& observe() {
+    const Problem& plant = wiring_.plant;
+    if (series_ != nullptr) follow_series();
+    Stepper::Readings readings;
+    if (!plant.stops.empty() || !plant.running_cost.empty()) {
+      readings = stepper_.read(model_.parameters(), point());
+    }
+    auto sensor = wiring_.sensors.begin();
+    for (double& value : observation_.states) value = measure(*sensor++, readings.running_cost);
+    for (double& value : observation_.signals) value = measure(*sensor++, readings.running_cost);
+    observation_.stop = first_stop(plant, readings.stops);
+    return observation_;
+  }
+
+  Wiring wiring_;
+  Model model_;
+  Stepper stepper_;
+  Rotations rotations_;
+  std::uint64_t seed_;
+  const SignalSeries* series_ = nullptr;
+
+  Random random_{0};
+  Start now_;
+  Vector given_signals_;
+  std::vector<double> controls_;
+  int steps_ = 0;
+  Observation observation_;
+};
+
+}  // namespace
+
+std::unique_ptr<Plant> simulated_plant(const Problem& problem, const Problem& plant,
+                                       std::uint64_t seed) {
+  return std::make_unique<SimulatedPlant>(problem, plant, seed);
+}
+
+}  // namespace etude
