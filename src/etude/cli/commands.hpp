@@ -10,6 +10,10 @@ namespace etude::cli {
 std::unique_ptr<Command> check_command();
 std::unique_ptr<Command> solve_command();
 std::unique_ptr<Command> simulate_command();
+std::unique_ptr<Command> prepare_command();
+std::unique_ptr<Command> record_command();
+std::unique_ptr<Command> practice_command();
+std::unique_ptr<Command> episodes_command();
 
 struct Listing {
   const char* name;
@@ -22,6 +26,10 @@ inline constexpr std::array commands{
     Listing{"check", "Validate a problem or experience, and describe it", check_command},
     Listing{"solve", "Find the best plan from each start", solve_command},
     Listing{"simulate", "Roll given controls out", simulate_command},
+    Listing{"prepare", "Make an experience file for a problem", prepare_command},
+    Listing{"record", "Add real episodes from logs, and learn from them", record_command},
+    Listing{"practice", "Plan, run on a plant, record, and repeat", practice_command},
+    Listing{"episodes", "List, remove or write out real episodes", episodes_command},
 };
 
 }  // namespace etude::cli

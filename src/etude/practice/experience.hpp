@@ -68,6 +68,9 @@ class Experience {
   /// How many episodes were ever removed: when it changes, what was learned is out of date.
   [[nodiscard]] int removals() const;
 
+  /// Throws InputError unless the log has a step, and the problem's columns.
+  void check_fits(const Trajectory& log, const std::string& origin) const;
+
   /// Stores an episode, and fills in its number, steps and fingerprint.
   void add(Episode& episode);
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "etude/problem/starts.hpp"
+#include "etude/trajectory/trajectory.hpp"
 
 namespace etude {
 
@@ -21,6 +22,12 @@ struct Metric {
   [[nodiscard]] int missing_ranks(int rank) const { return std::max(top_rank() - rank, 0); }
 };
 
+/// The names of a start's coordinates.
+std::vector<std::string> start_names(const Problem& problem);
+
+/// The width of each coordinate's range in `[starts]`: 0 if it does not vary.
+Vector start_widths(const Problem& problem);
+
 /// Measures each coordinate in widths of its range in `[starts]`, or else in its own units, and
 /// charges `per_rank` for each missing rank.
 Metric range_metric(const Problem& problem, int top_rank = 0, double per_rank = 0.1);
@@ -35,6 +42,9 @@ class StartSpace {
   /// The point that means the same as `point` and is nearest to `query`, under these weights.
   [[nodiscard]] Vector nearest_image(Vector point, const Vector& query,
                                      const Vector& weights) const;
+
+  /// Turns a whole trajectory's angles and quaternions, so that it begins nearest to `query`.
+  void align(Trajectory& trajectory, const Vector& query) const;
 
   [[nodiscard]] int states() const { return states_; }
   [[nodiscard]] const std::vector<int>& angles() const { return angles_; }
@@ -74,6 +84,8 @@ class NeighbourIndex {
 
  private:
   class Level;
+
+  [[nodiscard]] Vector wrapped(Vector point) const;
 
   StartSpace space_;
   Metric metric_;

@@ -1,0 +1,80 @@
+#include "etude/practice/practice.hpp"
+
+#include "etude/cli/commands.hpp"
+#include "etude/cli/output.hpp"
+#include "etude/cli/shared_flags.hpp"
+#include "etude/practice/record.hpp"
+
+namespace etude::cli {
+namespace {
+
+class PracticeCommand : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.required("EXPERIENCE", experience_, "The experience to plan from and add to");
+    plant_.declare(flags);
+    flags.required("--episodes", options_.episodes, "How many episodes to run");
+    flags.flag("--open-loop", options_.open_loop, "Run plans without their feedback");
+    flags.option("--max-change", max_change_,
+                 "NAME=VALUE: how far a control's plan may move from what has been tried");
+    starts_.declare(flags);
+    signals_.declare(flags);
+    set_.declare(flags);
+    out_.declare(flags, "Write these episodes, as CSV");
+  }
+
+  Exit run() override {
+    Source source(experience_, set_.values());
+    Experience& experience = source.require_experience();
+    const Problem& problem = source.problem();
+    options_.seed = seed;
+    if (starts_.given()) options_.starts = starts_.load(problem);
+    options_.signals = signals_.load(problem);
+    options_.max_change = parse_assignments("--max-change", max_change_);
+    options_.store_in_groups = !plant_.file.empty();
+    // A command may hold a password, and experience gets passed around.
+    options_.origin = plant_.file.empty() ? "plant command" : plant_.file.filename().string();
+    options_.note = print_note;
+    const auto plant = plant_.open(problem, seed);
+
+    LiveTable table(json);
+    const Progress progress = terminal_progress();
+    std::vector<int> numbers;
+    const auto write_out = [&] {
+      if (out_.given()) out_.write(to_csv(episode_columns(experience, numbers)));
+    };
+    try {
+      practice(source, *plant, options_, [&](const Practised& practised) {
+        const EpisodeInfo& info = practised.episode.info;
+        numbers.push_back(info.number);
+        table.print(Record()
+                        .add("episode", info.number)
+                        .add("cost", practised.cost)
+                        .add("seconds", practised.seconds)
+                        .add("outcome", info.outcome));
+        if (progress) progress("practising", numbers.size(), options_.episodes);
+      });
+    } catch (const Error&) {
+      if (!numbers.empty()) write_out();
+      throw;
+    }
+    write_out();
+    return Exit::done;
+  }
+
+ private:
+  std::filesystem::path experience_;
+  PracticeOptions options_;
+  std::vector<std::string> max_change_;
+  PlantFlags plant_;
+  StartFlags starts_;
+  SignalFlags signals_;
+  SetFlags set_;
+  OutputFlag out_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> practice_command() { return std::make_unique<PracticeCommand>(); }
+
+}  // namespace etude::cli

@@ -1,0 +1,47 @@
+#include "etude/practice/record.hpp"
+
+#include "etude/cli/commands.hpp"
+#include "etude/cli/findings.hpp"
+#include "etude/cli/output.hpp"
+#include "etude/cli/shared_flags.hpp"
+
+namespace etude::cli {
+namespace {
+
+class RecordCommand : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.required("EXPERIENCE", experience_, "The experience to add to");
+    flags.required("LOG", files_, "Real episodes, as CSV");
+    logs_.declare(flags);
+    set_.declare(flags);
+  }
+
+  Exit run() override {
+    Source source(experience_, set_.values());
+    source.require_experience();
+    std::vector<NewEpisode> episodes;
+    for (Log& log : logs_.load(source.problem(), files_)) {
+      episodes.push_back({std::move(log.as_measured), std::move(log.origin)});
+    }
+    const Recording recording = record(source, episodes);
+    for (const std::string& note : recording.notes) print_note(note);
+    Record result;
+    result.add("episodes", recording.episodes).add("added", recording.added.size());
+    add_findings(result, source.method().findings(), json);
+    print_record(result.add("seconds", recording.seconds), json);
+    return Exit::done;
+  }
+
+ private:
+  std::filesystem::path experience_;
+  std::vector<std::filesystem::path> files_;
+  LogFlags logs_;
+  SetFlags set_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> record_command() { return std::make_unique<RecordCommand>(); }
+
+}  // namespace etude::cli

@@ -1,0 +1,144 @@
+#include "etude/practice/grilc.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "etude/base/stopwatch.hpp"
+#include "etude/plan/simulate.hpp"
+#include "etude/plan/views.hpp"
+#include "etude/practice/anchor.hpp"
+#include "etude/problem/values.hpp"
+#include "etude/solve/stepper.hpp"
+
+namespace etude {
+namespace {
+
+bool has_constraints(const Problem& problem) {
+  return !problem.bounds.empty() || !problem.path_constraints.empty() ||
+         !problem.terminal_constraints.empty();
+}
+
+/// What a unit of violation is worth against the cost.
+double violation_price(double cost) { return 1e3 * std::max(std::abs(cost), 1e-3); }
+
+bool same_signals(Rows signals, const Trajectory& anchor) {
+  for (int step = 0; anchor.signals.cols() > 0 && step < anchor.steps(); ++step) {
+    if (!std::ranges::equal(signals[step], rows_of(anchor.signals)[step])) return false;
+  }
+  return true;
+}
+
+/// What the model says that other signals, such as a wind, would have done to each step.
+Matrix effect_of_signals(const Model& model, Rows signals, const Trajectory& anchor) {
+  Stepper stepper(model.table());
+  Matrix effect(anchor.steps(), anchor.states.cols());
+  for (int step = 0; step < anchor.steps(); ++step) {
+    Point point{rows_of(anchor.states)[step], rows_of(anchor.controls)[step], signals[step],
+                anchor.time[step]};
+    effect.row(step) = vector_of(stepper.next(model.parameters(), point));
+    point.signals = rows_of(anchor.signals)[step];
+    effect.row(step) -= vector_of(stepper.next(model.parameters(), point));
+  }
+  return effect;
+}
+
+}  // namespace
+
+Grilc::Grilc(const Model& model, TrustRegion region)
+    : planner_(model),
+      region_(std::move(region)),
+      constrained_(has_constraints(model.problem())),
+      damping_(Vector::Zero(model.table().states + model.table().controls)),
+      targets_(Matrix::Zero(model.problem().steps + 1, damping_.size())) {
+  damping_.tail(region_.damping.size()) = region_.damping;
+}
+
+double Grilc::share_used(const Matrix& from, const Matrix& to) const {
+  return ((to - from).cwiseAbs().colwise().maxCoeff().transpose().array() / region_.radius.array())
+      .maxCoeff();
+}
+
+Task Grilc::task_about(const Start& start, const Trajectory& anchor, Rows signals) {
+  Task task = planner_.model().task(start);
+  if (!signals.empty()) task.signals = signals;
+  task.anchor = {rows_of(anchor.states), rows_of(anchor.controls)};
+  task.guess_states = task.anchor.states;
+  task.guess_controls = task.anchor.controls;
+  targets_.topRightCorner(anchor.steps(), anchor.controls.cols()) = anchor.controls;
+  task.tracking_weights = one_row(span_of(damping_));
+  task.tracking_targets = rows_of(targets_);
+  if (!same_signals(task.signals, anchor)) {
+    offsets_ = effect_of_signals(planner_.model(), task.signals, anchor);
+    task.offsets = rows_of(offsets_);
+  }
+  return task;
+}
+
+Plan Grilc::solve_within(Task task, const Trajectory& anchor, double share,
+                         const PlanOptions& options, const ControlBox* limit) {
+  if (limit != nullptr) bounds_.narrow(task, *limit);
+  if (std::isfinite(share)) bounds_.narrow(task, {anchor.controls, share * region_.radius});
+  return planner_.solve(task, options);
+}
+
+Plan Grilc::step(const Start& start, const Trajectory& anchor, double share,
+                 const PlanOptions& options, const ControlBox* limit) {
+  const Stopwatch stopwatch;
+  const Problem& problem = planner_.model().problem();
+  const Start full_start = planner_.model().complete(start);
+  const Task task = task_about(full_start, anchor, options.signals);
+  PlanOptions brief = options;
+  brief.solver.max_iterations = std::min(options.solver.max_iterations, 100);
+
+  // Without constraints, a step that needs no box is a single Riccati sweep: try that first.
+  Plan plan;
+  if (!constrained_ && limit == nullptr) plan = solve_within(task, anchor, infinity, brief, limit);
+  if (!plan.summary.usable || share_used(anchor.controls, plan.trajectory.controls) > share) {
+    plan = solve_within(task, anchor, share, brief, limit);
+  }
+  if (!plan.summary.usable && !problem.terminal_constraints.empty() &&
+      (share < 1 || limit != nullptr)) {
+    // A full step has failed or is forbidden, so go part of the way to the terminal constraints.
+    std::vector<Rule> rules(task.rules.begin(), task.rules.end());
+    const double price = violation_price(cost_of(planner_.model(), anchor).total);
+    for (Rule& rule : std::span(rules).last(problem.terminal_constraints.size())) {
+      rule.penalty = std::min(rule.penalty, price);
+    }
+    Task eased = task;
+    eased.rules = rules;
+    plan = solve_within(eased, anchor, share, brief, limit);
+    if (plan.summary.usable)
+      plan.summary.violation = violation_of(planner_.model(), plan.trajectory);
+  }
+  for (const double wider : {4 * std::max(share, 0.25), infinity}) {
+    if (!plan.summary.usable && constrained_)
+      plan = solve_within(task, anchor, wider, options, limit);
+  }
+
+  plan.adapted = plan.summary.usable;
+  if (plan.adapted) {
+    plan.message.clear();
+    plan.summary.cost = cost_of(planner_.model(), plan.trajectory).total;
+  }
+  plan.seconds = stopwatch.seconds();
+  return plan;
+}
+
+GrilcProgress::Result GrilcProgress::result_of(const Model& model, const Trajectory& anchor) {
+  return {cost_of(model, anchor).total,
+          has_constraints(model.problem()) ? violation_of(model, anchor) : 0.0};
+}
+
+bool GrilcProgress::judge(const Result& result, double used) {
+  const bool first = !std::isfinite(best.cost);
+  const double price = violation_price(best.cost);
+  const bool better =
+      first ? std::isfinite(result.cost)
+            : result.cost + price * result.violation < best.cost + price * best.violation;
+  if (better) best = result;
+  // Halving a region that the step did not fill would only repeat the step.
+  if (!better && !first) share = std::min(share, used) / 2;
+  return better;
+}
+
+}  // namespace etude

@@ -1,0 +1,216 @@
+// Section III-E of the EHGO paper.
+
+#include "etude/practice/metric_learning.hpp"
+
+#include <fmt/format.h>
+#include <tbb/enumerable_thread_specific.h>
+
+#include <atomic>
+#include <cmath>
+#include <numeric>
+
+#include "etude/base/error.hpp"
+#include "etude/base/random.hpp"
+#include "etude/base/threads.hpp"
+#include "etude/plan/simulate.hpp"
+#include "etude/plan/views.hpp"
+#include "etude/practice/grilc.hpp"
+#include "etude/practice/start_streams.hpp"
+#include "etude/problem/names.hpp"
+
+namespace etude {
+namespace {
+
+constexpr int highest_top_rank = 8;
+constexpr int default_top_rank = 5;
+
+/// Stand-ins for the real system. Each parameter's range is cut into `count` strata, and each
+/// stand-in draws from another, so that a few of them cover the range.
+std::vector<Model> draw_models(const Model& model, int count, std::uint64_t seed) {
+  std::vector<Model> models(count, model);
+  std::vector<int> strata(count);
+  std::iota(strata.begin(), strata.end(), 0);
+  Random random(seed, 0, "metric learning");
+  for (const Parameter& parameter : model.problem().parameters) {
+    if (!parameter.range) continue;
+    for (int i = 0; i < count; ++i) {
+      std::swap(strata[i], strata[i + random.below(count - i)]);
+      const double share = (strata[i] + random.uniform()) / count;
+      models[i].set(parameter.name, std::lerp(parameter.range->low, parameter.range->high, share));
+    }
+  }
+  return models;
+}
+
+Start first_sample(const Trajectory& trajectory) {
+  return {trajectory.states.row(0), trajectory.signals.row(0)};
+}
+
+/// GRILC from one nominal trajectory, on a stand-in. Each step raises the rank by one.
+class Rehearsal {
+ public:
+  Rehearsal(Grilc& grilc, const Model& stand_in, Trajectory nominal)
+      : grilc_(grilc), stand_in_(stand_in), best_(std::move(nominal)) {}
+
+  [[nodiscard]] const Trajectory& best() const { return best_; }
+  [[nodiscard]] double cost() const { return progress_.best.cost; }
+
+  void advance() {
+    const Start start = first_sample(best_);
+    // A nominal trajectory is its own step: the first episode only runs it.
+    auto episode = std::isfinite(cost()) ? try_step(start, progress_.share)
+                                         : simulate(stand_in_, start, rows_of(best_.controls));
+    if (!episode) return;
+    if (progress_.judge(GrilcProgress::result_of(grilc_.planner().model(), *episode),
+                        grilc_.share_used(best_.controls, episode->controls))) {
+      best_ = std::move(*episode);
+    }
+  }
+
+  /// The episode that a step from the best one gives.
+  std::optional<Trajectory> try_step(const Start& start, double share) {
+    const Plan plan = grilc_.step(start, best_, share, {.solver = {.tolerance = 1e-3}});
+    if (!plan.adapted) return {};
+    return simulate(stand_in_, first_sample(plan.trajectory), rows_of(plan.trajectory.controls));
+  }
+
+ private:
+  Grilc& grilc_;
+  const Model& stand_in_;
+  Trajectory best_;
+  GrilcProgress progress_;
+};
+
+class MetricLearner {
+ public:
+  MetricLearner(const Model& model, std::span<const Trajectory> nominal, const TrustRegion& region,
+                const EhgoOptions& options, std::uint64_t seed)
+      : model_(model),
+        nominal_(nominal),
+        options_(options),
+        seed_(seed),
+        stand_ins_(draw_models(model, options.models, seed)),
+        workspaces_([&] { return Grilc(model, region); }) {}
+
+  /// The first rank after which a step lowers the median cost by less than 5%.
+  int choose_top_rank() {
+    const std::size_t count = stand_ins_.size() * std::min<std::size_t>(nominal_.size(), 20);
+    Matrix costs(highest_top_rank + 1, count);
+    parallel_for(count, [&](std::size_t i) {
+      Rehearsal rehearsal = rehearse(i);
+      for (int rank = 1; rank <= highest_top_rank; ++rank) {
+        rehearsal.advance();
+        costs(rank, static_cast<Eigen::Index>(i)) = rehearsal.cost();
+      }
+    });
+    const auto median = [&](int rank) {
+      const auto row = mutable_rows_of(costs)[rank];
+      std::ranges::sort(row);
+      return row[count / 2];
+    };
+    int rank = 1;
+    while (rank < highest_top_rank &&
+           median(rank) - median(rank + 1) >= 0.05 * std::abs(median(rank))) {
+      ++rank;
+    }
+    return rank;
+  }
+
+  /// Steps from every rank of every rehearsal to other starts.
+  MetricTrials run_trials(int top_rank, const Progress& progress) {
+    const std::size_t count = stand_ins_.size() * nominal_.size();
+    const Eigen::Index each = Eigen::Index{top_rank + 1} * options_.queries;
+    const StartSpace space(model_.problem());
+    const Vector ones = Vector::Ones(start_widths(model_.problem()).size());
+    Matrix squares(static_cast<Eigen::Index>(count) * each, ones.size());
+    Vector costs = Vector::Constant(squares.rows(), infinity);
+    std::atomic<std::size_t> done = 0;
+    parallel_for(count, [&](std::size_t i) {
+      Rehearsal rehearsal = rehearse(i);
+      for (Eigen::Index j = 0; j < each; ++j) {
+        if (j > 0 && j % options_.queries == 0) rehearsal.advance();
+        const Start query = draw_start(model_.problem(), seed_,
+                                       query_starts + i * options_.queries + j % options_.queries);
+        const Vector own = space.point(first_sample(rehearsal.best()));
+        const Vector point = space.nearest_image(space.point(query), own, ones);
+        Start start = query;
+        start.states.head(space.states()) = point.head(space.states());
+        const Eigen::Index trial = static_cast<Eigen::Index>(i) * each + j;
+        squares.row(trial) = (point - own).array().square();
+        if (const auto episode = rehearsal.try_step(start, 1.0)) {
+          costs[trial] = cost_of(model_, *episode).total;
+        }
+      }
+      if (progress) progress("learning the metric", ++done, count);
+    });
+    return finite_trials(squares, costs, top_rank);
+  }
+
+ private:
+  Rehearsal rehearse(std::size_t i) {
+    return {workspaces_.local(), stand_ins_[i % stand_ins_.size()],
+            nominal_[i / stand_ins_.size()]};
+  }
+
+  [[nodiscard]] MetricTrials finite_trials(const Matrix& squares, const Vector& costs,
+                                           int top_rank) const {
+    std::vector<Eigen::Index> kept;
+    std::vector<int> missing_ranks;
+    for (Eigen::Index trial = 0; trial < costs.size(); ++trial) {
+      if (!std::isfinite(costs[trial])) continue;
+      kept.push_back(trial);
+      missing_ranks.push_back(top_rank -
+                              static_cast<int>(trial / options_.queries % (top_rank + 1)));
+    }
+    if (kept.empty()) return {};
+    // Costs that reach zero or below are raised, until they have a logarithm.
+    Eigen::ArrayXd raised = costs(kept);
+    if (const double least = raised.minCoeff(); least <= 0) raised += std::max(-2 * least, 1e-9);
+    return {squares(kept, Eigen::all), std::move(missing_ranks), raised.log()};
+  }
+
+  const Model& model_;
+  std::span<const Trajectory> nominal_;
+  const EhgoOptions& options_;
+  std::uint64_t seed_;
+  std::vector<Model> stand_ins_;
+  tbb::enumerable_thread_specific<Grilc> workspaces_;
+};
+
+}  // namespace
+
+Metric fixed_metric(const Problem& problem, const EhgoOptions& options, int top_rank) {
+  Metric metric = range_metric(problem, top_rank, options.rank_weight.value_or(0.1));
+  const std::vector<std::string> names = start_names(problem);
+  for (const auto& [name, weight] : options.start_weights) {
+    const auto place = std::ranges::find(names, name);
+    if (place == names.end()) {
+      throw InputError("start weight: " + unknown_name("state or signal", name, names));
+    }
+    if (!(weight >= 0 && std::isfinite(weight))) {
+      throw InputError(fmt::format("start weight {}: {} is negative or not finite", name, weight));
+    }
+    metric.start_weights.col(place - names.begin()).setConstant(weight);
+  }
+  return metric;
+}
+
+LearnedMetric learn_metric(const Model& model, std::span<const Trajectory> nominal,
+                           const TrustRegion& region, const EhgoOptions& options,
+                           std::uint64_t seed, const Progress& progress) {
+  const Problem& problem = model.problem();
+  if (std::ranges::none_of(problem.parameters, [](const auto& p) { return p.range.has_value(); })) {
+    return {fixed_metric(problem, options, options.top_rank.value_or(default_top_rank)), {}};
+  }
+  MetricLearner learner(model, nominal, region, options, seed);
+  const int top_rank = options.top_rank ? *options.top_rank : learner.choose_top_rank();
+  LearnedMetric result{fixed_metric(problem, options, top_rank), {}};
+  if (options.rank_weight || !options.start_weights.empty() || start_widths(problem).isZero(0)) {
+    return result;
+  }
+  result.trials = learner.run_trials(top_rank, progress);
+  if (result.trials.log_costs.size() > 0) result.metric = fit_metric(result.trials, result.metric);
+  return result;
+}
+
+}  // namespace etude

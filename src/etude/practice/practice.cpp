@@ -1,0 +1,189 @@
+#include "etude/practice/practice.hpp"
+
+#include <fmt/format.h>
+
+#include <chrono>
+#include <random>
+#include <thread>
+
+#include "etude/base/files.hpp"
+#include "etude/base/interrupt.hpp"
+#include "etude/base/stopwatch.hpp"
+#include "etude/plan/views.hpp"
+#include "etude/practice/record.hpp"
+#include "etude/practice/start_streams.hpp"
+#include "etude/practice/tried.hpp"
+#include "etude/problem/logs.hpp"
+
+namespace etude {
+namespace {
+
+class PracticeLoop {
+ public:
+  PracticeLoop(Source& source, Plant& plant, const PracticeOptions& options)
+      : source_(source),
+        experience_(source.require_experience()),
+        plant_(plant),
+        options_(options),
+        limit_(experience_, options.max_change),
+        model_(source.problem()),
+        stored_model_(source.settings().empty() ? model_ : Model(experience_.problem())) {}
+
+  int run(const std::function<void(const Practised&)>& report) {
+    experience_.check_writable();
+    source_.warm_up();
+    while (goes_on()) {
+      if (options_.store_in_groups) {
+        run_group();
+      } else {
+        run_one();
+      }
+      for (const Practised& practised : std::exchange(stored_, {})) {
+        if (report) report(practised);
+      }
+    }
+    if (failure_) std::rethrow_exception(failure_);
+    Method& method = source_.method();
+    experience_.write([&] { method.save(); });
+    return done_;
+  }
+
+ private:
+  [[nodiscard]] bool goes_on() const {
+    return done_ < options_.episodes && !failure_ && !finished_;
+  }
+
+  void note(const std::string& text) const {
+    if (options_.note) options_.note(text);
+  }
+
+  void run_group() {
+    // Other writers get their turn between groups.
+    if (done_ > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    const Stopwatch stopwatch;
+    experience_.write([&] {
+      while (goes_on() && stopwatch.seconds() < 0.05) run_one();
+    });
+  }
+
+  void run_one() {
+    const Stopwatch stopwatch;
+    Method& method = source_.method();
+    finished_ = method.finished();
+    if (finished_) return note("stopping: more episodes would gain nothing");
+    const int number = experience_.next_number();
+    const std::optional<Plan> plan = plan_episode(method, number);
+    if (!plan) return;
+    const double seconds = stopwatch.seconds();
+    if (done_ > 0) experience_.write([&] { method.save(); });
+
+    // The plan's own first row holds the start of any state that the solver is free to choose.
+    const Start start{plan->trajectory.states.row(0).head(std::ssize(source_.problem().states)),
+                      plan->trajectory.signals.row(0)};
+    EpisodeResult result =
+        run_episode(model_, plant_, model_.complete(start), method.policy(*plan),
+                    {.number = static_cast<std::uint64_t>(number),
+                     .signals = options_.signals.empty() ? nullptr : &options_.signals});
+    failure_ = result.failure;
+    if (result.trajectory.steps() > 0) {
+      empty_in_a_row_ = 0;
+      store(method, {std::move(result.trajectory), options_.origin, result.outcome}, seconds);
+    } else if (!failure_) {
+      give_up_on_start(method, fmt::format("the episode stopped at once, as {}", result.outcome));
+    }
+  }
+
+  [[nodiscard]] bool draws_starts(const Method& method) const {
+    return options_.starts.empty() && !method.repeated_start();
+  }
+
+  std::optional<Plan> plan_episode(Method& method, int number) {
+    if (interrupted()) {
+      failure_ = std::make_exception_ptr(Interrupted());
+      return {};
+    }
+    const Problem& problem = source_.problem();
+    Start start = !options_.starts.empty()
+                      ? options_.starts[turn_++ % options_.starts.size()]
+                      : method.repeated_start().value_or(draw_start(
+                            problem, options_.seed, number + empty_in_a_row_ * redrawn_starts));
+    Matrix signals;
+    if (!options_.signals.empty()) {
+      options_.signals.at(0.0, start.signals);
+      signals = options_.signals.sample(start, problem.dt(), problem.steps);
+    }
+    const auto box = limit_.box(start);
+    const PlanOptions plan_options{.gains = method.uses_feedback() && !options_.open_loop,
+                                   .signals = rows_of(signals)};
+    Plan plan = std::move(method.plan({&start, 1}, plan_options, box ? &*box : nullptr).front());
+    if (plan.summary.usable) return plan;
+    give_up_on_start(method, fmt::format("no usable plan{}: {}",
+                                         box ? " within the max change" : "", plan.message));
+    return {};
+  }
+
+  /// Another start is tried, if there is another, but not for ever.
+  void give_up_on_start(const Method& method, const std::string& cause) {
+    const bool varies = draws_starts(method) && !start_widths(source_.problem()).isZero(0);
+    if (++empty_in_a_row_ >= (varies ? 20 : options_.starts.size())) {
+      failure_ = std::make_exception_ptr(Error(cause));
+    } else {
+      note("skipping a start: " + cause);
+    }
+  }
+
+  void store(Method& method, const NewEpisode& log, double seconds) {
+    try {
+      Episode episode = describe_episode(stored_model_, log);
+      const double cost =
+          source_.settings().empty() ? episode.info.cost : describe_episode(model_, log).info.cost;
+      method.rank(episode);
+      experience_.add(episode);
+      stored_.push_back({std::move(episode), cost, seconds});
+      ++done_;
+    } catch (const Error&) {
+      if (!options_.store_in_groups) rescue(log.log);
+      throw;
+    }
+  }
+
+  /// A real episode that cannot be stored is worth a try on another disk.
+  void rescue(const Trajectory& log) const {
+    try {
+      const auto path = std::filesystem::temp_directory_path() /
+                        fmt::format("etude-episode-{:08x}.csv", std::random_device()());
+      write_file(path, to_csv(to_columns(layout_of(source_.problem()), {&log, 1})));
+      note(fmt::format("the last episode is kept in {}: `etude record` adds it", path.string()));
+    } catch (const std::exception& error) {
+      note(fmt::format("the last episode is lost: {}", error.what()));
+    }
+  }
+
+  Source& source_;
+  Experience& experience_;
+  Plant& plant_;
+  const PracticeOptions& options_;
+  ChangeLimit limit_;
+  Model model_;
+  Model stored_model_;
+  std::vector<Practised> stored_;  ///< and yet to be reported
+  std::exception_ptr failure_;
+  int done_ = 0;
+  std::size_t turn_ = 0;
+  std::size_t empty_in_a_row_ = 0;  ///< starts that gave no episode
+  bool finished_ = false;
+};
+
+}  // namespace
+
+int practice(Source& source, Plant& plant, const PracticeOptions& options,
+             const std::function<void(const Practised&)>& report) {
+  try {
+    return PracticeLoop(source, plant, options).run(report);
+  } catch (...) {
+    source.forget();
+    throw;
+  }
+}
+
+}  // namespace etude

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "etude/plant/plant.hpp"
+#include "etude/practice/source.hpp"
+#include "etude/problem/signal_files.hpp"
+
+namespace etude {
+
+struct PracticeOptions {
+  int episodes = 1;
+  bool open_loop = false;
+  std::uint64_t seed = 0;
+  std::vector<Start> starts = {};  ///< taken in turn; without any, they are drawn from `[starts]`
+  SignalSeries signals = {};
+  Settings max_change = {};  ///< by control: how far its plan may move from what has been tried
+  std::string origin = "practice";  ///< names the plant among the episodes
+
+  /// For a simulated plant, whose episodes cost less than waiting for the disk: store, and then
+  /// report, those of a twentieth of a second together.
+  bool store_in_groups = false;
+
+  std::function<void(const std::string&)> note = {};  ///< hears what the user should know
+};
+
+/// An episode that is safely stored.
+struct Practised {
+  Episode episode;
+  double cost = 0.0;     ///< with the source's settings, which the stored cost leaves out
+  double seconds = 0.0;  ///< of learning from the one before, and of planning
+};
+
+/// Plans, runs and records episodes, and returns their number: fewer if the method has finished.
+/// If the plant fails or the user interrupts, what was measured is stored and reported, and then
+/// the cause is thrown.
+int practice(Source& source, Plant& plant, const PracticeOptions& options,
+             const std::function<void(const Practised&)>& report = {});
+
+}  // namespace etude
