@@ -32,7 +32,9 @@ etude_folder(plan PUBLIC etude_compile etude_realtime TBB::tbb)
 
 etude_folder(plant PUBLIC etude_plan PRIVATE nlohmann_json::nlohmann_json)
 
-etude_folder(practice PUBLIC etude_plant
+etude_folder(learn PUBLIC etude_plan)
+
+etude_folder(practice PUBLIC etude_learn etude_plant
                       PRIVATE SQLite::SQLite3 PkgConfig::xxhash nanoflann::nanoflann)
 
 etude_folder(imitate PUBLIC etude_plan)

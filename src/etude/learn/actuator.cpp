@@ -1,0 +1,118 @@
+#include <algorithm>
+#include <cmath>
+
+#include "etude/learn/basis.hpp"
+#include "etude/problem/values.hpp"
+
+// A control passes through a static curve, then a second-order servo with backlash and a rate
+// limit, and is then mixed with the others. All is in units of the control's scale, about [guess].
+
+namespace etude {
+namespace {
+
+constexpr std::size_t most_mixed_controls = 8;
+
+Expression fourth_power(const Expression& x) {
+  const Expression square = x * x;
+  return square * square;
+}
+
+Expression fourth_root(const Expression& x) { return root_of(root_of(x)); }
+
+// Each feature is 0 at [guess], so that a machine at rest there stays at rest.
+Expression add_curve(Basis& basis, const std::string& control, const Expression& command,
+                     double zero) {
+  std::vector<Expression> steps;
+  const Expression from_zero = command - basis.number(zero);
+  for (const double width : {0.03, 0.08, 0.2, 0.5}) {
+    const double at_rest = -zero / std::hypot(width, zero);
+    steps.push_back(soft_sign(from_zero * (1 / width)) - basis.number(at_rest));
+  }
+  std::vector<Expression> hinges;
+  for (const double knot : {0.8, 1.6, 2.6, 4.0}) {
+    const double width = 0.35 * knot;
+    for (const double side : {-1.0, 1.0}) {
+      const Expression past = side * command - knot;
+      hinges.push_back(past + root_of(past * past + width * width) -
+                       (std::hypot(knot, width) - knot));
+    }
+  }
+  const Expression dead_zone =
+      basis.weighted(basis.group({"dead zone", control, Level::mechanisms}), steps, 0.05);
+  return command + dead_zone +
+         basis.weighted(basis.group({"saturation", control, Level::mechanisms}), hinges, 0.1);
+}
+
+// With the error e = input - position:   pull' = pull + a (e - pull)
+//                                        position' = position + limit(b slack(pull'))
+// For a and b in (0, 1] this is stable at any dt, and a = 1 is an exact first-order lag. The output
+// mixes the input with both states, which gives the zeros that stand for a short dead time.
+Expression add_servo(Basis& basis, const std::string& control, const Expression& input,
+                     std::vector<Expression>& next) {
+  const double steps_of_lag = std::clamp(basis.user.steps / 40.0, 1.5, 12.0);
+  const int shape = basis.group({"", control, Level::mechanisms, false});
+  const int lag = basis.group({"lag", control, Level::mechanisms});
+  const auto logarithmic = [&](double spread, double centre, double low, double high) {
+    const Range range{std::log(low), std::log(high)};
+    return Expression(Op::exp, {basis.coefficient(shape, spread, std::log(centre), range)});
+  };
+  const Expression a = logarithmic(1.0, std::min(3 / steps_of_lag, 0.8), 0.1 / steps_of_lag, 1.0);
+  const Expression b = logarithmic(1.0, 1 / steps_of_lag, 0.05 / steps_of_lag, 1.0);
+  const Expression slowness = logarithmic(1.5, steps_of_lag / 10, 1e-3, 1e3);
+  const Expression play =
+      basis.coefficient(basis.group({"backlash", control, Level::mechanisms}), 0.05, 0.0, {0, 1});
+
+  const Expression position =
+      basis.hidden_state(basis.group({"starting value", control, Level::mechanisms}));
+  const Expression pull = basis.hidden_state();
+  const Expression error = input - position;
+  const Expression next_pull = pull + a * (error - pull);
+  const Expression taken_up =
+      play * next_pull / fourth_root(fourth_power(next_pull) + fourth_power(play) + 1e-6);
+  const Expression wanted = b * (next_pull - taken_up);
+  const Expression move = wanted / fourth_root(1.0 + fourth_power(slowness * wanted));
+  next.insert(next.end(), {position + move, next_pull});
+  const Expression trailing = basis.coefficient(lag, 1.0, 0.0, {0.0, 2.5});
+  return input - trailing * error + basis.coefficient(lag, 0.5) * (move / b);
+}
+
+}  // namespace
+
+Actuators add_actuators(Basis& basis) {
+  const std::vector<std::string>& controls = basis.user.controls;
+  const std::vector<double> trim = guess_of(basis.user);
+  Actuators result;
+  std::vector<Expression> outputs;
+  std::vector<Expression> trims;
+  for (int j = 0; j < std::ssize(controls); ++j) {
+    const double scale = basis.scales.controls[j];
+    trims.push_back(basis.number(trim[j] / scale));
+    const Expression command = Expression::named(controls[j]) * basis.number(1 / scale) - trims[j];
+    const Expression curved = add_curve(basis, controls[j], command, -trim[j] / scale);
+    outputs.push_back(add_servo(basis, controls[j], curved, result.next));
+  }
+  for (int j = 0; j < std::ssize(controls); ++j) {
+    const auto part = [&](const char* name, const std::vector<Expression>& features, double size) {
+      return basis.weighted(basis.group({name, controls[j], Level::mechanisms}), features, size);
+    };
+    const Expression whole = outputs[j] + trims[j];
+    Expression acting = outputs[j] + part("gain", {whole}, 0.3);
+    acting = acting + part("offset", {1.0}, 0.1);
+    if (controls.size() > 1 && controls.size() <= most_mixed_controls) {
+      std::vector<Expression> others;
+      for (int other = 0; other < std::ssize(controls); ++other) {
+        if (other != j) others.push_back(outputs[other]);
+      }
+      acting = acting + part("crosstalk", others, 0.1);
+    }
+    if (!basis.user.receding) {
+      const Expression& time = basis.progress();
+      acting = acting + part("fading", {time * whole, time * time * whole}, 0.1);
+    }
+    result.standard.push_back(acting);
+    result.controls.push_back((acting + trims[j]) * basis.number(basis.scales.controls[j]));
+  }
+  return result;
+}
+
+}  // namespace etude

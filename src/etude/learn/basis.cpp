@@ -1,0 +1,72 @@
+#include "etude/learn/basis.hpp"
+
+#include <algorithm>
+
+#include "etude/problem/transform.hpp"
+
+namespace etude {
+
+std::set<std::string> names_in(const Problem& problem, std::span<const Expression> expressions) {
+  std::set<std::string> names;
+  for (const Expression& node : in_dependency_order(resolve(problem, expressions))) {
+    if (node.op() == Op::name) names.insert(node.name());
+  }
+  return names;
+}
+
+Basis::Basis(const Problem& problem, const Scales& data_scales)
+    : user(problem),
+      scales(data_scales),
+      structure_(plain_structure(problem)),
+      fresh_(problem) {
+  if (problem.receding) return;
+  progress_ = Expression(Op::min, {Expression::named("t") * number(1 / problem.duration), 1.0});
+}
+
+std::string Basis::fresh_name() { return fresh_("_learned_" + std::to_string(names_++)); }
+
+int Basis::group(Group group) {
+  structure_.groups.push_back(std::move(group));
+  return static_cast<int>(structure_.groups.size()) - 1;
+}
+
+Expression Basis::number(double value) {
+  structure_.problem.parameters.push_back({fresh_name(), value});
+  return Expression::named(structure_.problem.parameters.back().name);
+}
+
+Expression Basis::coefficient(int group, double spread, double centre, Range range) {
+  Expression result = number(centre);
+  structure_.coefficients.push_back({result.name(), group, centre, spread, range});
+  return result;
+}
+
+Expression Basis::hidden_state(int start_group) {
+  const std::string name = fresh_name();
+  structure_.problem.states.push_back(name);
+  ++structure_.problem.hidden_states;
+  if (start_group >= 0) {
+    const Expression start = coefficient(start_group, 1.0);
+    structure_.coefficients.back().start_of = name;
+    structure_.problem.starts[name] = {start, start};
+  }
+  return Expression::named(name);
+}
+
+Expression Basis::weighted(int group, std::span<const Expression> features, double spread) {
+  Expression sum = 0.0;
+  for (const Expression& feature : features) sum = sum + coefficient(group, spread) * feature;
+  return sum;
+}
+
+Structure Basis::finish(std::vector<Expression> next) {
+  structure_.problem.dynamics = std::move(next);
+  structure_.problem.integrator = Integrator::discrete;
+  structure_.problem.substeps = 1;
+  std::ranges::stable_sort(structure_.coefficients, {}, [&](const Coefficient& coefficient) {
+    return structure_.groups[coefficient.group].level;
+  });
+  return std::move(structure_);
+}
+
+}  // namespace etude

@@ -1,0 +1,171 @@
+#include "etude/learn/correction.hpp"
+
+#include <fmt/format.h>
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "etude/base/threads.hpp"
+#include "etude/learn/dense.hpp"
+#include "etude/learn/knob.hpp"
+#include "etude/learn/runs.hpp"
+#include "etude/learn/smooth.hpp"
+
+namespace etude {
+namespace {
+
+constexpr Eigen::Index marks = 16;  ///< the times at which trajectories are compared
+
+// Matern 3/2 in the distance. In age it is exponential, as for a machine that drifts.
+double similarity(const Correction::Kernel& kernel, double distance, int age) {
+  const double r = distance / kernel.length;
+  return (1 + r) * std::exp(-r - std::abs(age) / kernel.memory);
+}
+
+std::vector<Correction::Kernel> all_kernels() {
+  std::vector<Correction::Kernel> kernels;
+  for (const double length : {0.02, 0.15, 0.6, 2.5}) {
+    for (const double nugget : {1e-7, 1e-4, 1e-2, 0.3}) {
+      for (const double memory : {infinity, 300.0}) kernels.push_back({length, memory, nugget});
+    }
+  }
+  return kernels;
+}
+
+/// A row for each episode: one state's errors, summed up to each mark, since that is how they act.
+Matrix drifts_of(std::span<const Leftover> episodes, int state, Eigen::Index steps) {
+  Matrix drifts(episodes.size(), marks);
+  for (Eigen::Index e = 0; e < drifts.rows(); ++e) {
+    double sum = 0.0;
+    for (Eigen::Index mark = 0, k = 0; mark < marks; ++mark) {
+      for (; k < (mark + 1) * steps / marks; ++k) sum += episodes[e].errors(k, state);
+      drifts(e, mark) = sum;
+    }
+  }
+  return drifts;
+}
+
+/// The mean logarithm of the rows' lengths, so that no one episode decides.
+double typical(const Matrix& rows) { return (rows.rowwise().norm().array() + 1e-300).log().mean(); }
+
+}  // namespace
+
+Leftover leftover_of(const Model& model, const Trajectory& run, int episode) {
+  const Trajectory smoothed = smooth(model, run);
+  const Eigen::Index visible = run.states.cols();
+  Leftover result{episode, smoothed.states.leftCols(visible), Matrix(run.steps(), visible)};
+  Stepper stepper(model.table());
+  for (int k = 0; k < run.steps(); ++k) {
+    const Point point{rows_of(smoothed.states)[k], rows_of(run.controls)[k], signals_at(run, k),
+                      run.time[k]};
+    const auto next = vector_of(stepper.next(model.parameters(), point));
+    result.errors.row(k) = result.states.row(k + 1) - next.head(visible).transpose();
+  }
+  return result;
+}
+
+Correction::Correction(const Problem& problem, const Scales& scales, std::vector<Leftover> episodes)
+    : spread_(scales.spread), episodes_(std::move(episodes)) {
+  for (const std::string& state : problem.states) {
+    angle_.push_back(std::ranges::count(problem.angles, state) > 0);
+  }
+  std::erase_if(episodes_, [](const Leftover& e) { return !e.errors.allFinite(); });
+  std::vector<double> lengths;
+  for (const Leftover& e : episodes_) lengths.push_back(-static_cast<double>(e.errors.rows()));
+  steps_ = std::min<Eigen::Index>(std::lround(-median_of(lengths)), problem.steps);
+  std::erase_if(episodes_, [&](const Leftover& e) { return e.errors.rows() < steps_; });
+  for (const Leftover& episode : episodes_) outlines_.push_back(outline(episode.states));
+  if (episodes_.size() > 1) choose_processes();
+}
+
+Vector Correction::outline(const Matrix& states) const {
+  Vector result(marks * spread_.size());
+  for (Eigen::Index mark = 0; mark < marks; ++mark) {
+    result.segment(mark * spread_.size(), spread_.size()) =
+        states.row(mark * steps_ / marks).head(spread_.size());
+  }
+  return result;
+}
+
+// An angle's difference is a chord, which keeps the kernel positive definite.
+double Correction::distance(const Vector& a, const Vector& b) const {
+  double squares = 0.0;
+  for (Eigen::Index place = 0; place < a.size();) {
+    for (Eigen::Index i = 0; i < spread_.size(); ++i, ++place) {
+      const double apart = a[place] - b[place];
+      squares += std::pow((angle_[i] ? 2 * std::sin(apart / 2) : apart) / spread_[i], 2);
+    }
+  }
+  return std::sqrt(squares / static_cast<double>(a.size()));
+}
+
+// Left out, episode e's error is mispredicted by (K^-1 y)[e] / K^-1[e, e].
+void Correction::choose_processes() {
+  const auto count = std::ssize(episodes_);
+  const auto states = static_cast<int>(spread_.size());
+  Matrix distances(count, count);
+  for (int a = 0; a < count; ++a) {
+    for (int b = 0; b <= a; ++b) distances(a, b) = distance(outlines_[a], outlines_[b]);
+  }
+  std::vector<Matrix> drifts;
+  for (int i = 0; i < states; ++i) drifts.push_back(drifts_of(episodes_, i, steps_));
+
+  const std::vector<Kernel> kernels = all_kernels();
+  std::vector<Matrix> inverses(kernels.size());
+  Matrix left = Matrix::Constant(std::ssize(kernels), states, infinity);
+  parallel_for(kernels.size(), [&](std::size_t k) {
+    Matrix covariance = kernels[k].nugget * Matrix::Identity(count, count);
+    for (int a = 0; a < count; ++a) {
+      for (int b = 0; b <= a; ++b) {
+        covariance(a, b) +=
+            similarity(kernels[k], distances(a, b), episodes_[a].episode - episodes_[b].episode);
+      }
+    }
+    const Cholesky factor(covariance);
+    if (!factor.ok()) return;
+    inverses[k] = factor.solve_all(Matrix::Identity(count, count));
+    const Matrix leave_out = inverses[k].diagonal().cwiseInverse().asDiagonal() * inverses[k];
+    for (int i = 0; i < states; ++i) left(static_cast<int>(k), i) = typical(times(leave_out, drifts[i]));
+  });
+  const double margin = knob("GPMARGIN", 0.1) + 1 / static_cast<double>(count);
+  for (int i = 0; i < states; ++i) {
+    Eigen::Index best = 0;
+    const double gain = typical(drifts[i]) - left.col(i).minCoeff(&best);
+    const bool matters = std::exp(typical(drifts[i])) > 1e-7 * spread_[i];
+    if (knob("DEBUG", 0) > 0) fmt::print(stderr, "gp state {} drift {:.2e} gain {:.2f} kernel {} {} {}\n", i, std::exp(typical(drifts[i])), gain, kernels[best].length, kernels[best].memory, kernels[best].nugget);
+    if (matters && gain > margin) processes_.push_back({i, kernels[best], inverses[best]});
+  }
+}
+
+std::vector<int> Correction::states() const {
+  std::vector<int> result(processes_.size());
+  std::ranges::transform(processes_, result.begin(), &Process::state);
+  return result;
+}
+
+Matrix Correction::offsets(const Matrix& planned) const {
+  if (processes_.empty()) return {};
+  const auto count = std::ssize(episodes_);
+  const Vector query = outline(planned);
+  Vector distances(count);
+  for (int e = 0; e < count; ++e) distances[e] = distance(query, outlines_[e]);
+  Matrix weights = Matrix::Zero(spread_.size(), count);
+  for (const Process& process : processes_) {
+    Vector similar(count);
+    for (int e = 0; e < count; ++e) {
+      const int age = episodes_.back().episode + 1 - episodes_[e].episode;
+      similar[e] = similarity(process.kernel, distances[e], age);
+    }
+    weights.row(process.state) = times_vector(process.inverse, similar);
+  }
+  Matrix sum = Matrix::Zero(steps_, spread_.size());
+  for (int e = 0; e < count; ++e) {
+    const Eigen::RowVectorXd weight = weights.col(e);
+    sum.array() += episodes_[e].errors.topRows(steps_).array().rowwise() * weight.array();
+  }
+  Matrix result = Matrix::Zero(planned.rows() - 1, planned.cols());
+  result.topLeftCorner(steps_, spread_.size()) = sum;
+  return result;
+}
+
+}  // namespace etude

@@ -1,0 +1,199 @@
+#include "etude/learn/fit.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "etude/learn/knob.hpp"
+#include "etude/learn/selection.hpp"
+#include "etude/learn/survey.hpp"
+#include "etude/plan/views.hpp"
+
+namespace etude {
+namespace {
+
+/// No state is taken to be known better than this share of its spread.
+constexpr double resolution = 1e-6;
+
+Vector start_variances(const Predictor& predictor, const Scales& scales) {
+  Vector variances = Vector::Constant(predictor.states(), 1e-4);
+  variances.head(predictor.visible()) = scales.spread.cwiseAbs2();
+  return variances;
+}
+
+// A position follows its velocity almost exactly, whatever the model. Its tiny errors must not set
+// the fit, so no state's process noise is far below the others'.
+Noise floor_of(const Predictor& predictor, const Scales& scales, const Noise& noise) {
+  static const double share = knob("QSHARE", 0.01);
+  const Vector finest = (resolution * scales.spread).cwiseAbs2();
+  const Vector rates = scales.rate.cwiseAbs2();
+  const double worst = noise.process.cwiseQuotient(rates).maxCoeff();
+  static const double memory = knob("MEMORY", 0.0);
+  const double steps = predictor.stretch();
+  return {(finest / steps).cwiseMax(share * worst * rates),
+          finest.cwiseMax(scales.noise.cwiseAbs2()).cwiseMax(noise.process * memory * steps * steps),
+          1e-8 * start_variances(predictor, scales)};
+}
+
+/// One refinement of a fit. `survey_` is always that of the fit's present values.
+class Refinement {
+ public:
+  Refinement(const Predictor& predictor, const Scales& scales, std::span<const Trajectory> runs,
+             Fit& fit)
+      : predictor_(predictor),
+        scales_(scales),
+        runs_(runs),
+        fit_(fit),
+        survey_(predictor, fit.values, fit.noise, runs) {}
+
+  void tune_noise() {
+    fit_.noise = survey_.likelier(fit_.noise, floor_of(predictor_, scales_, fit_.noise));
+    const Noise floor = floor_of(predictor_, scales_, fit_.noise);
+    fit_.noise.process = fit_.noise.process.cwiseMax(floor.process);
+    fit_.noise.measurement = fit_.noise.measurement.cwiseMax(floor.measurement);
+    survey_ = Survey(predictor_, fit_.values, fit_.noise, runs_);
+    weights_ = survey_.weights();
+  }
+
+  void linearise() { folds_ = folds_of(predictor_, fit_.values, fit_.noise, runs_, weights_); }
+  [[nodiscard]] std::span<const Normal> folds() const { return folds_; }
+
+  [[nodiscard]] std::vector<double> misfits() const { return survey_.misfits(); }
+
+  [[nodiscard]] double total(double Innovations::*figure) const {
+    return survey_.total(figure, weights_);
+  }
+
+  /// The negative log-likelihood of an error, if their sum of squares were larger by `excess`. A run
+  /// with a low weight counts as one with that much more noise.
+  [[nodiscard]] double unlikelihood(double excess) const {
+    double sum = total(&Innovations::loss) + excess;
+    double count = 0.0;
+    for (std::size_t run = 0; run < runs_.size(); ++run) {
+      sum += survey_.runs()[run].volume - survey_.runs()[run].count * std::log(weights_[run]);
+      count += survey_.runs()[run].count;
+    }
+    return sum / (2 * std::max(count, 1.0));
+  }
+
+  /// A Levenberg-Marquardt step. Returns the share of the loss that it removed.
+  double descend() {
+    const Structure& structure = predictor_.structure();
+    const int count = structure.count(fit_.level);
+    const Normal normal = sum_of(folds_, fit_.caution);
+    const Room room = room_of(structure, fit_);
+    const Vector diagonal = normal.gram.diagonal().head(count);
+    const double curvature = median_of({diagonal.begin(), diagonal.end()});
+    const Eigen::Index rest = fit_.values.size() - count;
+    const bool dropping = fit_.values.tail(rest) != fit_.centres.tail(rest);
+    const double before = objective(survey_, fit_.values);
+    for (int attempt = 0; attempt < 4; ++attempt) {
+      Prior prior = prior_of(structure, fit_);
+      const Vector step =
+          bounded_step(normal, prior, count, fit_.damping * curvature, room.lowest, room.highest);
+      Vector values = fit_.centres;
+      for (int c = 0; c < count; ++c) {
+        const Coefficient& coefficient = structure.coefficients[c];
+        values[c] = std::clamp(fit_.values[c] + step[c] * coefficient.spread,
+                               coefficient.range.low, coefficient.range.high);
+      }
+      Survey survey(predictor_, values, fit_.noise, runs_);
+      const double after = objective(survey, values);
+      if (knob("DEBUG", 0) > 1) fmt::print(stderr, "    try {:.3g}: {:.5g} -> {:.5g} predicted {:.5g}\n", fit_.damping, before, after, normal.squares_after(step));
+      if (after < before || (dropping && values.allFinite())) {
+        fit_.values = std::move(values);
+        survey_ = std::move(survey);
+        if (attempt == 0) fit_.damping = std::max(fit_.damping / knob("DDOWN", 4), 1e-12);
+        return dropping ? 1.0 : 1 - after / before;
+      }
+      if (!(after > 1.001 * before)) break;
+      fit_.damping = std::min(std::max(fit_.damping * 10, 1 / (curvature + 1e-9)), 1.0);
+    }
+    return 0.0;
+  }
+
+ private:
+  [[nodiscard]] double objective(const Survey& survey, const Vector& values) const {
+    double sum = survey.total(&Innovations::loss, weights_) / fit_.caution;
+    for (int c = 0; c < values.size(); ++c) {
+      const Coefficient& coefficient = predictor_.structure().coefficients[c];
+      sum += std::pow((values[c] - fit_.centres[c]) / coefficient.spread, 2) /
+             fit_.relevance[coefficient.group];
+    }
+    return sum;
+  }
+
+  const Predictor& predictor_;
+  const Scales& scales_;
+  std::span<const Trajectory> runs_;
+  Fit& fit_;
+  Survey survey_;
+  std::vector<double> weights_;
+  std::vector<Normal> folds_;
+};
+
+}  // namespace
+
+Fit first_fit(const Predictor& predictor, const Scales& scales) {
+  const Structure& structure = predictor.structure();
+  const int declared = structure.count(Level::declared);
+  const auto groups = std::ssize(structure.groups);
+  Fit fit{.values = Vector(structure.coefficients.size()),
+          .relevance = Vector::Ones(groups),
+          .use = Vector::Zero(groups),
+          .low = Vector(declared),
+          .high = Vector(declared)};
+  for (int c = 0; c < fit.values.size(); ++c) fit.values[c] = structure.coefficients[c].centre;
+  for (int c = 0; c < declared; ++c) {
+    fit.low[c] = structure.coefficients[c].range.low;
+    fit.high[c] = structure.coefficients[c].range.high;
+  }
+  fit.centres = fit.values;
+  const Vector push = 0.1 * predictor.model().problem().dt() * scales.rate;
+  fit.noise = {push.cwiseAbs2() * predictor.stretch(),
+               scales.noise.cwiseMax(resolution * scales.spread).cwiseAbs2(),
+               start_variances(predictor, scales)};
+  return fit;
+}
+
+double tune_noise(const Predictor& predictor, const Scales& scales,
+                  std::span<const Trajectory> runs, int rounds, Fit& fit) {
+  Refinement refinement(predictor, scales, runs, fit);
+  for (int round = 0; round < rounds; ++round) refinement.tune_noise();
+  return refinement.unlikelihood(0.0);
+}
+
+void refine(const Predictor& predictor, const Scales& scales, std::span<const Trajectory> runs,
+            int steps, bool fresh, Fit& fit) {
+  const Structure& structure = predictor.structure();
+  const int climb = fresh ? std::min(steps - 1, 6) : 0;
+  Refinement refinement(predictor, scales, runs, fit);
+  if (fresh) refinement.tune_noise();
+  bool settled = false;
+  for (int step = 0; step < steps; ++step) {
+    const bool last = settled || step == steps - 1;
+    refinement.tune_noise();
+    refinement.linearise();
+    if (step < climb) {
+      fit.level = step < 2 ? Level::declared : Level::mechanisms;
+      if (step >= 4) weigh_groups(structure, refinement.folds(), fit);
+    } else {
+      weigh_groups(structure, refinement.folds(), fit);
+    }
+    if (last || (step >= climb && (step - climb) % 4 == 0)) {
+      const double squares = choose_level(structure, refinement.folds(), fit);
+      fit.held_out = refinement.unlikelihood(squares - sum_of(refinement.folds(), 1.0).squares);
+      fit.errors = refinement.total(&Innovations::count);
+    }
+    if (last) find_intervals(structure, refinement.folds(), fit);
+    const double gain = refinement.descend();
+    if (knob("DEBUG", 0) > 0) fmt::print(stderr, "  P {} runs {} step {} level {} caution {} held {:.3f} in {:.3f} gain {:.3f} damp {:.1e} use {:.1f} q {:.1e} r {:.1e}\n", fit.values.size(), runs.size(), step, int(fit.level), fit.caution, fit.held_out, refinement.unlikelihood(0), gain, fit.damping, fit.use.sum(), fmt::join(span_of(Vector(fit.noise.process.cwiseSqrt())), " "), fmt::join(span_of(Vector(fit.noise.measurement.cwiseSqrt())), " "));
+    fit.misfits = refinement.misfits();
+    if (last) break;
+    settled = step >= climb && gain < knob("SETTLE", 0.01);
+  }
+}
+
+}  // namespace etude

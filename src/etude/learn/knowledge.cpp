@@ -1,0 +1,160 @@
+#include "etude/learn/knowledge.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "etude/learn/knob.hpp"
+#include "etude/learn/smooth.hpp"
+
+namespace etude {
+namespace {
+
+constexpr int fresh_steps = 14;
+constexpr std::size_t few_runs = 8;
+
+// The error is far from convex in a delay, so its whole range is tried.
+void scan_delays(const Predictor& predictor, const Scales& scales, std::span<const Trajectory> runs,
+                 Fit& fit) {
+  constexpr int trials = 8;
+  const Structure& structure = predictor.structure();
+  for (int c = 0; c < structure.count(Level::declared); ++c) {
+    if (structure.groups[structure.coefficients[c].group].part != "delay") continue;
+    const Range range = structure.coefficients[c].range;
+    double best = tune_noise(predictor, scales, runs, 2, fit);
+    for (int trial = 0; trial < trials; ++trial) {
+      Fit other = fit;
+      other.values[c] = std::lerp(range.low, range.high, (trial + 0.5) / trials);
+      if (const double found = tune_noise(predictor, scales, runs, 1, other); found < best) {
+        best = found;
+        fit = std::move(other);
+      }
+    }
+  }
+}
+
+void find_control_range(std::span<const Trajectory> runs, Knowledge& knowledge) {
+  knowledge.lowest = runs.front().controls.colwise().minCoeff();
+  knowledge.highest = runs.front().controls.colwise().maxCoeff();
+  for (const Trajectory& run : runs) {
+    knowledge.lowest = knowledge.lowest.cwiseMin(run.controls.colwise().minCoeff().transpose());
+    knowledge.highest = knowledge.highest.cwiseMax(run.controls.colwise().maxCoeff().transpose());
+  }
+}
+
+}  // namespace
+
+bool Knowledge::exact() const {
+  return (plain.noise.process.cwiseSqrt().array() < 2e-6 * scales.spread.array()).all();
+}
+
+Problem fitted_problem(const Structure& structure, const Fit& fit, const Scales& scales) {
+  if (!begun(fit)) return structure.problem;
+  Problem problem = structure.with(fit.values);
+  for (int i = 0; i < fit.noise.process.size(); ++i) {
+    const std::string& state = problem.states[i];
+    problem.process_noise.try_emplace(state, std::sqrt(fit.noise.process[i] / problem.dt()));
+    // Noise that is small beside the model's own error is not worth a filter.
+    if (scales.noise[i] * scales.noise[i] > fit.noise.process[i] / 2) {
+      problem.measurement_noise.try_emplace(state, scales.noise[i]);
+    }
+  }
+  return problem;
+}
+
+Fitter::Fitter(Problem problem) : problem_(std::move(problem)) {}
+
+const Predictor& Fitter::plain() {
+  if (!plain_) plain_.emplace(plain_structure(problem_));
+  return *plain_;
+}
+
+const Predictor& Fitter::full(const Scales& basis) {
+  if (!full_ || basis.spread != basis_.spread || basis.centre != basis_.centre ||
+      basis.rate != basis_.rate || basis.controls != basis_.controls) {
+    full_.emplace(full_structure(problem_, basis));
+    basis_ = basis;
+  }
+  return *full_;
+}
+
+void Fitter::warm_up() {
+  plain();
+  if (!full_) full(measure_scales(problem_, {}));
+}
+
+const Predictor& Fitter::predictor(const Knowledge& knowledge) {
+  return knowledge.full_in_use ? full(knowledge.basis) : plain();
+}
+
+void Fitter::refit_plain(std::span<const Trajectory> runs, int steps, Knowledge& knowledge) {
+  const bool fresh = !begun(knowledge.plain) || knowledge.plain.errors == 0.0;
+  const auto recent = runs.last(std::min(runs.size(), 2 * few_runs));
+  const bool unmeasured = runs.back().states.array().isNaN().colwise().all().any();
+  if (!unmeasured || !begun(knowledge.plain)) knowledge.scales = measure_scales(problem_, runs);
+  if (!begun(knowledge.plain)) knowledge.plain = first_fit(plain(), knowledge.scales);
+  if (fresh || runs.size() <= few_runs) scan_delays(plain(), knowledge.scales, recent, knowledge.plain);
+  refine(plain(), knowledge.scales, runs, fresh ? std::max(steps, fresh_steps) : steps, fresh,
+         knowledge.plain);
+  if (!unmeasured) return;
+
+  const Model model(fitted_problem(plain().structure(), knowledge.plain, knowledge.scales));
+  std::vector<Trajectory> filled(recent.begin(), recent.end());
+  for (Trajectory& run : filled) {
+    const Matrix smoothed = smooth(model, run).states.leftCols(run.states.cols());
+    run.states = run.states.array().isNaN().select(smoothed, run.states);
+  }
+  knowledge.scales = measure_scales(problem_, filled);
+}
+
+void Fitter::refit_full(std::span<const Trajectory> runs, int steps, Knowledge& knowledge) {
+  Fit& fit = knowledge.full;
+  if (!begun(fit) || !(fit.anchored || knowledge.basis.suits(knowledge.scales))) {
+    knowledge.basis = knowledge.scales;
+    fit = first_fit(full(knowledge.basis), knowledge.scales);
+    const int declared = plain().structure().count(Level::declared);
+    fit.values.head(declared) = knowledge.plain.values.head(declared);
+  }
+  const bool fresh = fit.errors == 0.0;
+  refine(full(knowledge.basis), knowledge.scales, runs,
+         fresh ? std::max(steps, fresh_steps) : steps, fresh, fit);
+}
+
+void Fitter::refit(std::span<const Trajectory> runs, int steps, Knowledge& knowledge) {
+  if (runs.empty()) return;
+  find_control_range(runs, knowledge);
+  // While the full model is far ahead, the plain one only gives plans their first guess.
+  const bool behind = knowledge.full_in_use && knowledge.plain.errors > 0.0 &&
+                      knowledge.plain.held_out > knowledge.full.held_out + 1.0;
+  if (behind) {
+    refit_plain(runs.last(std::min(runs.size(), 2 * few_runs)), 1, knowledge);
+  } else {
+    refit_plain(runs, steps, knowledge);
+  }
+  if (knowledge.exact()) {
+    knowledge.full_in_use = false;
+    return;
+  }
+  refit_full(runs, steps, knowledge);
+  // With few runs, those held out are much like those fitted, so the margin is wider.
+  const double margin = 0.02 + knob("FEW", 0.4) / static_cast<double>(runs.size());
+  knowledge.full_in_use =
+      (knowledge.full.level >= Level::mechanisms || knowledge.full.anchored) &&
+      knowledge.full.held_out + margin < knowledge.plain.held_out;
+}
+
+Knowledge Fitter::loosened(Knowledge knowledge) {
+  const Structure& structure = predictor(knowledge).structure();
+  Fit& kept = knowledge.full_in_use ? knowledge.full : knowledge.plain;
+  (knowledge.full_in_use ? knowledge.plain : knowledge.full) = {};
+  kept.centres = kept.values;
+  kept.anchored = true;
+  kept.errors = 0.0;
+  for (int g = 0; g < kept.relevance.size(); ++g) {
+    const Group& group = structure.groups[g];
+    const bool likely = group.level <= Level::adjusted || group.part == "gain";
+    kept.relevance[g] = likely ? 1.0 : (group.optional ? 1e-2 : 1e-5);
+  }
+  return knowledge;
+}
+
+}  // namespace etude

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "etude/learn/fit.hpp"
+
+namespace etude {
+
+/// Both fits of a problem, and which of them predicts better.
+struct Knowledge {
+  Scales scales;  ///< of the data last fitted
+  Scales basis;   ///< those that placed the full structure's features
+  Fit plain;      ///< it has no noise before the first fit, and nor has `full`
+  Fit full;
+  bool full_in_use = false;
+  Vector lowest;  ///< the least of each control in the data
+  Vector highest;
+
+  [[nodiscard]] const Fit& fit() const { return full_in_use ? full : plain; }
+
+  /// Whether the plain fit, once begun, leaves next to nothing to explain.
+  [[nodiscard]] bool exact() const;
+};
+
+inline bool begun(const Fit& fit) { return fit.noise.process.size() > 0; }
+
+/// Fits one problem's two structures. Each is compiled when it is first needed.
+class Fitter {
+ public:
+  explicit Fitter(Problem problem);
+
+  [[nodiscard]] const Problem& problem() const { return problem_; }
+
+  /// Compiles all that any later fit can need.
+  void warm_up();
+
+  /// The predictor of the fit that is in use.
+  const Predictor& predictor(const Knowledge& knowledge);
+
+  /// Moves the knowledge towards the best fit to the runs, in about so many steps.
+  void refit(std::span<const Trajectory> runs, int steps, Knowledge& knowledge);
+
+  /// The knowledge as a prior for a machine that has changed in some way.
+  Knowledge loosened(Knowledge knowledge);
+
+ private:
+  const Predictor& plain();
+  const Predictor& full(const Scales& basis);
+  void refit_plain(std::span<const Trajectory> runs, int steps, Knowledge& knowledge);
+  void refit_full(std::span<const Trajectory> runs, int steps, Knowledge& knowledge);
+
+  Problem problem_;
+  std::optional<Predictor> plain_;
+  std::optional<Predictor> full_;
+  Scales basis_;  ///< of full_
+};
+
+/// The structure's problem at the fit, with the noise that was found, for an estimator to use.
+Problem fitted_problem(const Structure& structure, const Fit& fit, const Scales& scales);
+
+}  // namespace etude

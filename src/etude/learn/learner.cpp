@@ -1,0 +1,182 @@
+#include "etude/learn/learner.hpp"
+
+#include <fmt/format.h>
+#include <algorithm>
+#include <cmath>
+
+#include "etude/learn/knob.hpp"
+#include "etude/learn/runs.hpp"
+#include "etude/learn/survey.hpp"
+
+namespace etude {
+namespace {
+
+constexpr int most_samples = 50'000;  ///< in one refit
+constexpr int most_episodes = 100;
+constexpr int settled_episodes = 4;  ///< before this many, nothing is a surprise
+constexpr int change_episodes = 3;   ///< this many surprises in a row may be a change
+constexpr double surprising = 4.0;   ///< times the usual misfit
+constexpr double unlike = 30.0;      ///< the same, for an episode to be set aside
+
+int samples_in(std::span<const Trajectory> runs) {
+  int samples = 0;
+  for (const Trajectory& run : runs) samples += run.steps();
+  return samples;
+}
+
+/// Evenly spaced runs of a long list, with at most so many samples.
+std::vector<std::size_t> thinned(std::span<const Trajectory> runs, int samples) {
+  const std::size_t count = std::clamp<std::size_t>(
+      runs.size() * samples / std::max(samples_in(runs), 1), std::min<std::size_t>(runs.size(), 1),
+      runs.size());
+  std::vector<std::size_t> kept(count);
+  for (std::size_t i = 0; i < count; ++i) kept[i] = (i + 1) * runs.size() / count - 1;
+  return kept;
+}
+
+}  // namespace
+
+Learner::Learner(Problem problem, Reader reader, Memory memory)
+    : fitter_(std::move(problem)), reader_(std::move(reader)), memory_(std::move(memory)) {}
+
+const std::vector<Trajectory>& Learner::runs(int episode) {
+  auto found = runs_.find(episode);
+  if (found == runs_.end()) {
+    found = runs_.emplace(episode, runs_of(fitter_.problem(), reader_(episode))).first;
+  }
+  return found->second;
+}
+
+// Many episodes at once are taken in as they would have come, in batches that double.
+void Learner::catch_up(int episodes) {
+  const Memory before = memory_;
+  try {
+    while (memory_.seen < episodes) {
+      const int known = memory_.seen - memory_.first;
+      const int end = std::min(episodes, memory_.seen + std::max(known, settled_episodes));
+      const int arrived = end - memory_.seen;
+      screen(end);
+      if (memory_.suspects >= change_episodes && try_change()) continue;
+      refit(arrived);
+    }
+  } catch (...) {
+    memory_ = before;
+    throw;
+  }
+}
+
+// Predicts the new episodes before they are fitted.
+void Learner::screen(int end) {
+  constexpr int most_screened = 32;
+  constexpr std::size_t remembered = 15;
+  const int begin = std::max(memory_.seen, end - most_screened);
+  const bool settled = memory_.seen - memory_.suspects - memory_.first >= settled_episodes;
+  memory_.seen = end;
+  if (!begun(memory_.knowledge.fit())) return;
+  const Fit& fit = memory_.knowledge.fit();
+  const double usual = std::max(median_of(memory_.surprises), 1.0);
+  for (int episode = begin; episode < end; ++episode) {
+    const Survey survey(fitter_.predictor(memory_.knowledge), fit.values, fit.noise, runs(episode));
+    const double misfit = median_of(survey.misfits());
+    if (knob("DEBUG", 0) > 0) fmt::print(stderr, "episode {} misfit {:.3g} usual {:.3g}\n", episode, misfit, usual);
+    memory_.suspects = settled && misfit > surprising * usual ? memory_.suspects + 1 : 0;
+    if (settled && misfit > unlike * usual) memory_.set_aside.insert(episode);
+    if (memory_.surprises.size() == remembered) memory_.surprises.erase(memory_.surprises.begin());
+    memory_.surprises.push_back(misfit);
+  }
+}
+
+// The machine has changed if the suspects agree with each other far better than with the past.
+bool Learner::try_change() {
+  constexpr int most_suspects = 8;
+  std::vector<Trajectory> recent;
+  for (int i = std::min(memory_.suspects, most_suspects); i > 0; --i) {
+    const std::vector<Trajectory>& more = runs(memory_.seen - i);
+    recent.insert(recent.end(), more.begin(), more.end());
+  }
+  Fit old = memory_.knowledge.fit();
+  const double unchanged =
+      tune_noise(fitter_.predictor(memory_.knowledge), memory_.knowledge.scales, recent, 4, old);
+  Knowledge changed = fitter_.loosened(memory_.knowledge);
+  fitter_.refit(recent, 1, changed);
+  if (knob("DEBUG", 0) > 0) fmt::print(stderr, "change? {:.3f} against {:.3f}\n", changed.fit().held_out, unchanged);
+  if (!(changed.fit().held_out < unchanged - 0.5)) return false;
+  memory_ = {.knowledge = std::move(changed),
+             .seen = memory_.seen,
+             .first = memory_.seen - memory_.suspects,
+             .fitted = memory_.seen,
+             .samples = samples_in(recent)};
+  return true;
+}
+
+// Half are the latest episodes, and half are spread over the earlier ones.
+std::vector<int> Learner::working_set(int end) {
+  const int length = std::max(samples_in(runs(end - 1)), 1);
+  const int room = std::clamp(most_samples / length, 2 * settled_episodes, most_episodes);
+  const int latest = std::max(memory_.first, end - room / 2);
+  const int earlier = std::min(latest - memory_.first, room - room / 2);
+  std::vector<int> episodes;
+  for (int i = 0; i < earlier; ++i) {
+    episodes.push_back(memory_.first + (2 * i + 1) * (latest - memory_.first) / (2 * earlier));
+  }
+  for (int episode = latest; episode < end; ++episode) episodes.push_back(episode);
+  return episodes;
+}
+
+void Learner::refit(int arrived) {
+  const int end = memory_.seen - (memory_.suspects < change_episodes ? memory_.suspects : 0);
+  if (end <= memory_.fitted) return;
+  const bool grown = 10 * (end - memory_.fitted) >= std::min(end - memory_.first, 2 * most_episodes);
+  if (!grown && 10 * samples_in(runs(end - 1)) < memory_.samples) return;
+
+  const std::vector<int> episodes = working_set(end);
+  std::vector<Trajectory> all;
+  std::vector<int> owners;
+  for (const int episode : episodes) {
+    all.insert(all.end(), runs(episode).begin(), runs(episode).end());
+    owners.resize(all.size(), episode);
+  }
+  std::erase_if(runs_, [&](auto& e) { return !std::ranges::binary_search(episodes, e.first); });
+  const std::vector<std::size_t> kept = thinned(all, most_samples);
+  std::vector<Trajectory> data;
+  for (const std::size_t run : kept) data.push_back(std::move(all[run]));
+
+  memory_.samples = samples_in(data);
+  memory_.fitted = end;
+  const int effort = knob("EFFORT", 60'000) * std::min(arrived, 8) / (memory_.samples + 5'000);
+  fitter_.refit(data, std::clamp(effort, 2, 30), memory_.knowledge);
+
+  const std::vector<double>& misfits = memory_.knowledge.fit().misfits;
+  if (misfits.size() != kept.size()) return;
+  const double limit = unlike * std::max(median_of(misfits), 1.0);
+  for (const int episode : episodes) memory_.set_aside.erase(episode);
+  for (std::size_t i = 0; i < kept.size(); ++i) {
+    if (misfits[i] > limit) memory_.set_aside.insert(owners[kept[i]]);
+  }
+}
+
+Structure Learner::structure() const {
+  const Knowledge& knowledge = memory_.knowledge;
+  return knowledge.full_in_use ? full_structure(fitter_.problem(), knowledge.basis)
+                               : plain_structure(fitter_.problem());
+}
+
+Problem Learner::problem() const {
+  return fitted_problem(structure(), memory_.knowledge.fit(), memory_.knowledge.scales);
+}
+
+Problem Learner::plain_problem() const {
+  return fitted_problem(plain_structure(fitter_.problem()), memory_.knowledge.plain,
+                        memory_.knowledge.scales);
+}
+
+std::vector<int> Learner::trusted(int count) const {
+  std::vector<int> episodes;
+  for (int e = memory_.seen - 1; e >= memory_.first && std::ssize(episodes) < count; --e) {
+    if (!memory_.set_aside.contains(e)) episodes.push_back(e);
+  }
+  std::ranges::reverse(episodes);
+  return episodes;
+}
+
+}  // namespace etude

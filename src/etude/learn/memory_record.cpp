@@ -1,0 +1,110 @@
+#include "etude/learn/memory_record.hpp"
+
+#include <cmath>
+
+#include "etude/problem/transform.hpp"
+
+namespace etude {
+namespace {
+
+/// Rises whenever the numbers, or the features that they weigh, change their meaning.
+constexpr double edition = 1;
+
+/// Calls `visit` on each field, in the stored order.
+template <class Visit>
+void each_field(Memory& memory, Visit visit) {
+  const auto all = [&](auto&... fields) { (visit(fields), ...); };
+  Knowledge& known = memory.knowledge;
+  all(memory.seen, memory.first, memory.fitted, memory.samples, memory.suspects, memory.surprises,
+      memory.set_aside, known.full_in_use, known.lowest, known.highest);
+  for (Scales* scales : {&known.scales, &known.basis}) {
+    all(scales->centre, scales->spread, scales->rate, scales->noise, scales->controls);
+  }
+  for (Fit* fit : {&known.plain, &known.full}) {
+    all(fit->values, fit->centres, fit->relevance, fit->noise.process, fit->noise.measurement,
+        fit->noise.start, fit->level, fit->caution, fit->damping, fit->anchored, fit->held_out,
+        fit->errors, fit->use, fit->low, fit->high);
+  }
+}
+
+bool has_sizes(const Problem& problem, const Scales& scales) {
+  const auto states = std::ssize(problem.states);
+  return scales.centre.size() == states && scales.spread.size() == states &&
+         scales.rate.size() == states && scales.noise.size() == states &&
+         scales.controls.size() == std::ssize(problem.controls);
+}
+
+bool has_sizes(const Structure& structure, const Fit& fit) {
+  const auto coefficients = std::ssize(structure.coefficients);
+  const auto groups = std::ssize(structure.groups);
+  const Problem problem = with_control_memory(structure.problem);
+  const auto visible = std::ssize(problem.states) - problem.hidden_states;
+  return fit.values.size() == coefficients && fit.centres.size() == coefficients &&
+         fit.values.allFinite() && fit.relevance.size() == groups && fit.use.size() == groups &&
+         fit.low.size() == structure.count(Level::declared) && fit.high.size() == fit.low.size() &&
+         fit.noise.process.size() == visible && fit.noise.measurement.size() == visible &&
+         fit.noise.start.size() == std::ssize(problem.states);
+}
+
+bool suits(const Memory& memory, const Problem& problem) {
+  const Knowledge& known = memory.knowledge;
+  if (memory.first < 0 || memory.suspects < 0 || memory.first + memory.suspects > memory.seen) {
+    return false;
+  }
+  if (!begun(known.plain)) return !begun(known.full) && !known.full_in_use;
+  if (!has_sizes(problem, known.scales) || !has_sizes(plain_structure(problem), known.plain) ||
+      known.lowest.size() != known.scales.controls.size() ||
+      known.highest.size() != known.lowest.size()) {
+    return false;
+  }
+  if (!begun(known.full)) return !known.full_in_use;
+  return has_sizes(problem, known.basis) &&
+         has_sizes(full_structure(problem, known.basis), known.full);
+}
+
+}  // namespace
+
+Vector to_numbers(Memory memory) {
+  std::vector<double> numbers{edition};
+  each_field(memory, [&](const auto& field) {
+    if constexpr (requires { field.size(); }) {
+      numbers.push_back(static_cast<double>(field.size()));
+      numbers.insert(numbers.end(), field.begin(), field.end());
+    } else {
+      numbers.push_back(static_cast<double>(field));
+    }
+  });
+  return Eigen::Map<const Vector>(numbers.data(), std::ssize(numbers));
+}
+
+std::optional<Memory> memory_from(const Vector& numbers, const Problem& problem) {
+  Eigen::Index place = 0;
+  bool sound = true;
+  const auto next = [&] {
+    sound = sound && place < numbers.size();
+    return sound ? numbers[place++] : 0.0;
+  };
+  const auto whole = [&](double most) {
+    const double value = next();
+    sound = sound && value >= 0 && value <= most;
+    return sound ? static_cast<int>(value) : 0;
+  };
+  if (next() != edition) return std::nullopt;
+  Memory memory;
+  each_field(memory, [&]<class T>(T& field) {
+    if constexpr (std::is_same_v<T, std::set<int>>) {
+      for (int left = whole(numbers.size()); left > 0; --left) field.insert(whole(1e9));
+    } else if constexpr (requires { field.size(); }) {
+      field.resize(whole(numbers.size()));
+      for (double& value : field) value = next();
+    } else if constexpr (std::is_same_v<T, double>) {
+      field = next();
+    } else {
+      field = static_cast<T>(whole(std::is_enum_v<T> ? static_cast<double>(Level::fields) : 1e9));
+    }
+  });
+  if (!sound || place != numbers.size() || !suits(memory, problem)) return std::nullopt;
+  return memory;
+}
+
+}  // namespace etude

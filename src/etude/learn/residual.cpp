@@ -1,0 +1,173 @@
+#include <algorithm>
+#include <cmath>
+
+#include "etude/base/random.hpp"
+#include "etude/learn/basis.hpp"
+#include "etude/learn/knob.hpp"
+#include "etude/problem/transform.hpp"
+
+namespace etude {
+namespace {
+
+// These keep the time to compile, to fit and to plan within bounds on a large problem.
+constexpr std::size_t most_states_with_any_row = 8;
+constexpr std::size_t most_terms = 4;
+constexpr int network_weights = 300;
+
+/// What a state is to the dynamics.
+struct Role {
+  Expression rate;        ///< its change per second, under the controls as they act
+  bool driven = false;    ///< a control acts on it
+  bool felt = false;      ///< the dynamics depend on it, as they do not on a position in free space
+  bool velocity = false;  ///< it is another state's rate
+  bool angle = false;
+  bool quaternion = false;
+};
+
+std::vector<Role> roles_of(const Problem& problem, const Actuators& actuators) {
+  const std::vector<Expression> commanded = resolve(problem, problem.dynamics);
+  const std::vector<Expression> acting =
+      substitute(commanded, [&](const std::string& name) -> std::optional<Expression> {
+        const auto found = std::ranges::find(problem.controls, name);
+        if (found == problem.controls.end()) return std::nullopt;
+        return actuators.controls[found - problem.controls.begin()];
+      });
+  const std::set<std::string> felt = names_in(problem, commanded);
+  const bool discrete = problem.integrator == Integrator::discrete;
+  std::vector<Role> roles;
+  for (std::size_t i = 0; i < problem.states.size(); ++i) {
+    const std::string& state = problem.states[i];
+    const std::set<std::string> used = names_in(problem, {&commanded[i], 1});
+    const auto is_state = [&](const Expression& e) { return e.op() == Op::name && e.name() == state; };
+    const auto holds_state = [&](const auto& list) { return std::ranges::count(list, state) > 0; };
+    roles.push_back({
+        discrete ? (acting[i] - Expression::named(state)) / Expression::named("dt") : acting[i],
+        std::ranges::any_of(problem.controls, [&](auto& name) { return used.contains(name); }),
+        felt.contains(state),
+        std::ranges::any_of(commanded, is_state),
+        holds_state(problem.angles),
+        std::ranges::any_of(problem.quaternions, holds_state),
+    });
+  }
+  return roles;
+}
+
+void split_sum(const Expression& sum, std::vector<Expression>& terms) {
+  if (sum.op() == Op::add || sum.op() == Op::subtract) {
+    for (const Expression& part : sum.arguments()) split_sum(part, terms);
+  } else if (sum.op() != Op::number) {
+    terms.push_back(sum);
+  }
+}
+
+/// What a residual may depend on, each of about unit size.
+struct Inputs {
+  std::vector<Expression> all;
+  std::vector<Expression> linear;  ///< those in which a straight line is safe to extend
+};
+
+Inputs inputs_of(Basis& basis, const std::vector<Role>& roles, const Actuators& actuators) {
+  Inputs inputs{actuators.standard, actuators.standard};
+  const auto add = [&](const Expression& input, bool linear) {
+    inputs.all.push_back(input);
+    if (linear) inputs.linear.push_back(input);
+  };
+  for (int i = 0; i < std::ssize(roles); ++i) {
+    const Expression state = Expression::named(basis.user.states[i]);
+    if (roles[i].angle) {
+      add(Expression(Op::sin, {state}), true);
+      add(Expression(Op::cos, {state}), true);
+    } else if (!roles[i].quaternion) {
+      const Expression centred = state - basis.number(basis.scales.centre[i]);
+      add(centred * basis.number(1 / basis.scales.spread[i]), roles[i].felt);
+    }
+  }
+  for (const auto& names : basis.user.quaternions) {  // the body's z axis, the same for q and -q
+    const auto q = [&](int part) { return Expression::named(names[part]); };
+    add(2.0 * (q(1) * q(3) + q(0) * q(2)), true);
+    add(2.0 * (q(2) * q(3) - q(0) * q(1)), true);
+    add(2.0 * (q(1) * q(1) + q(2) * q(2)), true);
+  }
+  if (!basis.user.receding) add(3.0 * basis.progress() - 1.5, true);
+  return inputs;
+}
+
+// One hidden layer. Each unit begins on a few inputs, and the fit turns it to where it is of use.
+// Its output is bounded, so far from the data it cannot run away.
+std::vector<Expression> add_units(Basis& basis, const std::vector<Expression>& inputs, int rows) {
+  const int width = static_cast<int>(inputs.size());
+  const int count = std::min<int>(knob("UNITS", 20), knob("WEIGHTS", network_weights) / (width + 1 + rows));
+  if (count < 4) return {};
+  const int group = basis.group({"", "", Level::fields, false, true});
+  Random random(0, 0, "network");
+  std::vector<Expression> units;
+  for (int unit = 0; unit < count; ++unit) {
+    Expression sum = basis.coefficient(group, knob("NSD", 0.5), 0.6 * random.normal());
+    for (int i = 0; i < width; ++i) {
+      const bool chosen = i == unit % width || random.uniform() * width < 2.0;
+      const double weight = chosen ? knob("NINIT", 0.4) * random.normal() : 0.0;
+      sum = sum + basis.coefficient(group, knob("NSD", 0.5) / 2, weight) * inputs[i];
+    }
+    units.push_back(soft_sign(sum));
+  }
+  return units;
+}
+
+Expression speed_of(const Problem& problem, const std::vector<Role>& roles, const Expression& floor) {
+  Expression squares = floor;
+  for (std::size_t i = 0; i < roles.size(); ++i) {
+    const Expression state = Expression::named(problem.states[i]);
+    if (roles[i].velocity) squares = squares + state * state;
+  }
+  return root_of(squares);
+}
+
+}  // namespace
+
+std::vector<Expression> add_residuals(Basis& basis, const Actuators& actuators) {
+  const Problem& problem = basis.user;
+  const std::vector<Role> roles = roles_of(problem, actuators);
+  const auto has_row = [&](const Role& role) {
+    return !role.quaternion && (role.driven || roles.size() <= most_states_with_any_row);
+  };
+  const Inputs inputs = inputs_of(basis, roles, actuators);
+  const int rows = static_cast<int>(std::ranges::count_if(roles, has_row));
+  const std::vector<Expression> units = add_units(basis, inputs.all, rows);
+  const bool several_velocities = std::ranges::count_if(roles, &Role::velocity) > 1;
+  const Expression speed = speed_of(problem, roles, 1e-4);
+
+  std::vector<Expression> residuals(roles.size());
+  for (int i = 0; i < std::ssize(roles); ++i) {
+    if (!has_row(roles[i])) continue;
+    Expression sum = 0.0;  // in units of the state's rate
+    const auto add = [&](const char* part, Level level, const std::vector<Expression>& features) {
+      const int group = basis.group({part, problem.states[i], level, true, true});
+      sum = sum + basis.weighted(group, features, 0.2);
+    };
+    std::vector<Expression> terms;
+    if (problem.integrator != Integrator::discrete) split_sum(roles[i].rate, terms);
+    if (terms.empty() || terms.size() > most_terms) terms = {roles[i].rate};
+    const Expression per_rate = basis.number(1 / basis.scales.rate[i]);
+    for (const Expression& term : terms) add("gain", Level::mechanisms, {term * per_rate});
+    add("offset", Level::mechanisms, {1.0});
+    if (roles[i].driven && !roles[i].angle) {
+      const double size = std::hypot(basis.scales.centre[i], basis.scales.spread[i]);
+      const Expression per_size = basis.number(1 / size);
+      const Expression v = Expression::named(problem.states[i]) * per_size;
+      add("damping", Level::mechanisms, {v});
+      add("drag", Level::mechanisms, {v * root_of(v * v + 1e-3)});
+      if (roles[i].velocity && several_velocities) {
+        add("drag", Level::mechanisms, {v * speed * per_size});
+      }
+      add("friction", Level::mechanisms, {soft_sign(v * 50.0), soft_sign(v * 15.0), soft_sign(v * 4.0)});
+    }
+    if (!units.empty()) {
+      add("coupling", Level::fields, inputs.linear);
+      add("field", Level::fields, units);
+    }
+    residuals[i] = sum * basis.number(basis.scales.rate[i]);
+  }
+  return residuals;
+}
+
+}  // namespace etude

@@ -1,0 +1,125 @@
+#include "etude/learn/scales.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "etude/plan/sensing.hpp"
+#include "etude/problem/values.hpp"
+
+namespace etude {
+namespace {
+
+using Series = std::vector<double>;
+
+Series differences(const Series& series, std::size_t lag) {
+  Series result;
+  for (std::size_t k = lag; k < series.size(); ++k) result.push_back(series[k] - series[k - lag]);
+  return result;
+}
+
+/// The mean of `f` over the finite values; NaN if there are none.
+template <class F>
+double finite_mean(const Series& series, F f) {
+  double sum = 0.0;
+  double count = 0.0;
+  for (const double value : series) {
+    if (!std::isfinite(value)) continue;
+    sum += f(value);
+    count += 1.0;
+  }
+  return sum / count;
+}
+
+double rms_about(const Series& series, double centre) {
+  return std::sqrt(finite_mean(series, [&](double x) { return (x - centre) * (x - centre); }));
+}
+
+// The fourth difference of white noise has 70 times its variance, and changes sign at 79% of the
+// steps. That of a smooth motion rarely does.
+double white_noise(Series series) {
+  for (int order = 0; order < 4; ++order) series = differences(series, 1);
+  std::erase_if(series, [](double value) { return !std::isfinite(value); });
+  double flips = 0.0;
+  for (std::size_t k = 1; k < series.size(); ++k) flips += series[k] * series[k - 1] < 0.0 ? 1 : 0;
+  if (flips < 0.6 * static_cast<double>(series.size())) return 0.0;
+  for (double& value : series) value = std::abs(value);
+  return median_of(series) / (0.6745 * std::sqrt(70.0));
+}
+
+template <class F>
+double median_over(const std::vector<Series>& runs, double otherwise, F figure) {
+  Series figures;
+  for (const Series& run : runs) {
+    if (const double value = figure(run); std::isfinite(value)) figures.push_back(value);
+  }
+  return median_of(figures, otherwise);
+}
+
+std::vector<Series> column_of(std::span<const Trajectory> runs, Matrix Trajectory::*part, int i) {
+  std::vector<Series> result;
+  for (const Trajectory& run : runs) {
+    const auto column = (run.*part).col(i);
+    result.emplace_back(column.begin(), column.end());
+  }
+  return result;
+}
+
+Range start_range(const Problem& problem, const std::string& state) {
+  const auto start = problem.starts.find(state);
+  if (start == problem.starts.end()) return {0.0, 0.0};
+  return {constant(problem, start->second.low), constant(problem, start->second.high)};
+}
+
+}  // namespace
+
+double median_of(std::vector<double> values, double otherwise) {
+  if (values.empty()) return otherwise;
+  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+bool Scales::suits(const Scales& other) const {
+  const auto near = [](const Vector& a, const Vector& b) {
+    return (a.array() < 2 * b.array() && b.array() < 2 * a.array()).all();
+  };
+  return near(spread, other.spread) && near(controls, other.controls) &&
+         ((centre - other.centre).array().abs() < 1.5 * spread.array()).all();
+}
+
+Scales measure_scales(const Problem& problem, std::span<const Trajectory> runs) {
+  const int states = static_cast<int>(problem.states.size());
+  const int controls = static_cast<int>(problem.controls.size());
+  const Sensing sensing(problem);
+  const std::size_t lag = std::max(1, problem.steps / 30);
+  Scales scales{Vector(states), Vector(states), Vector(states), Vector(states), Vector(controls)};
+  for (int i = 0; i < states; ++i) {
+    const std::vector<Series> column = column_of(runs, &Trajectory::states, i);
+    const Range starts = start_range(problem, problem.states[i]);
+    const double centre = median_over(column, (starts.low + starts.high) / 2, [](const Series& s) {
+      return finite_mean(s, [](double x) { return x; });
+    });
+    const double seen = median_over(column, 0, [&](auto& s) { return rms_about(s, centre); });
+    const double spread = std::max(seen, (starts.high - starts.low) / std::sqrt(12.0));
+    const double change =
+        median_over(column, 0, [&](auto& s) { return rms_about(differences(s, lag), 0); });
+    const double declared = sensing.measurement_noise[i];
+    const double noise = std::isfinite(declared) && declared > 0.0
+                             ? declared
+                             : median_over(column, 0.0, white_noise);
+    scales.centre[i] = centre;
+    scales.spread[i] = spread > 1e-9 * sensing.scale[i] ? spread : sensing.scale[i];
+    scales.rate[i] = std::max(change / (static_cast<double>(lag) * problem.dt()),
+                              scales.spread[i] / std::max(problem.duration, 10.0));
+    scales.noise[i] = noise > 1e-7 * scales.spread[i] ? noise : 0.0;
+  }
+  const std::vector<double> trim = guess_of(problem);
+  for (int j = 0; j < controls; ++j) {
+    const double seen = median_over(column_of(runs, &Trajectory::controls, j), 0.0,
+                                    [&](auto& s) { return rms_about(s, trim[j]); });
+    scales.controls[j] = seen > 1e-9 ? seen : 1.0;
+  }
+  return scales;
+}
+
+}  // namespace etude

@@ -1,0 +1,75 @@
+#include "etude/learn/score.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "etude/base/error.hpp"
+#include "etude/base/threads.hpp"
+#include "etude/learn/runs.hpp"
+#include "etude/learn/smooth.hpp"
+#include "etude/plan/sensing.hpp"
+
+namespace etude {
+namespace {
+
+/// A row for each window: each state's squared error, or NaN where its end was not measured.
+Matrix squared_errors(const Model& model, const Trajectory& log, int steps, int stride) {
+  const Trajectory smoothed = smooth(model, log);
+  const Sensing sensing(model.problem());
+  const Eigen::Index visible = log.states.cols();
+  const Eigen::Array<bool, 1, Eigen::Dynamic> unmeasured = log.states.array().isNaN().colwise().all();
+  Matrix squares((log.steps() - steps) / stride + 1, visible);
+  parallel_ranges(squares.rows(), [&](std::size_t begin, std::size_t end) {
+    Stepper stepper(model.table());
+    Vector state;
+    for (auto window = static_cast<int>(begin); window < static_cast<int>(end); ++window) {
+      const int last = window * stride + steps;
+      state = smoothed.states.row(last - steps);
+      for (int k = last - steps; k < last; ++k) {
+        const Point point{span_of(state), rows_of(log.controls)[k], signals_at(log, k), log.time[k]};
+        state = vector_of(stepper.next(model.parameters(), point));
+      }
+      sensing.setup().geometry.align({state.data(), static_cast<std::size_t>(state.size())},
+                                     rows_of(smoothed.states)[last]);
+      for (Eigen::Index i = 0; i < visible; ++i) {
+        const double truth = unmeasured[i] ? smoothed.states(last, i) : log.states(last, i);
+        squares(window, i) = std::isfinite(state[i]) ? std::pow(state[i] - truth, 2) : infinity;
+      }
+    }
+  });
+  return squares;
+}
+
+}  // namespace
+
+Score score(Problem model, const Problem& sensed, std::span<const Trajectory> logs, double ahead,
+            int stride) {
+  const double dt = model.dt();
+  int longest = 0;
+  for (const Trajectory& log : logs) longest = std::max(longest, log.steps());
+  if (!(ahead > 0.0)) throw InputError(fmt::format("ahead: {:g} s is not above 0", ahead));
+  if (std::round(ahead / dt) > longest) {
+    throw InputError(
+        fmt::format("ahead: {:g} s is longer than the longest log ({:g} s)", ahead, longest * dt));
+  }
+  const int steps = std::max(1, static_cast<int>(std::round(ahead / dt)));
+  model.measurement_noise = sensed.measurement_noise;
+  const Model compiled(model);
+
+  Score result{Vector::Zero(logs.front().states.cols()), steps * dt};
+  Vector counts = result.rms;
+  for (const Trajectory& log : logs) {
+    if (log.steps() < steps) continue;
+    const Matrix squares = squared_errors(compiled, log, steps, stride);
+    const auto missing = squares.array().isNaN();
+    result.rms += missing.select(0.0, squares).colwise().sum().transpose();
+    counts += (!missing).cast<double>().matrix().colwise().sum().transpose();
+    result.windows += squares.rows();
+  }
+  result.rms = result.rms.cwiseQuotient(counts).cwiseSqrt();
+  return result;
+}
+
+}  // namespace etude

@@ -1,0 +1,131 @@
+#include "etude/learn/selection.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "etude/learn/knob.hpp"
+
+namespace etude {
+namespace {
+
+constexpr std::array levels{Level::nominal, Level::declared, Level::adjusted, Level::mechanisms,
+                            Level::fields};
+
+/// The prior, with the coefficients that meet a bound held there.
+Prior bounded_prior(const Structure& structure, const Normal& normal, const Fit& fit, int count) {
+  Prior prior = prior_of(structure, fit);
+  const Room room = room_of(structure, fit);
+  bounded_step(normal, prior, count, 0.0, room.lowest, room.highest);
+  return prior;
+}
+
+// Chance alone seldom gains 8, and a gain that one fold makes up is no gain.
+bool clearly_beats(const Vector& better, const Vector& worse) {
+  const Vector gains = worse - better;
+  const double needed = 8 + knob("MARGIN", 0.02) * better.sum();
+  return gains.sum() > needed && (gains.size() < 3 || gains.sum() > 0.9 * gains.maxCoeff());
+}
+
+}  // namespace
+
+Prior prior_of(const Structure& structure, const Fit& fit) {
+  Prior prior{fit.centres - fit.values, Vector(fit.values.size())};
+  for (int c = 0; c < fit.values.size(); ++c) {
+    prior.pull[c] /= structure.coefficients[c].spread;
+    prior.precision[c] = 1 / fit.relevance[structure.coefficients[c].group];
+  }
+  return prior;
+}
+
+Room room_of(const Structure& structure, const Fit& fit) {
+  Room room{Vector(fit.values.size()), Vector(fit.values.size())};
+  for (int c = 0; c < fit.values.size(); ++c) {
+    const Coefficient& coefficient = structure.coefficients[c];
+    room.lowest[c] = (coefficient.range.low - fit.values[c]) / coefficient.spread;
+    room.highest[c] = (coefficient.range.high - fit.values[c]) / coefficient.spread;
+  }
+  return room;
+}
+
+Normal sum_of(std::span<const Normal> folds, double caution) {
+  Normal sum(folds.front().moment.size());
+  for (const Normal& fold : folds) sum.add(fold, 1 / caution);
+  return sum;
+}
+
+void weigh_groups(const Structure& structure, std::span<const Normal> folds, Fit& fit) {
+  const auto count = static_cast<int>(fit.values.size());
+  const Prior prior = prior_of(structure, fit);
+  const Regression regression(sum_of(folds, fit.caution), prior, count);
+  const Room room = room_of(structure, fit);
+  const Vector offsets =
+      regression.step(count).cwiseMax(room.lowest).cwiseMin(room.highest) - prior.pull;
+  const Vector variances = regression.variances();
+  if (!offsets.allFinite() || !variances.allFinite()) return;
+  Vector squares = Vector::Zero(fit.relevance.size());
+  fit.use.setZero();
+  for (int c = 0; c < count; ++c) {
+    squares[structure.coefficients[c].group] += offsets[c] * offsets[c];
+    fit.use[structure.coefficients[c].group] += 1 - variances[c] * prior.precision[c];
+  }
+  for (int g = 0; g < squares.size(); ++g) {
+    const Group& group = structure.groups[g];
+    if (!(group.optional || fit.anchored) || !(fit.use[g] > 1e-12)) continue;
+    const double most = group.level == Level::adjusted ? 1e4 : knob("RMAX", 25.0);
+    const double least = std::max(fit.relevance[g] / knob("RDROP", 10), knob("RMIN", 1e-6));
+    fit.relevance[g] = std::clamp(squares[g] / fit.use[g], least, most);
+  }
+}
+
+double choose_level(const Structure& structure, std::span<const Normal> folds, Fit& fit) {
+  std::array<int, levels.size()> counts{};
+  std::ranges::transform(levels, counts.begin(), [&](Level l) { return structure.count(l); });
+  const Prior prior = bounded_prior(structure, sum_of(folds, fit.caution), fit, counts.back());
+  const auto least = [](const Matrix& squares) { return squares.colwise().sum().minCoeff(); };
+
+  Matrix squares = held_out_squares(folds, prior, counts, fit.caution);
+  for (const double caution : {fit.caution * 4, fit.caution / 4}) {
+    if (caution < knob("CMIN", 1.0) || caution > 300.0) continue;
+    Matrix others = held_out_squares(folds, prior, counts, caution);
+    if (least(others) < least(squares)) {
+      squares = std::move(others);
+      fit.caution = caution;
+      break;
+    }
+  }
+  Eigen::Index best = 0;
+  squares.colwise().sum().minCoeff(&best);
+  Eigen::Index chosen = 0;
+  while (clearly_beats(squares.col(best), squares.col(chosen))) ++chosen;
+  fit.level = levels.at(chosen);
+  return squares.col(chosen).sum();
+}
+
+void find_intervals(const Structure& structure, std::span<const Normal> folds, Fit& fit) {
+  const int declared = structure.count(Level::declared);
+  if (declared == 0) return;
+  const int count = structure.count(std::max(fit.level, Level::declared));
+  Prior prior = prior_of(structure, fit);
+  prior.precision.head(declared).setOnes();
+  const Normal all = sum_of(folds, fit.caution);
+  const Regression regression(all, prior, count);
+  const Vector step = regression.step(count).head(declared);
+  Vector jackknife = Vector::Zero(declared);
+  for (const Normal& fold : folds) {
+    Normal others = all;
+    others.add(fold, -1 / fit.caution);
+    jackknife += (Regression(others, prior, count).step(count).head(declared) - step).cwiseAbs2();
+  }
+  jackknife *= 1 - 1 / static_cast<double>(folds.size());
+  const Vector variances = regression.variances().head(declared).cwiseMax(jackknife);
+  for (int c = 0; c < declared; ++c) {
+    const Coefficient& coefficient = structure.coefficients[c];
+    const double centre = fit.values[c] + step[c] * coefficient.spread;
+    const double half_width = 1.96 * std::sqrt(variances[c]) * coefficient.spread;
+    fit.low[c] = std::fmax(centre - half_width, coefficient.range.low);
+    fit.high[c] = std::fmin(centre + half_width, coefficient.range.high);
+  }
+}
+
+}  // namespace etude

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "etude/learn/innovations.hpp"
+#include "etude/learn/regression.hpp"
+
+namespace etude {
+
+/// How a model does on each of the runs that it is fitted to.
+class Survey {
+ public:
+  Survey(const Predictor& predictor, const Vector& values, const Noise& noise,
+         std::span<const Trajectory> runs);
+
+  [[nodiscard]] const std::vector<Innovations>& runs() const { return runs_; }
+  [[nodiscard]] std::vector<double> misfits() const;
+
+  /// 1 for most runs. One that fits far worse than the median counts only as much as a poor one
+  /// would, so that a diverged episode or a bad log cannot outweigh the rest.
+  [[nodiscard]] std::vector<double> weights() const;
+
+  /// The sum of one figure over the runs.
+  [[nodiscard]] double total(double Innovations::*figure, std::span<const double> weights) const;
+
+  /// Noise that makes the runs likelier than `noise` does, and is at least `floor`.
+  [[nodiscard]] Noise likelier(const Noise& noise, const Noise& floor) const;
+
+ private:
+  std::vector<Innovations> runs_;
+};
+
+/// The normal equations of the runs, in folds that can each be held out: whole runs, or quarters of
+/// the only one. Coefficients are in units of their spreads.
+std::vector<Normal> folds_of(const Predictor& predictor, const Vector& values, const Noise& noise,
+                             std::span<const Trajectory> runs, std::span<const double> weights);
+
+}  // namespace etude

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "etude/plan/planner.hpp"
+#include "etude/plant/episode.hpp"
+
+namespace etude {
+
+/// Runs a plan of this model, under its gains if it has them. They act on the estimator's states,
+/// so noisy sensors are filtered, and states that are hidden or not measured are supplied. The plan
+/// outlives the policy.
+Policy follow(const Model& model, const Plan& plan);
+
+}  // namespace etude

@@ -1,0 +1,155 @@
+#include "etude/practice/learned_planner.hpp"
+
+#include <fmt/format.h>
+#include <tbb/enumerable_thread_specific.h>
+
+#include "etude/base/stopwatch.hpp"
+#include "etude/base/threads.hpp"
+#include "etude/learn/knob.hpp"
+#include "etude/plan/simulate.hpp"
+#include "etude/plan/views.hpp"
+
+namespace etude {
+
+/// One thread's workspaces, and the steps of a plan.
+class LearnedPlanner::Job {
+ public:
+  Job(const LearnedPlanner* owner, const PlanOptions* options, const ControlBox* limit)
+      : owner_(*owner), options_(*options), limit_(limit), planner_(owner->model_) {
+    if (owner_.guide_) guide_.emplace(*owner_.guide_);
+    options_.gains = false;
+    gains_ = options->gains;
+  }
+
+  Plan plan(const Start& given) {
+    const Stopwatch stopwatch;
+    const Problem& problem = owner_.model_.problem();
+    const auto visible = std::ssize(problem.states) - problem.hidden_states;
+    const Start user{given.states.head(visible), given.signals};
+    const Start start = owner_.model_.complete(user);
+    Task task = limited(owner_.model_, start, bounds_);
+    iterations_ = 0;
+    Plan plan = guide_ ? guided(task, user) : first_plan(planner_, task, user);
+    if (plan.summary.usable) correct(task, plan);
+    if (plan.summary.usable && gains_) add_gains(task, plan);
+    plan.summary.iterations = iterations_;
+    plan.seconds = stopwatch.seconds();
+    return plan;
+  }
+
+ private:
+  Task limited(const Model& model, const Start& start, StepBounds& bounds) const {
+    Task task = model.task(start);
+    if (!options_.signals.empty()) task.signals = options_.signals;
+    if (limit_ != nullptr) bounds.narrow(task, *limit_);
+    return task;
+  }
+
+  Plan solve(Planner& planner, const Task& task, bool warm = false) {
+    PlanOptions options = options_;
+    options.warm = warm;
+    Plan plan = planner.solve(task, options);
+    iterations_ += plan.summary.iterations;
+    if (knob("PLANDEBUG", 0) > 0) fmt::print(stderr, "solve {} states warm {}: {} its {} cost {:.6g} {:.2f} ms\n", planner.model().table().states, warm, plan.summary.iterations, to_string(plan.summary.status), plan.summary.cost, plan.seconds * 1e3);
+    return plan;
+  }
+
+  /// From `[guess]`, as for a plain problem, and if that fails from the nearest nominal trajectory.
+  Plan first_plan(Planner& planner, Task task, const Start& start) {
+    Plan plan = solve(planner, task);
+    if (plan.summary.usable || owner_.experience_->nominal_count() == 0) return plan;
+    const Problem& problem = owner_.experience_->problem();
+    NeighbourIndex index(problem, range_metric(problem));
+    const Matrix starts = owner_.experience_->nominal_starts();
+    for (int i = 0; i < starts.rows(); ++i) index.add(i, starts.row(i));
+    const int nearest = index.nearest(index.space().point(start), 1).front().id;
+    const Trajectory nominal = owner_.experience_->nominal(nearest);
+    task.guess_controls = rows_of(nominal.controls);
+    if (nominal.states.cols() == planner.model().table().states) {
+      task.guess_states = rows_of(nominal.states);
+    }
+    Plan second = solve(planner, task);
+    return second.summary.usable ? second : plan;
+  }
+
+  Plan guided(Task& task, const Start& user) {
+    StepBounds bounds;
+    const Start start = guide_->model().complete(user);
+    const Plan guide = first_plan(*guide_, limited(guide_->model(), start, bounds), user);
+    if (!guide.summary.usable) return solve(planner_, task);
+
+    const Trajectory& rough = guide.trajectory;
+    guess_ = simulate(owner_.model_, user, rows_of(rough.controls), task.signals);
+    guess_.states.leftCols(user.states.size()) = rough.states.leftCols(user.states.size());
+    task.guess_controls = rows_of(guess_.controls);
+    task.guess_states = rows_of(guess_.states);
+    Plan plan = solve(planner_, task);
+
+    const Vector low = owner_.lowest_.cwiseMin(rough.controls.colwise().minCoeff().transpose());
+    const Vector high = owner_.highest_.cwiseMax(rough.controls.colwise().maxCoeff().transpose());
+    const ControlBox support{((low + high) / 2).transpose(), knob("SUPPORT", 0.75) * (high - low)};
+    const auto apart = (plan.trajectory.controls.rowwise() - support.centre.row(0)).cwiseAbs();
+    if (plan.summary.usable &&
+        (apart.colwise().maxCoeff().transpose().array() <= support.radius.array()).all()) {
+      return plan;
+    }
+    Task supported = task;
+    support_bounds_.narrow(supported, support);
+    Plan inside = solve(planner_, supported);
+    if (!inside.summary.usable) return solve(planner_, task);
+    task = supported;
+    return inside;
+  }
+
+  void correct(Task& task, Plan& plan) {
+    offsets_ = owner_.correction_.offsets(plan.trajectory.states);
+    if (offsets_.size() == 0) return;
+    task.offsets = rows_of(offsets_);
+    Plan corrected = solve(planner_, task, true);
+    if (!corrected.summary.usable) {
+      task.offsets = {};
+      corrected = solve(planner_, task);
+    }
+    plan = std::move(corrected);
+  }
+
+  void add_gains(Task task, Plan& plan) {
+    const ModelTable& table = owner_.model_.table();
+    task.terminal_scale = knob("TSCALE", 1.0);
+    plan.gains.resize(task.steps, Eigen::Index{table.controls} * table.states);
+    planner_.solver().gains(task, mutable_rows_of(plan.gains));
+  }
+
+  const LearnedPlanner& owner_;
+  PlanOptions options_;
+  bool gains_;
+  const ControlBox* limit_;
+  Planner planner_;
+  std::optional<Planner> guide_;
+  int iterations_ = 0;
+
+  // What the task views.
+  StepBounds bounds_;
+  StepBounds support_bounds_;
+  Trajectory guess_;
+  Matrix offsets_;
+};
+
+LearnedPlanner::LearnedPlanner(const Problem& learned, const Experience& experience)
+    : experience_(&experience), model_(learned) {}
+
+void LearnedPlanner::guide_by(const Problem& plain, const Knowledge& knowledge) {
+  guide_.emplace(plain);
+  lowest_ = knowledge.lowest;
+  highest_ = knowledge.highest;
+}
+
+std::vector<Plan> LearnedPlanner::plan(std::span<const Start> starts, const PlanOptions& options,
+                                       const ControlBox* limit) const {
+  std::vector<Plan> plans(starts.size());
+  tbb::enumerable_thread_specific<Job> jobs([&] { return Job(this, &options, limit); });
+  parallel_for(starts.size(), [&](std::size_t i) { plans[i] = jobs.local().plan(starts[i]); });
+  return plans;
+}
+
+}  // namespace etude

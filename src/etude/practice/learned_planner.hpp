@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "etude/learn/correction.hpp"
+#include "etude/learn/knowledge.hpp"
+#include "etude/practice/method.hpp"
+#include "etude/practice/neighbours.hpp"
+
+namespace etude {
+
+/// Plans on a learned model. A const one serves any number of threads.
+class LearnedPlanner {
+ public:
+  /// The experience outlives it, and gives first guesses.
+  LearnedPlanner(const Problem& learned, const Experience& experience);
+
+  [[nodiscard]] const Model& model() const { return model_; }
+
+  /// For a model with free-form parts, which holds only near the data: each plan sets out from that
+  /// of the `plain` problem, and keeps its controls near that plan's or those that were tried.
+  void guide_by(const Problem& plain, const Knowledge& knowledge);
+
+  void correct_by(Correction correction) { correction_ = std::move(correction); }
+
+  [[nodiscard]] std::vector<Plan> plan(std::span<const Start> starts, const PlanOptions& options,
+                                       const ControlBox* limit) const;
+
+ private:
+  class Job;
+
+  const Experience* experience_;
+  Model model_;
+  std::optional<Model> guide_;
+  Vector lowest_;  ///< of each control that was tried
+  Vector highest_;
+  Correction correction_;
+};
+
+}  // namespace etude
