@@ -36,7 +36,8 @@ Plan Planner::solve(const Task& given, const PlanOptions& options) {
   solve_options.clock = steady_seconds;
 
   const Stopwatch stopwatch;
-  Plan plan{.summary = solver_.solve(task, solve_options)};
+  Plan plan{.summary = options.warm ? solver_.resolve(task, 0, solve_options)
+                                    : solver_.solve(task, solve_options)};
   const ModelTable& table = model_.table();
   if (options.gains && plan.summary.usable) {
     plan.gains.resize(task.steps, static_cast<Eigen::Index>(table.controls) * table.states);

@@ -27,6 +27,7 @@ inline const char* status_of(const Plan& plan) {
 struct PlanOptions {
   SolveOptions solver = {};  ///< its clock is supplied
   bool gains = false;
+  bool warm = false;  ///< set out from this planner's last plan and its multipliers
   Rows signals = {};  ///< their values at steps 0..N; without, the start's values hold
 };
 

@@ -125,6 +125,10 @@ void Estimator::predict(std::span<const double> parameters, std::span<const doub
   propagate_covariance();
 }
 
+void Estimator::shift(std::span<const double> offsets) {
+  for (std::size_t i = 0; i < offsets.size(); ++i) mean_[i] += offsets[i];
+}
+
 // The noises are independent, so a sample is taken in one state at a time, without an inverse.
 double Estimator::correct_one(std::size_t state) {
   const std::size_t n = size_;

@@ -48,6 +48,9 @@ class Estimator {
   void predict(std::span<const double> parameters, std::span<const double> controls,
                std::span<const double> signals, double time);
 
+  /// Adds what is known to act beyond the model to the predicted states.
+  void shift(std::span<const double> offsets);
+
   /// Takes a sample in. Returns its negative log-likelihood, without the constant.
   double correct(std::span<const double> observed);
 
