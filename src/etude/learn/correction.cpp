@@ -10,6 +10,7 @@
 #include "etude/learn/knob.hpp"
 #include "etude/learn/runs.hpp"
 #include "etude/learn/smooth.hpp"
+#include "etude/solve/stepper.hpp"
 
 namespace etude {
 namespace {
