@@ -38,3 +38,6 @@ etude_folder(practice PUBLIC etude_learn etude_plant
                       PRIVATE SQLite::SQLite3 PkgConfig::xxhash nanoflann::nanoflann)
 
 etude_folder(imitate PUBLIC etude_plan)
+
+etude_folder(control PUBLIC etude_practice PRIVATE nlohmann_json::nlohmann_json)
+include(${PROJECT_SOURCE_DIR}/cmake/export_kit.cmake)

@@ -1,0 +1,97 @@
+// What `control.py` measures without a process boundary at each step. Prints one JSON line.
+//
+//     bench_control filter PLANT EPISODES    a random policy, with and without the safety filter
+//     bench_control memory PLANT STEPS       the peak resident memory, early and at the end
+
+#include <fmt/format.h>
+#include <sys/resource.h>
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "etude/base/random.hpp"
+#include "etude/control/closed_loop.hpp"
+#include "etude/plan/views.hpp"
+#include "etude/plant/episode.hpp"
+#include "etude/problem/file.hpp"
+
+namespace {
+
+using namespace etude;  // NOLINT(google-build-using-namespace): a program of one file
+
+struct Tally {
+  int collisions = 0;
+  int steps = 0;
+  int interventions = 0;
+  double seconds = 0.0;
+};
+
+/// Even episodes draw a new request at each step, and odd ones hold each for about half a second.
+Tally run_random_policy(Pilot& pilot, Plant& plant, int episodes, bool filtered) {
+  Tally tally;
+  for (int episode = 0; episode < episodes; ++episode) {
+    Random random(0, episode, "policy");
+    std::array<double, 2> request{};
+    const auto decide = [&](int step, const Observation& seen) -> Decision {
+      if (step == 0 || episode % 2 == 0 || random.uniform() < 0.08) {
+        request = {random.uniform(-1, 1), random.uniform(-1, 1)};
+      }
+      if (!filtered) return {request};
+      const Reply& reply = pilot.step({step * pilot.problem().dt(), span_of(seen.states),
+                                       one_row(span_of(seen.signals)), request});
+      ++tally.steps;
+      tally.interventions += reply.intervened ? 1 : 0;
+      tally.seconds += pilot.seconds();
+      return {reply.controls};
+    };
+    pilot.reset();
+    const EpisodeResult result =
+        run_episode(pilot.design().model(), plant, draw_start(pilot.problem(), 0, episode), decide,
+                    {.number = static_cast<std::uint64_t>(episode)});
+    if (result.failure) std::rethrow_exception(result.failure);
+    tally.collisions += result.outcome == "collided" ? 1 : 0;
+  }
+  return tally;
+}
+
+long peak_kilobytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss;
+}
+
+void measure_memory(Pilot& pilot, Plant& plant, int total) {
+  int steps = 0;
+  long early = 0;
+  for (std::uint64_t episode = 0; steps < total; ++episode) {
+    const Start start = draw_start(pilot.problem(), 0, episode);
+    steps += run_closed_loop(pilot, plant, start, {.number = episode}).trajectory.steps();
+    if (early == 0 && steps >= total / 100) early = peak_kilobytes();
+  }
+  fmt::print("{{\"steps\": {}, \"early_kb\": {}, \"final_kb\": {}}}\n", steps, early,
+             peak_kilobytes());
+}
+
+}  // namespace
+
+int main(int count, char** words) try {
+  const std::vector<std::string> arguments(words, words + count);
+  Source source(ETUDE_ROOT "/examples/problems/moving_agent_safe.toml");
+  const auto plant = simulated_plant(source.problem(), load_plant(arguments.at(2)));
+  const int size = std::stoi(arguments.at(3));
+  if (arguments[1] == "memory") {
+    Pilot pilot(source, {.lookahead = 1.0});
+    measure_memory(pilot, *plant, size);
+    return 0;
+  }
+  Pilot pilot(source, {.lookahead = count > 4 ? std::stod(arguments[4]) : 5.0});
+  const Tally with = run_random_policy(pilot, *plant, size, true);
+  fmt::print("{{\"unfiltered\": {}, \"filtered\": {}, \"intervened\": {}, \"seconds\": {}}}\n",
+             run_random_policy(pilot, *plant, size, false).collisions, with.collisions,
+             1.0 * with.interventions / with.steps, with.seconds / with.steps);
+  return 0;
+} catch (const std::exception& error) {
+  std::fputs(error.what(), stderr);
+  return 1;
+}

@@ -1,0 +1,11 @@
+# Embeds the files that `etude export` fills in, as the entries of an array.
+file(GLOB kit_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/etude/control/kit/*.in)
+set(kit "")
+foreach(path IN LISTS kit_files ITEMS ${PROJECT_SOURCE_DIR}/LICENSE)
+  cmake_path(GET path STEM LAST_ONLY name)
+  file(READ ${path} text)
+  string(APPEND kit "{\"${name}\", R\"kit(${text})kit\"},\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+endforeach()
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/kit/etude/control/kit.inc CONTENT "@kit@" @ONLY)
+target_include_directories(etude_control PRIVATE ${PROJECT_BINARY_DIR}/kit)

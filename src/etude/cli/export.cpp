@@ -1,0 +1,44 @@
+#include "etude/control/export.hpp"
+
+#include "etude/cli/commands.hpp"
+#include "etude/cli/control_flags.hpp"
+#include "etude/cli/output.hpp"
+#include "etude/cli/shared_flags.hpp"
+#include "etude/practice/source.hpp"
+
+namespace etude::cli {
+namespace {
+
+class ExportCommand : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.required("SOURCE", source_, "A problem file, or experience");
+    flags.required("DIR", folder_, "A new or empty folder, or an earlier export");
+    control_.declare(flags);
+    set_.declare(flags);
+  }
+
+  Exit run() override {
+    Source source(source_, set_.values());
+    const ControllerDesign design(source.learned_problem(), control_.options());
+    const Exported exported = export_controller(design, folder_);
+    print_record(Record()
+                     .add("folder", folder_.string())
+                     .add("files", exported.files)
+                     .add("memory_bytes", exported.memory_bytes),
+                 json);
+    return Exit::done;
+  }
+
+ private:
+  std::filesystem::path source_;
+  std::filesystem::path folder_;
+  ControlFlags control_;
+  SetFlags set_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> export_command() { return std::make_unique<ExportCommand>(); }
+
+}  // namespace etude::cli

@@ -1,0 +1,135 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <map>
+#include <numeric>
+
+#include "etude/cli/commands.hpp"
+#include "etude/cli/control_flags.hpp"
+#include "etude/cli/output.hpp"
+#include "etude/cli/shared_flags.hpp"
+#include "etude/control/closed_loop.hpp"
+#include "etude/problem/logs.hpp"
+#include "etude/trajectory/layout.hpp"
+
+namespace etude::cli {
+namespace {
+
+Record closed_loop_record(int number, const ClosedLoopEpisode& episode, bool json) {
+  Record record;
+  record.add("episode", number)
+      .add("outcome", episode.outcome)
+      .add("cost", episode.cost)
+      .add("steps", episode.trajectory.steps())
+      .add("seconds_mean", episode.mean_seconds())
+      .add("seconds_max", episode.seconds_at(1.0))
+      .add("relaxed_steps", episode.relaxed_steps);
+  if (!json) return record;
+  const auto list = [](const auto& names) { return std::vector(names.begin(), names.end()); };
+  return record.add("seconds_p99", episode.seconds_at(0.99))
+      .add("iterations", episode.iterations)
+      .add("unconverged_steps", episode.unconverged_steps)
+      .add("relaxed", list(episode.relaxed))
+      .add("breached", list(episode.breached));
+}
+
+/// What all the episodes came to.
+struct ClosedLoopTally {
+  void add(const ClosedLoopEpisode& episode) {
+    ++outcomes[episode.outcome];
+    failed_steps += episode.failed_steps;
+    relaxed.insert(episode.relaxed.begin(), episode.relaxed.end());
+    breached.insert(episode.breached.begin(), episode.breached.end());
+  }
+
+  void print(bool many) const {
+    std::vector<std::string> counts;
+    for (const auto& [name, count] : outcomes) counts.push_back(fmt::format("{} {}", count, name));
+    if (many) print_note(fmt::format("{}", fmt::join(counts, ", ")));
+    if (!relaxed.empty()) {
+      print_note(fmt::format("could not always be met: {}", fmt::join(relaxed, ", ")));
+    }
+    if (!breached.empty()) {
+      print_note(fmt::format("broke their limits in [signals]: {}", fmt::join(breached, ", ")));
+    }
+    if (failed_steps > 0) {
+      print_note(
+          fmt::format("{} steps had no finite plan, and sent the [safe] controls; `etude solve` "
+                      "gives the cause",
+                      failed_steps));
+    }
+  }
+
+  std::map<std::string, int> outcomes;
+  int failed_steps = 0;
+  std::set<std::string> relaxed;
+  std::set<std::string> breached;
+};
+
+class MpcCommand : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.required("SOURCE", source_, "A problem file, or experience");
+    plant_.declare(flags);
+    control_.declare(flags);
+    flags.option("--episodes", episodes_, "How many to run, from starts drawn from [starts]");
+    starts_.declare(flags);
+    flags.exclusive("--episodes", "--starts");
+    flags.option("--steps", steps_, "Of each episode (default: the horizon's)");
+    set_.declare(flags);
+    signals_.declare(flags);
+    out_.declare(flags, "Write the episodes as CSV");
+  }
+
+  Exit run() override {
+    if (episodes_ == 0) throw InputError("--episodes: it must be at least 1");
+    if (steps_ == 0) throw InputError("--steps: it must be at least 1");
+    Source source(source_, set_.values());
+    const Problem& problem = source.problem();
+    const std::vector<Start> given = starts_.given() ? starts_.load(problem) : std::vector<Start>();
+    const int count = episodes_.value_or(std::max(static_cast<int>(given.size()), 1));
+    Pilot pilot(source, control_.options(), signals_.load(problem));
+    const std::unique_ptr<Plant> plant = plant_.open(problem, seed);
+    const std::string origin = plant_.file.empty() ? plant_.command : plant_.file.string();
+
+    LiveTable table(json);
+    ClosedLoopTally tally;
+    std::vector<Trajectory> trajectories;
+    std::exception_ptr failure;
+    for (int i = 0; i < count && !failure; ++i) {
+      const Start start = given.empty() ? draw_start(problem, seed, i) : given[i % given.size()];
+      ClosedLoopEpisode episode = run_closed_loop(
+          pilot, *plant, start, {steps_.value_or(0), static_cast<std::uint64_t>(i), origin});
+      failure = episode.failure;
+      if (episode.trajectory.time.size() == 0) break;
+      table.print(closed_loop_record(i, episode, json));
+      tally.add(episode);
+      if (out_.given()) trajectories.push_back(std::move(episode.trajectory));
+    }
+    if (!trajectories.empty()) {
+      std::vector<int> numbers(trajectories.size());
+      std::iota(numbers.begin(), numbers.end(), 0);
+      out_.write(to_csv(to_columns(layout_of(problem), trajectories, numbers)));
+    }
+    tally.print(count > 1 && !json);
+    if (failure) std::rethrow_exception(failure);
+    return tally.failed_steps > 0 ? Exit::unusable : Exit::done;
+  }
+
+ private:
+  std::filesystem::path source_;
+  PlantFlags plant_;
+  ControlFlags control_;
+  std::optional<int> episodes_;
+  StartFlags starts_;
+  std::optional<int> steps_;
+  SetFlags set_;
+  SignalFlags signals_;
+  OutputFlag out_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> mpc_command() { return std::make_unique<MpcCommand>(); }
+
+}  // namespace etude::cli

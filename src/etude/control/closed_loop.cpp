@@ -1,0 +1,79 @@
+#include "etude/control/closed_loop.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "etude/plan/simulate.hpp"
+#include "etude/plan/views.hpp"
+#include "etude/plant/episode.hpp"
+
+namespace etude {
+namespace {
+
+void count_step(const Pilot& pilot, const Reply& reply, ClosedLoopEpisode& episode) {
+  episode.seconds.push_back(pilot.seconds());
+  episode.iterations += reply.iterations;
+  episode.relaxed_steps += reply.kind == Reply::Kind::relaxed ? 1 : 0;
+  episode.unconverged_steps += reply.solver != Status::converged ? 1 : 0;
+  episode.failed_steps += reply.has_failed() ? 1 : 0;
+  for (std::string& name : pilot.design().relaxed(reply)) episode.relaxed.insert(std::move(name));
+  for (std::string& name : pilot.design().breached(reply)) episode.breached.insert(std::move(name));
+}
+
+/// `estimates` has a row for each sample that the controller saw, which the last is not.
+void fill_gaps(Matrix& states, const std::vector<double>& estimates) {
+  const Eigen::Index known = std::ssize(estimates);
+  for (Eigen::Index i = 0; i < states.size() && known > 0; ++i) {
+    if (std::isnan(states.data()[i])) {
+      states.data()[i] = i < known ? estimates[i] : states.data()[i - states.cols()];
+    }
+  }
+}
+
+}  // namespace
+
+double ClosedLoopEpisode::mean_seconds() const {
+  if (seconds.empty()) return 0.0;
+  return std::accumulate(seconds.begin(), seconds.end(), 0.0) / static_cast<double>(seconds.size());
+}
+
+double ClosedLoopEpisode::seconds_at(double share) const {
+  if (seconds.empty()) return 0.0;
+  std::vector<double> sorted = seconds;
+  const auto rank = std::lround(std::ceil(share * static_cast<double>(seconds.size() - 1)));
+  std::ranges::nth_element(sorted, sorted.begin() + rank);
+  return sorted[rank];
+}
+
+ClosedLoopEpisode run_closed_loop(Pilot& pilot, Plant& plant, const Start& start,
+                                  const ClosedLoopOptions& options) {
+  ClosedLoopEpisode episode;
+  const Model& model = pilot.design().model();
+  const std::size_t visible = pilot.problem().states.size();
+  const bool exact = std::ranges::all_of(pilot.problem().measurement_noise,
+                                         [](const auto& noise) { return noise.second < infinity; });
+  std::vector<double> estimates;
+  const auto decide = [&](int step, const Observation& seen) -> Decision {
+    const Reply& reply = pilot.step({.time = step * pilot.problem().dt(),
+                                     .states = span_of(seen.states),
+                                     .signals = one_row(span_of(seen.signals))});
+    count_step(pilot, reply, episode);
+    const auto estimate = pilot.controller().estimate();
+    if (!exact) estimates.insert(estimates.end(), estimate.begin(), estimate.begin() + visible);
+    return {reply.controls, estimate};
+  };
+  pilot.reset(span_of(start.states).first(visible));
+  EpisodeResult result =
+      run_episode(model, plant, model.complete(start), decide,
+                  {.steps = options.steps, .number = options.number, .signals = &pilot.signals()});
+  episode.outcome = result.outcome;
+  episode.failure = result.failure;
+  episode.trajectory = result.trajectory;
+  fill_gaps(episode.trajectory.states, estimates);
+  if (result.trajectory.time.size() > 0) episode.cost = cost_of(model, episode.trajectory).total;
+  pilot.record(result.trajectory, options.origin, result.outcome);
+  return episode;
+}
+
+}  // namespace etude

@@ -1,0 +1,134 @@
+#include "etude/control/design.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "etude/base/error.hpp"
+#include "etude/problem/values.hpp"
+
+namespace etude {
+namespace {
+
+constexpr int default_reaction_steps = 4;
+constexpr int default_escape_steps = 16;
+
+/// Under `frozen`, adds the rule through which the distance to the terminal equalities shrinks.
+Problem with_distance_rule(Problem problem, ControlMethod method) {
+  if (method != ControlMethod::frozen) return problem;
+  Constraint distance;
+  for (const Constraint& rule : problem.terminal_constraints) {
+    if (!rule.equality) continue;
+    distance.name += (distance.name.empty() ? "" : "_and_") + rule.name;
+    distance.slack = distance.slack - rule.slack * rule.slack;
+    distance.penalty = std::min(distance.penalty, rule.penalty);
+  }
+  if (!distance.name.empty()) problem.terminal_constraints.push_back(distance);
+  return problem;
+}
+
+int whole_steps(const Problem& problem, const char* name, std::optional<double> seconds,
+                int otherwise, int least) {
+  if (!seconds) return std::min(otherwise, problem.steps);
+  const double steps = std::round(*seconds / problem.dt());
+  if (!(steps >= least)) {
+    throw InputError(fmt::format("{}: {:g} s is less than {} of {:g} s", name, *seconds,
+                                 least == 0 ? "no steps" : "one step", problem.dt()));
+  }
+  return static_cast<int>(std::min<double>(steps, problem.steps));
+}
+
+SignalLimits limits_of(const Problem& problem, const Signal& signal, double value) {
+  const auto noise = problem.measurement_noise.find(signal.name);
+  const bool noisy = noise != problem.measurement_noise.end() && std::isfinite(noise->second);
+  return {value,           signal.range.low,        signal.range.high,
+          signal.max_rate, signal.max_acceleration, noisy ? noise->second : 0.0};
+}
+
+}  // namespace
+
+ControlMethod control_method(const std::string& name) {
+  if (name == "auto") return ControlMethod::automatic;
+  if (name == "frozen") return ControlMethod::frozen;
+  throw InputError(fmt::format("method: '{}' is neither auto nor frozen", name));
+}
+
+ControllerDesign::ControllerDesign(const Problem& problem, const ControlOptions& options)
+    : model_(with_distance_rule(problem, options.method)),
+      start_(make_start(model_.problem())),
+      sensing_(model_.problem()),
+      safe_(safe_controls_of(problem)) {
+  if (options.budget && !(*options.budget > 0.0)) throw InputError("budget: it must be above 0");
+  const Problem& full = model_.problem();
+  for (const Signal& signal : full.signals) {
+    signals_.push_back(limits_of(full, signal, start_.signals[std::ssize(signals_)]));
+  }
+  for (const Constraint& rule : full.path_constraints) limit_names_.push_back(rule.name);
+  for (const Constraint& rule : full.terminal_constraints) limit_names_.push_back(rule.name);
+  limit_names_.insert(limit_names_.end(), full.states.begin(), full.states.end());
+  if (options.adapt) find_unknowns();
+
+  const Task task = model_.task(start_);
+  setup_ = {.model = &model_.table(),
+            .method = options.method,
+            .steps = full.steps,
+            .receding = full.receding,
+            .lookahead = whole_steps(full, "lookahead", options.lookahead, full.steps, 1),
+            .reaction = whole_steps(full, "reaction", options.reaction, default_reaction_steps, 0),
+            .escape = whole_steps(full, "escape", options.escape, default_escape_steps, 0),
+            .budget = options.budget.value_or(infinity),
+            .parameters = task.parameters,
+            .lower = task.lower[0],
+            .upper = task.upper[0],
+            .guess = task.guess_controls[0],
+            .safe = safe_,
+            .start = task.start,
+            .rules = task.rules,
+            .signals = signals_,
+            .estimator = sensing_.setup()};
+  setup_.escape = std::max(setup_.escape, setup_.reaction);
+  setup_.estimator.unknowns = unknowns_;
+  setup_.estimator.covariance = options.adapt || !sensing_.exact;
+}
+
+// The uncertain parameters, and a slowly changing push on each state for all that they leave out.
+void ControllerDesign::find_unknowns() {
+  const Problem& problem = model_.problem();
+  for (const Parameter& parameter : problem.parameters) {
+    if (!parameter.range) continue;
+    const auto [low, high] = *parameter.range;
+    const double spread = std::isfinite(high - low) ? (high - low) / 4 : std::abs(parameter.value);
+    if (!(spread > 0.0)) continue;
+    unknowns_.push_back({.parameter = true,
+                         .index = model_.parameter_index(parameter.name),
+                         .spread = spread,
+                         .drift = 1e-4 * spread,
+                         .low = std::min(low - parameter.value, 0.0),
+                         .high = std::max(high - parameter.value, 0.0)});
+  }
+  for (int i = 0; i < std::ssize(problem.states) - problem.hidden_states; ++i) {
+    double& noise = sensing_.process_noise[i];
+    noise = std::max(noise, 1e-2 * sensing_.scale[i] * problem.dt());
+    unknowns_.push_back({.index = i, .spread = noise, .drift = 0.2 * noise});
+  }
+}
+
+std::vector<std::string> ControllerDesign::relaxed(const Reply& reply) const {
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < reply.relaxed.size(); ++i) {
+    if (reply.relaxed[i] != 0) names.push_back(limit_names_[i]);
+  }
+  return names;
+}
+
+std::vector<std::string> ControllerDesign::breached(const Reply& reply) const {
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < reply.breached.size(); ++i) {
+    if (reply.breached[i] != 0) names.push_back(model_.problem().signals[i].name);
+  }
+  return names;
+}
+
+}  // namespace etude

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "etude/compile/model.hpp"
+#include "etude/plan/sensing.hpp"
+#include "etude/realtime/controller.hpp"
+
+namespace etude {
+
+/// Times are in seconds, and are rounded to whole steps.
+struct ControlOptions {
+  ControlMethod method = ControlMethod::automatic;
+  std::optional<double> lookahead = {};  ///< optimised in full; the default is the whole horizon
+  std::optional<double> budget = {};     ///< for a step's computation
+  std::optional<double> reaction = {};   ///< margins cover the signals' worst motion for this long
+  std::optional<double> escape = {};     ///< and an escape from it must remain for this long
+  bool adapt = false;                    ///< learn the model's error within an episode
+};
+
+/// "auto" or "frozen". Throws InputError.
+ControlMethod control_method(const std::string& name);
+
+/// A problem's controller as a compiled model and the numbers that a Controller views. It is
+/// constant, and serves any number of Controllers, which it must outlive.
+class ControllerDesign {
+ public:
+  /// Throws InputError for options that do not fit the problem.
+  explicit ControllerDesign(const Problem& problem, const ControlOptions& options = {});
+  ControllerDesign(const ControllerDesign&) = delete;
+  ControllerDesign& operator=(const ControllerDesign&) = delete;
+  ~ControllerDesign() = default;
+
+  [[nodiscard]] const Model& model() const { return model_; }
+  [[nodiscard]] const ControllerSetup& setup() const { return setup_; }
+
+  /// What each flag of Reply::relaxed stands for: a constraint, or a state with bounds.
+  [[nodiscard]] const std::vector<std::string>& limit_names() const { return limit_names_; }
+
+  /// The user's names for what a reply has flagged.
+  [[nodiscard]] std::vector<std::string> relaxed(const Reply& reply) const;
+  [[nodiscard]] std::vector<std::string> breached(const Reply& reply) const;
+
+ private:
+  void find_unknowns();
+
+  Model model_;
+  Start start_;
+  Sensing sensing_;
+  std::vector<double> safe_;
+  std::vector<SignalLimits> signals_;
+  std::vector<Unknown> unknowns_;
+  std::vector<std::string> limit_names_;
+  ControllerSetup setup_;
+};
+
+}  // namespace etude

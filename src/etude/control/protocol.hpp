@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "etude/control/server.hpp"
+
+namespace etude {
+
+/// A longer line is refused, so a reader need keep only one byte more than this.
+inline constexpr std::size_t max_query_bytes = std::size_t{16} << 20;
+
+/// The JSON line that answers a JSON line. A bad one gets its error and the `[safe]` controls.
+std::string answer_line(Server& server, std::string_view line);
+
+}  // namespace etude

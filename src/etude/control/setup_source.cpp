@@ -1,0 +1,121 @@
+#include "etude/control/setup_source.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace etude {
+namespace {
+
+bool is_plain(char letter) {
+  return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
+         (letter >= '0' && letter <= '9') || letter == '_';
+}
+
+std::string literal(int value) { return std::to_string(value); }
+
+std::string literal(double value) {
+  if (std::isfinite(value)) return fmt::format("{:#}", value);
+  return value < 0 ? "-infinity" : "infinity";
+}
+
+std::string literal(const Rule& rule) {
+  return fmt::format("{{{}, {}}}", rule.enabled, literal(rule.penalty));
+}
+
+std::string literal(const SignalLimits& signal) {
+  return numbers_source(std::array{signal.value, signal.low, signal.high, signal.max_rate,
+                                   signal.max_acceleration, signal.noise});
+}
+
+std::string literal(const Unknown& unknown) {
+  return fmt::format("{{{}, {}, {}, {}, {}, {}}}", unknown.parameter, unknown.index,
+                     literal(unknown.spread), literal(unknown.drift), literal(unknown.low),
+                     literal(unknown.high));
+}
+
+template <class T>
+std::string braced(std::span<const T> items) {
+  std::string text = "{";
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    if (i > 0) text += i % 6 == 0 ? ",\n    " : ", ";
+    text += literal(items[i]);
+  }
+  return text + "}";
+}
+
+template <class T>
+std::string constant_array(const char* type, const char* name, std::span<const T> items) {
+  return fmt::format("constexpr std::array<{}, {}> {}{{{}}};\n", type, items.size(), name,
+                     items.empty() ? "" : braced(items));
+}
+
+}  // namespace
+
+std::string numbers_source(std::span<const double> numbers) { return braced(numbers); }
+
+std::string strings_source(std::span<const std::string> strings) {
+  std::string text = "{";
+  for (const std::string& string : strings) {
+    text += '"';
+    for (const char letter : string) {
+      text += is_plain(letter) ? std::string(1, letter)
+                               : fmt::format("\\{:03o}", static_cast<unsigned char>(letter));
+    }
+    text += "\", ";
+  }
+  return text + "nullptr}";
+}
+
+std::string enumerators_source(const std::string& prefix, std::span<const std::string> names) {
+  std::string text;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    text +=
+        prefix + (std::ranges::all_of(names[i], is_plain) ? names[i] : std::to_string(i)) + ", ";
+  }
+  return text;
+}
+
+std::string setup_source(const ControllerSetup& setup) {
+  const EstimatorSetup& estimator = setup.estimator;
+  return constant_array("double", "parameters", setup.parameters) +
+         constant_array("double", "lower", setup.lower) +
+         constant_array("double", "upper", setup.upper) +
+         constant_array("double", "guess", setup.guess) +
+         constant_array("double", "start", setup.start) +
+         constant_array("Rule", "rules", setup.rules) +
+         constant_array("SignalLimits", "signals", setup.signals) +
+         constant_array("double", "measurement_noise", estimator.measurement_noise) +
+         constant_array("double", "process_noise", estimator.process_noise) +
+         constant_array("double", "start_spread", estimator.start_spread) +
+         constant_array("int", "angles", estimator.geometry.angles) +
+         constant_array("int", "quaternions", estimator.geometry.quaternions) +
+         constant_array("Unknown", "unknowns", estimator.unknowns) +
+         fmt::format(R"(
+constexpr ControllerSetup setup{{
+    .model = &etude_model,
+    .method = ControlMethod::{},
+    .steps = {},
+    .receding = {},
+    .lookahead = {},
+    .reaction = {},
+    .escape = {},
+    .budget = {},
+    .parameters = parameters,
+    .lower = lower,
+    .upper = upper,
+    .guess = guess,
+    .safe = etude_safe_controls,
+    .start = start,
+    .rules = rules,
+    .signals = signals,
+    .estimator = {{measurement_noise, process_noise, start_spread, {{angles, quaternions}}, unknowns,
+                  {}, {}}}}};
+)",
+                     setup.method == ControlMethod::frozen ? "frozen" : "automatic", setup.steps,
+                     setup.receding, setup.lookahead, setup.reaction, setup.escape,
+                     literal(setup.budget), estimator.tune, estimator.covariance);
+}
+
+}  // namespace etude

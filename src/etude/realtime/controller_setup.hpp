@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "etude/realtime/estimator.hpp"
+#include "etude/realtime/signal_tracker.hpp"
+#include "etude/solve/model_table.hpp"
+#include "etude/solve/task.hpp"
+
+namespace etude {
+
+enum class ControlMethod : std::uint8_t {
+  automatic,  ///< predicts the signals, values the rest of the task, and keeps an escape open
+  frozen,     ///< holds the signals, and shrinks the terminal constraints' violation with time
+};
+
+/// All that a controller knows, as plain data. It only views memory, which must outlive it.
+struct ControllerSetup {
+  /// Under `frozen`, a model with terminal equalities ends with one more rule: minus the sum of
+  /// their squares is its slack.
+  const ModelTable* model = nullptr;
+  ControlMethod method = ControlMethod::automatic;
+  int steps = 0;
+  bool receding = false;
+  int lookahead = 0;         ///< the steps that are optimised in full
+  int reaction = 0;          ///< margins cover the signals' worst motion for this many steps
+  int escape = 0;            ///< and an escape from it must remain for this many
+  double budget = infinity;  ///< seconds for a step
+
+  std::span<const double> parameters;  ///< `dt` is the first
+  std::span<const double> lower;       ///< of the states, then the controls
+  std::span<const double> upper;
+  std::span<const double> guess;
+  std::span<const double> safe;
+  std::span<const double> start;  ///< what is expected of the states at a reset
+  std::span<const Rule> rules;
+  std::span<const SignalLimits> signals;
+  EstimatorSetup estimator;
+
+  [[nodiscard]] double dt() const { return parameters[0]; }
+  [[nodiscard]] int rule_count() const { return model->path_rules + model->terminal_rules; }
+};
+
+}  // namespace etude

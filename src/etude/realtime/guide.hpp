@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory_resource>
+
+#include "etude/realtime/controller_setup.hpp"
+#include "etude/realtime/replanner.hpp"
+
+namespace etude {
+
+/// Values what lies beyond the lookahead. Every few steps it solves the whole of the remaining
+/// task, loosely, and keeps that plan's cost-to-go at the points where the next lookaheads end.
+class Guide {
+ public:
+  Guide(const ControllerSetup& setup, std::pmr::memory_resource* memory);
+
+  void reset();
+  void advance(int steps);
+
+  /// Whether the values have run out.
+  [[nodiscard]] bool is_stale() const { return age_ >= centres_.rows().rows; }
+
+  void refresh(Task whole, Inspector& inspector, const Deadline& deadline);
+
+  /// The value at the end of the present lookahead; empty if no solve has given one.
+  [[nodiscard]] Task::EndValue end_value() const;
+
+  [[nodiscard]] const Replanner& planner() const { return planner_; }
+
+ private:
+  int lookahead_;
+  int period_;
+  int age_ = 0;
+  Replanner planner_;
+  RowStore centres_;
+  RowStore gradients_;
+  RowStore hessians_;
+};
+
+}  // namespace etude

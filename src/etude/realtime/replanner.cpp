@@ -1,0 +1,130 @@
+#include "etude/realtime/replanner.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace etude {
+namespace {
+
+constexpr int cold_iterations = 300;
+constexpr int warm_iterations = 40;  // past these, a warm solve is most likely infeasible
+
+// Penalties, in units of the task's own cost.
+constexpr double terminal_penalty = 1e2;
+constexpr double safety_penalty = 1e4;
+
+bool has_failed(const Summary& summary) {
+  return summary.status == Status::not_finite || summary.status == Status::unbounded;
+}
+
+}  // namespace
+
+Replanner::Replanner(const ModelTable& model, int max_steps, double tolerance,
+                     std::pmr::memory_resource* memory)
+    : path_rules_(model.path_rules),
+      tolerance_(tolerance),
+      solver_(model, max_steps, memory),
+      states_(max_steps + 1, model.states, memory),
+      controls_(max_steps, model.controls, memory),
+      soft_rules_(model.path_rules + model.terminal_rules, memory) {}
+
+void Replanner::reset() {
+  states_.clear();
+  controls_.clear();
+  breaches_ = {};
+  age_ = 0;
+  solver_age_ = 0;
+  warm_ = false;
+  cost_scale_ = 0.0;
+}
+
+void Replanner::advance(int steps) {
+  age_ = std::min(age_ + steps, states_.rows().rows);
+  solver_age_ = std::min(solver_age_ + steps, states_.rows().rows);
+  warm_ = warm_ && solver_age_ < controls_.rows().rows;
+}
+
+void Replanner::suggest(const Course& course, int steps) {
+  const auto first = [](Rows rows, int count) {
+    return Rows{rows.data, std::min(rows.rows, count), rows.columns};
+  };
+  states_.assign(first(course.states, steps + 1));
+  controls_.assign(first(course.controls, steps));
+  breaches_ = {};
+  age_ = 0;
+  warm_ = false;
+}
+
+void Replanner::keep_plan() {
+  states_.assign(solver_.states());
+  controls_.assign(solver_.controls());
+  age_ = 0;
+}
+
+Summary Replanner::attempt(Task& task, int max_iterations, const Deadline& deadline) {
+  if (has_plan()) {
+    task.guess_states = plan().states;
+    task.guess_controls = plan().controls;
+  }
+  const SolveOptions options{.tolerance = tolerance_,
+                             .max_iterations = max_iterations,
+                             .time_limit = std::max(deadline.remaining(), 0.0),
+                             .clock = deadline.clock};
+  const Summary summary =
+      warm_ ? solver_.resolve(task, solver_age_, options) : solver_.solve(task, options);
+  iterations_ += summary.iterations;
+  solver_age_ = 0;
+  warm_ = summary.status == Status::converged || summary.status == Status::time_limit;
+  return summary;
+}
+
+Summary Replanner::relax(Task& task, Inspector& inspector, const Deadline& deadline) {
+  const Task hard = task;
+  const double scale = cost_scale_ > 0.0 ? cost_scale_ : 1.0;
+  for (std::size_t i = 0; i < soft_rules_.size(); ++i) {
+    soft_rules_[i] = hard.rules[i];
+    if (hard.rules[i].penalty < infinity) continue;
+    const bool terminal = static_cast<int>(i) >= path_rules_;
+    soft_rules_[i].penalty = scale * (terminal ? terminal_penalty : safety_penalty);
+  }
+  task.rules = soft_rules_;
+  task.state_bound_penalty = scale * safety_penalty;
+  Summary summary = attempt(task, cold_iterations, deadline);
+  if (has_failed(summary)) return summary;
+  keep_plan();
+  breaches_ = inspector.inspect(hard, plan());
+
+  // Penalties depend on units, so only a plan that ignores the task shows that safety is lost.
+  const auto terminal = std::span(soft_rules_).subspan(path_rules_);
+  const bool pulled =
+      std::ranges::any_of(terminal, &Rule::enabled) || !task.end_value.centre.empty();
+  if (!breaches_.safety || !pulled || summary.status == Status::time_limit) return summary;
+  for (Rule& rule : terminal) rule.enabled = false;
+  task.end_value = {};
+  const Summary second = attempt(task, cold_iterations, deadline);
+  const Breaches left = inspector.inspect(hard, {solver_.states(), solver_.controls()});
+  if (!second.usable || left.safety) return summary;
+  keep_plan();
+  breaches_ = left;
+  return second;
+}
+
+Summary Replanner::solve(Task& task, Inspector& inspector, const Deadline& deadline) {
+  iterations_ = 0;
+  if (!breaches_.any()) {
+    const Summary summary = attempt(task, warm_ ? warm_iterations : cold_iterations, deadline);
+    if (!has_failed(summary) && (summary.usable || cost_scale_ == 0.0)) {
+      cost_scale_ = std::max(0.99 * cost_scale_, std::abs(summary.cost));
+    }
+    if (summary.status == Status::converged || summary.status == Status::time_limit) {
+      keep_plan();
+      return summary;
+    }
+    if (summary.usable && !has_failed(summary)) keep_plan();
+  }
+  const Summary summary = relax(task, inspector, deadline);
+  if (has_failed(summary)) reset();
+  return summary;
+}
+
+}  // namespace etude

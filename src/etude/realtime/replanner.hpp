@@ -1,0 +1,69 @@
+#pragma once
+
+#include <memory_resource>
+
+#include "etude/realtime/inspector.hpp"
+#include "etude/solve/solver.hpp"
+
+namespace etude {
+
+/// When a step's answer is due.
+struct Deadline {
+  double (*clock)() = nullptr;
+  double due = infinity;
+
+  [[nodiscard]] double remaining() const { return due < infinity ? due - clock() : infinity; }
+
+  /// A deadline that leaves the rest of the time to later work.
+  [[nodiscard]] Deadline share(double part) const {
+    return {clock, due < infinity ? due - (1 - part) * remaining() : infinity};
+  }
+};
+
+/// Solves one task again and again as time passes, each time from its last plan. Where the task
+/// cannot be met, terminal constraints give way first, and then the others as little as they can.
+class Replanner {
+ public:
+  Replanner(const ModelTable& model, int max_steps, double tolerance,
+            std::pmr::memory_resource* memory);
+
+  void reset();
+
+  /// Moves the plan on.
+  void advance(int steps);
+
+  /// Starts the next solve from this course, with no memory of the last.
+  void suggest(const Course& course, int steps);
+
+  /// Leaves in `task` what was solved, with any penalties.
+  Summary solve(Task& task, Inspector& inspector, const Deadline& deadline);
+
+  /// There is none at first, nor after a solve that was not finite.
+  [[nodiscard]] bool has_plan() const { return !controls_.empty(); }
+  [[nodiscard]] Course plan() const { return Course{states_.rows(), controls_.rows()}.from(age_); }
+
+  /// What the last solve gave up.
+  [[nodiscard]] const Breaches& breaches() const { return breaches_; }
+  [[nodiscard]] int iterations() const { return iterations_; }
+  [[nodiscard]] Solver& solver() { return solver_; }
+
+ private:
+  Summary attempt(Task& task, int max_iterations, const Deadline& deadline);
+  Summary relax(Task& task, Inspector& inspector, const Deadline& deadline);
+  void keep_plan();
+
+  int path_rules_;
+  double tolerance_;
+  Solver solver_;
+  RowStore states_;
+  RowStore controls_;
+  std::pmr::vector<Rule> soft_rules_;
+  Breaches breaches_;
+  int age_ = 0;         ///< steps since the plan was made
+  int solver_age_ = 0;  ///< and since the solver's last attempt
+  bool warm_ = false;
+  double cost_scale_ = 0.0;
+  int iterations_ = 0;
+};
+
+}  // namespace etude

@@ -1,0 +1,89 @@
+#include "etude/realtime/safety_filter.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace etude {
+
+// Later controls only have to exist. A slight pull towards `[safe]` makes them unique.
+constexpr double continuation_weight = 1e-4;
+
+SafetyFilter::SafetyFilter(const ControllerSetup& setup, int max_steps,
+                           std::pmr::memory_resource* memory)
+    : setup_(&setup),
+      planner_(*setup.model, max_steps, 1e-6, memory),
+      trial_(max_steps, setup.model->controls, memory),
+      backup_(max_steps, setup.model->controls, memory),
+      margins_(max_steps + 1, setup.rule_count(), memory),
+      weights_(2, static_cast<int>(setup.lower.size()), memory),
+      targets_(2, static_cast<int>(setup.lower.size()), memory),
+      wanted_(setup.model->controls, memory) {
+  const int states = setup.model->states;
+  std::ranges::fill(weights_.resize(2)[0].subspan(states), 1.0);
+  std::ranges::fill(weights_.resize(2)[1].subspan(states), continuation_weight);
+  std::ranges::copy(setup.safe, targets_.resize(2)[1].begin() + states);
+}
+
+void SafetyFilter::reset() {
+  planner_.reset();
+  backup_.clear();
+}
+
+void SafetyFilter::advance(int steps) {
+  planner_.advance(steps);
+  backup_.assign(backup_.rows().from(steps));
+}
+
+// Whether the wanted control is safe when `rest` follows it.
+bool SafetyFilter::continues(Task& task, Rows radii, Rows rest, Inspector& inspector) {
+  if (rest.empty()) return false;
+  const MutableRows controls = trial_.resize(task.steps);
+  std::ranges::copy(wanted_, controls[0].begin());
+  for (int k = 1; k < task.steps; ++k) std::ranges::copy(rest[k - 1], controls[k].begin());
+  course_ = inspector.roll_out(task, controls);
+  inspector.find_margins(task, course_, radii, margins_);
+  task.margins = margins_.rows();
+  if (inspector.inspect(task, course_).any()) return false;
+  backup_.assign(controls);
+  return true;
+}
+
+Status SafetyFilter::find_nearest(Task& task, Rows radii, Inspector& inspector,
+                                  const Deadline& deadline) {
+  if (!planner_.has_plan() || planner_.plan().controls.rows < task.steps / 2) {
+    planner_.suggest(inspector.roll_out(task, backup_.empty() ? trial_.rows() : backup_.rows()),
+                     task.steps);
+  }
+  inspector.find_margins(task, planner_.plan(), radii, margins_);
+  Task nearest = task;
+  const Summary summary = planner_.solve(nearest, inspector, deadline);
+  iterations_ += planner_.iterations();
+  if (summary.usable) backup_.assign(planner_.plan().controls);
+  return summary.status;
+}
+
+Status SafetyFilter::filter(Task task, Rows radii, std::span<const double> request, Rows hint,
+                            Inspector& inspector, const Deadline& deadline) {
+  const int states = setup_->model->states;
+  iterations_ = 0;
+  for (std::size_t i = 0; i < wanted_.size(); ++i) {
+    wanted_[i] = std::clamp(request[i], setup_->lower[states + i], setup_->upper[states + i]);
+  }
+  for (const Rows rest : {hint, backup_.rows().from(1), one_row(setup_->safe)}) {
+    if (continues(task, radii, rest, inspector)) return Status::converged;
+  }
+
+  std::ranges::copy(request, targets_.resize(2)[0].begin() + states);
+  task.running_scale = 0.0;
+  task.terminal_scale = 0.0;
+  task.tracking_weights = weights_.rows();
+  task.tracking_targets = targets_.rows();
+  const Status status = find_nearest(task, radii, inspector, deadline);
+  if (planner_.has_plan() && continues(task, radii, planner_.plan().controls.from(1), inspector)) {
+    return Status::converged;
+  }
+  course_ = inspector.roll_out(task, backup_.empty() ? one_row(setup_->safe) : backup_.rows());
+  return status;
+}
+
+}  // namespace etude

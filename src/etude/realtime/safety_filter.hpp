@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory_resource>
+#include <span>
+
+#include "etude/realtime/controller_setup.hpp"
+#include "etude/realtime/replanner.hpp"
+
+namespace etude {
+
+/// Passes a control that has a safe continuation on the nonlinear model, and otherwise finds the
+/// nearest that has one. Without any, it finds the one that breaks the constraints least.
+class SafetyFilter {
+ public:
+  SafetyFilter(const ControllerSetup& setup, int max_steps, std::pmr::memory_resource* memory);
+
+  void reset();
+  void advance(int steps);
+
+  /// `task` gives the situation and the rules to heed; its cost is ignored. `hint` is a likely
+  /// continuation, or empty.
+  Status filter(Task task, Rows radii, std::span<const double> request, Rows hint,
+                Inspector& inspector, const Deadline& deadline);
+
+  /// The answer and its continuation, until the inspector's next roll-out.
+  [[nodiscard]] const Course& course() const { return course_; }
+  [[nodiscard]] int iterations() const { return iterations_; }
+
+ private:
+  bool continues(Task& task, Rows radii, Rows rest, Inspector& inspector);
+  Status find_nearest(Task& task, Rows radii, Inspector& inspector, const Deadline& deadline);
+
+  const ControllerSetup* setup_;
+  Replanner planner_;
+  RowStore trial_;   ///< controls
+  RowStore backup_;  ///< the controls of the last safe course
+  RowStore margins_;
+  RowStore weights_;
+  RowStore targets_;
+  std::pmr::vector<double> wanted_;  ///< the request, inside the bounds
+  Course course_;
+  int iterations_ = 0;
+};
+
+}  // namespace etude

@@ -1,0 +1,120 @@
+#include "etude/realtime/signal_tracker.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace etude {
+namespace {
+
+/// The shares of a prediction's error that go to the level, and to the change in a step.
+struct TrackerGains {
+  double level;
+  double rate;
+};
+
+/// The steady Kalman gains for a random acceleration, given the first one's `1 - root^2`.
+constexpr TrackerGains moving(double root) {
+  return {1 - root * root, 2 * (1 - root) * (1 - root)};
+}
+
+// The first wins a tie, so one jump is never taken for a rate.
+constexpr std::array<TrackerGains, 10> tracker_gains{{{1.0, 0.0},
+                                                      {0.3, 0.0},
+                                                      {0.05, 0.0},
+                                                      {1.0, 1.0},
+                                                      moving(0.45),
+                                                      moving(0.6),
+                                                      moving(0.72),
+                                                      moving(0.82),
+                                                      moving(0.89),
+                                                      moving(0.94)}};
+
+/// Until they fall to the steady ones, the gains are those of a least-squares fit to all `n`
+/// samples.
+TrackerGains gains_after(std::size_t filter, double n) {
+  const TrackerGains steady = tracker_gains[filter];
+  if (steady.rate == 0.0) return {std::max(steady.level, 1 / n), 0.0};
+  return {std::max(steady.level, 2 * (2 * n - 1) / (n * (n + 1))),
+          std::max(steady.rate, std::min(1.0, 6 / (n * (n + 1))))};
+}
+
+}  // namespace
+
+SignalTracker::SignalTracker(const SignalLimits& limits, double dt) : limits_(limits), dt_(dt) {
+  static_assert(tracker_gains.size() == filter_count);
+  reset();
+}
+
+void SignalTracker::reset() {
+  filters_.fill({.level = limits_.value});
+  best_ = 0;
+  samples_ = 0.0;
+  breached_ = false;
+}
+
+void SignalTracker::check_limits(double elapsed, double value) {
+  const double noise = 4 * limits_.noise + 1e-9 * (1 + std::abs(value));
+  breached_ = value < limits_.low - noise || value > limits_.high + noise;
+  if (elapsed > 0.0) {
+    const double rate = (value - last_value_) / elapsed;
+    const double rate_noise = 1.5 * noise / elapsed;
+    const double max_change = limits_.max_acceleration * (elapsed + last_elapsed_) / 2;
+    breached_ = breached_ || std::abs(rate) > limits_.max_rate + rate_noise ||
+                (samples_ >= 2 && std::abs(rate - last_rate_) > max_change + 2 * rate_noise);
+    last_rate_ = rate;
+    last_elapsed_ = elapsed;
+  }
+  last_value_ = value;
+}
+
+void SignalTracker::observe(double time, double value) {
+  const double elapsed = samples_ == 0 ? 0.0 : time - time_;
+  check_limits(elapsed, value);
+  time_ = time;
+  if (elapsed < 1e-3 * dt_) {  // the first sample, or a correction of the last
+    for (Filter& filter : filters_) filter.level = value;
+    samples_ = std::max(samples_, 1.0);
+    return;
+  }
+  samples_ += 1;
+  const double fade = std::max(0.1, 1 / (samples_ - 1));
+  for (std::size_t i = 0; i < filter_count; ++i) {
+    Filter& filter = filters_[i];
+    const TrackerGains gains = gains_after(i, samples_);
+    const double error = value - (filter.level + elapsed * filter.rate);
+    filter.level = value - (1 - gains.level) * error;
+    filter.rate += gains.rate * error / elapsed;
+    filter.error += fade * (error * error - filter.error);
+    if (filter.error < 1e-100) filter.error = 0.0;  // subnormal numbers are slow
+  }
+  const double least = std::ranges::min(filters_, {}, &Filter::error).error;
+  best_ = 0;
+  while (filters_[best_].error > least * (1 + 1e-6)) ++best_;
+}
+
+double SignalTracker::rate() const {
+  return std::clamp(filters_[best_].rate, -limits_.max_rate, limits_.max_rate);
+}
+
+double SignalTracker::level(double time) const {
+  return filters_[best_].level + (time - time_) * rate();
+}
+
+double SignalTracker::reach(int steps) const {
+  const double seconds = steps * dt_;
+  const double reach = std::min(limits_.max_acceleration * seconds * (seconds + dt_) / 2,
+                                (limits_.max_rate + std::abs(rate())) * seconds);
+  return std::isfinite(reach) ? std::min(reach, limits_.high - limits_.low) : 0.0;
+}
+
+// If a filter's errors e are white, its prediction k steps on has the variance
+// e^2 (a + sum over j = 1..k-1 of (a + j b)^2), for the gains a and b.
+double SignalTracker::doubt(int steps) const {
+  const auto [a, b] = tracker_gains[best_];
+  const double m = std::max(steps - 1, 0);
+  const double growth = a + m * a * a + a * b * m * (m + 1) + b * b * m * (m + 1) * (2 * m + 1) / 6;
+  const double error = samples_ < 4 ? limits_.noise * limits_.noise : 0.0;
+  return 2.5 * std::sqrt(std::max(filters_[best_].error, error) * growth);
+}
+
+}  // namespace etude

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+
+#include "etude/solve/task.hpp"
+
+namespace etude {
+
+/// What the problem assumes of a signal.
+struct SignalLimits {
+  double value = 0.0;  ///< until it is observed
+  double low = -infinity;
+  double high = infinity;
+  double max_rate = infinity;
+  double max_acceleration = infinity;
+  double noise = 0.0;  ///< of its measurement
+};
+
+/// Estimates a signal's level and rate from its history. It runs filters from the sharpest to the
+/// smoothest, with and without a rate, and believes the one that has lately predicted best. So it
+/// needs no tuning for a set point that jumps, a body that moves, or a sensor's noise.
+class SignalTracker {
+ public:
+  SignalTracker(const SignalLimits& limits, double dt);
+
+  void reset();
+  void observe(double time, double value);
+
+  [[nodiscard]] const SignalLimits& limits() const { return limits_; }
+  [[nodiscard]] double level(double time) const;  ///< not held to the range
+  [[nodiscard]] double rate() const;
+
+  /// How far the signal can stray from its prediction in `steps`, within its declared limits. It is
+  /// 0 if there are none.
+  [[nodiscard]] double reach(int steps) const;
+
+  /// How far it is likely to, going by the errors of past predictions.
+  [[nodiscard]] double doubt(int steps) const;
+
+  /// Whether the last sample broke a limit, by more than noise explains.
+  [[nodiscard]] bool breached() const { return breached_; }
+
+ private:
+  struct Filter {
+    double level = 0.0;
+    double rate = 0.0;
+    double error = 0.0;  ///< the recent mean square of its one-step errors
+  };
+  static constexpr std::size_t filter_count = 10;
+
+  void check_limits(double elapsed, double value);
+
+  SignalLimits limits_;
+  double dt_;
+  std::array<Filter, filter_count> filters_;
+  std::size_t best_ = 0;
+  double samples_ = 0.0;
+  double time_ = 0.0;
+  double last_value_ = 0.0;
+  double last_rate_ = 0.0;
+  double last_elapsed_ = 0.0;
+  bool breached_ = false;
+};
+
+}  // namespace etude
