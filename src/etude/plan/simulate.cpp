@@ -42,12 +42,12 @@ std::vector<bool> on_states_alone(const Model& model) {
   return result;
 }
 
+}  // namespace
+
 double charge(const Constraint& rule, double slack) {
   if (!std::isfinite(rule.penalty)) return 0.0;
   return rule.penalty * (rule.equality ? std::abs(slack) : std::max(0.0, -slack));
 }
-
-}  // namespace
 
 Trajectory timeline(const Model& model, int steps, Rows signals, double start_time) {
   Trajectory trajectory{.time = Vector(steps + 1),

@@ -14,6 +14,9 @@ Trajectory timeline(const Model& model, int steps, Rows signals, double start_ti
 /// state of the model. Without `signals`, the start's values hold.
 Trajectory simulate(const Model& model, const Start& start, Rows controls, Rows signals = {});
 
+/// What a soft constraint costs at one step. A hard one costs nothing.
+double charge(const Constraint& rule, double slack);
+
 struct Cost {
   double total = 0.0;
   std::vector<double> terms;  ///< running terms, terminal terms, then each constraint's penalty

@@ -14,13 +14,6 @@
 namespace etude {
 namespace {
 
-/// Puts each number of `from` in its place, and leaves the places where it has NaN.
-void take_known(std::span<const double> from, Vector& to) {
-  for (Eigen::Index i = 0; i < std::min(std::ssize(from), to.size()); ++i) {
-    if (const double value = vector_of(from)[i]; !std::isnan(value)) to[i] = value;
-  }
-}
-
 class EpisodeRun {
  public:
   EpisodeRun(const Model& model, const Start& start, const EpisodeOptions& options)
@@ -132,6 +125,12 @@ class EpisodeRun {
 };
 
 }  // namespace
+
+void take_known(std::span<const double> from, Vector& to) {
+  for (Eigen::Index i = 0; i < std::min(std::ssize(from), to.size()); ++i) {
+    if (const double value = vector_of(from)[i]; !std::isnan(value)) to[i] = value;
+  }
+}
 
 std::string_view first_stop(const Problem& problem, std::span<const double> stops) {
   for (std::size_t i = 0; i < stops.size(); ++i) {

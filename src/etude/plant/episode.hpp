@@ -47,4 +47,7 @@ EpisodeResult run_episode(const Model& model, Plant& plant, const Start& start,
 /// The name of the first `[stop]` that holds in a Stepper's readings, or else nothing.
 std::string_view first_stop(const Problem& problem, std::span<const double> stops);
 
+/// Puts each number of `from` in its place, and leaves the places where it has NaN.
+void take_known(std::span<const double> from, Vector& to);
+
 }  // namespace etude

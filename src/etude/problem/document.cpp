@@ -116,7 +116,7 @@ void put(Section& section, Entry entry) {
 void merge(Document& document, Value table, const std::string& prefix, const std::string& file) {
   for (Value& item : table.items) {
     const std::string name = prefix + item.key;
-    const std::string place = fmt::format("{}:{}", file, item.line);
+    const std::string place = place_of(file, item.line);
     const bool is_table = item.kind == Value::Kind::table;
     std::vector<std::string> parts = section_names();
     std::erase_if(parts, [&](const std::string& known) { return !known.starts_with(name + "."); });
@@ -142,9 +142,8 @@ void merge(Document& document, Value table, const std::string& prefix, const std
   }
 }
 
-void add_file(Document& document, std::string_view text, std::vector<std::filesystem::path> chain) {
+void add_file(Document& document, Value top, std::vector<std::filesystem::path> chain) {
   const std::string file = chain.back().string();
-  Value top = parse_toml(text, file);
   document.text_bytes += text_bytes(top);
   if (document.text_bytes > limits::expression_bytes) {
     throw InputError(
@@ -166,10 +165,10 @@ void add_file(Document& document, std::string_view text, std::vector<std::filesy
         throw InputError(fmt::format("over {} files extend each other", limits::extended_files));
       }
     } catch (const InputError& error) {
-      throw InputError(fmt::format("{}:{}: extends: {}", file, extends->line, error.what()));
+      throw InputError(fmt::format("{}: extends: {}", place_of(file, extends->line), error.what()));
     }
     chain.push_back(base);
-    add_file(document, base_text, std::move(chain));
+    add_file(document, parse_toml(base_text, base.string()), std::move(chain));
   }
   merge(document, std::move(top), "", file);
 }
@@ -184,15 +183,23 @@ const Entry* Document::find(const std::string& section, const std::string& key) 
 
 std::string Document::place(const std::string& section, const std::string& key) const {
   if (const Entry* entry = find(section, key)) {
-    return fmt::format("{}:{}", entry->file, entry->value.line);
+    return place_of(entry->file, entry->value.line);
   }
   return sections.contains(section) ? sections.at(section).place : file;
 }
 
 Document parse(std::string_view text, const std::filesystem::path& origin) {
+  return from_table(parse_toml(text, origin.string()), origin);
+}
+
+Document from_table(Value top, const std::filesystem::path& origin) {
   Document document{.file = origin.string()};
-  add_file(document, text, {origin});
+  add_file(document, std::move(top), {origin});
   return document;
+}
+
+std::string place_of(const std::string& file, std::uint32_t line) {
+  return line == 0 ? file : fmt::format("{}:{}", file, line);
 }
 
 }  // namespace etude::document

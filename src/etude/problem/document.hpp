@@ -46,4 +46,10 @@ struct Document {
 /// Throws InputError for bad TOML, an unknown table or a bad `extends`.
 Document parse(std::string_view text, const std::filesystem::path& origin);
 
+/// The same for a table that was built in memory, whose values have no lines.
+Document from_table(Value top, const std::filesystem::path& origin);
+
+/// `file:line`, or the file alone for line 0.
+std::string place_of(const std::string& file, std::uint32_t line);
+
 }  // namespace etude::document

@@ -13,7 +13,7 @@ namespace etude::document {
 using Kind = Value::Kind;
 
 void Field::fail(std::string_view cause) const {
-  throw InputError(fmt::format("{}:{}: {}: {}", *file_, value_->line, path_, cause));
+  throw InputError(fmt::format("{}: {}: {}", place_of(*file_, value_->line), path_, cause));
 }
 
 void Field::mismatch(std::string_view wanted) const {

@@ -10,6 +10,7 @@
 #include "etude/problem/field.hpp"
 #include "etude/problem/limits.hpp"
 #include "etude/problem/names.hpp"
+#include "etude/problem/read.hpp"
 #include "etude/problem/table_file.hpp"
 #include "etude/problem/validate.hpp"
 
@@ -165,6 +166,8 @@ void read_each(const std::vector<Field>& fields, std::map<std::string, Item>& it
   for (const Field& field : fields) items.emplace(field.key(), std::invoke(read, field));
 }
 
+}  // namespace
+
 Problem read_problem(const Document& file, Role role) {
   const auto in = [&](const std::string& section) { return fields_in(file, section); };
   const Locate locate = [&](const auto& section, const auto& key) {
@@ -197,8 +200,6 @@ Problem read_problem(const Document& file, Role role) {
   validate(problem, role, locate);
   return problem;
 }
-
-}  // namespace
 
 Problem parse_problem(std::string_view text, const std::filesystem::path& origin) {
   return read_problem(document::parse(text, origin), Role::problem);

@@ -1,0 +1,182 @@
+#include "etude/plant/environments.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "etude/base/random.hpp"
+#include "etude/base/threads.hpp"
+#include "etude/compile/formulas.hpp"
+#include "etude/plan/simulate.hpp"
+#include "etude/plan/views.hpp"
+#include "etude/plant/episode.hpp"
+#include "etude/problem/values.hpp"
+#include "etude/solve/stepper.hpp"
+
+namespace etude {
+
+struct Environments::Member {
+  std::shared_ptr<Plant> plant;
+  Stepper stepper;
+  std::vector<double> controls;
+  Random episodes{0};
+  Start now = {};  ///< the model predicts the states that the plant does not report
+  int step = 0;
+  bool running = false;
+  std::string outcome = {};
+
+  [[nodiscard]] Point point(double dt) const {
+    return {span_of(now.states), controls, span_of(now.signals), step * dt};
+  }
+};
+
+Environments::Environments(Model model, std::vector<std::shared_ptr<Plant>> plants)
+    : model_(std::move(model)), safe_(safe_controls_of(model_.problem())) {
+  const Problem& problem = model_.problem();
+  for (Eigen::Index i = 0; i < std::ssize(problem.states) - problem.hidden_states; ++i) {
+    const std::string& name = *(problem.states.begin() + i);
+    const auto noise = problem.measurement_noise.find(name);
+    if (noise != problem.measurement_noise.end() && std::isinf(noise->second)) continue;
+    measured_.push_back(i);
+    names_.push_back(name);
+  }
+  for (const Signal& signal : problem.signals) names_.push_back(signal.name);
+  if (!problem.receding) names_.emplace_back("time_left");
+  const std::vector<Range> bounds = bounds_of(problem);
+  bounds_.assign(bounds.begin() + std::ssize(problem.states), bounds.end());
+  for (const Constraint& rule : problem.path_constraints) {
+    on_arrival_.push_back(!involves_controls(problem, rule.slack));
+  }
+  for (auto& plant : plants) members_.push_back({std::move(plant), Stepper(model_.table()), safe_});
+  const auto count = std::ssize(members_);
+  results_ = {Matrix::Zero(count, std::ssize(names_)), Vector::Zero(count)};
+  results_.terminated.setZero(count);
+  results_.truncated.setZero(count);
+}
+
+Environments::~Environments() {
+  try {
+    close();
+  } catch (...) {  // NOLINT(bugprone-empty-catch): nobody is left to hear of a dead plant
+  }
+}
+
+const std::string& Environments::outcome(std::size_t index) const {
+  return members_.at(index).outcome;
+}
+
+void Environments::close(const std::string& outcome) {
+  for (Member& member : members_) {
+    if (std::exchange(member.running, false)) member.plant->end(outcome, safe_);
+  }
+}
+
+void Environments::reset(std::uint64_t seed, const std::optional<Start>& start) {
+  close();
+  for (std::size_t i = 0; i < members_.size(); ++i) {
+    members_[i].episodes = Random(seed, i, "environment");
+    begin(members_[i], start);
+    publish(i, 0.0);
+  }
+}
+
+void Environments::step(const Matrix& controls) {
+  if (controls.rows() != std::ssize(members_) || controls.cols() != std::ssize(bounds_)) {
+    throw InputError(fmt::format("the actions must be {} x {} numbers, not {} x {}",
+                                 members_.size(), bounds_.size(), controls.rows(),
+                                 controls.cols()));
+  }
+  if (!controls.allFinite()) throw InputError("the actions must be finite");
+  const auto step_range = [&](std::size_t first, std::size_t end) {
+    for (std::size_t i = first; i < end; ++i) {
+      Member& member = members_[i];
+      const bool running = member.running;
+      if (!running) begin(member, {});
+      publish(i, running ? advance(member, rows_of(controls)[static_cast<int>(i)]) : 0.0);
+    }
+  };
+  try {
+    constexpr std::size_t worth_threads = 1024;
+    members_.size() < worth_threads ? step_range(0, members_.size())
+                                    : parallel_ranges(members_.size(), step_range);
+  } catch (...) {
+    close("failed");
+    throw;
+  }
+}
+
+void Environments::begin(Member& member, const std::optional<Start>& start) const {
+  const std::uint64_t episode = member.episodes();
+  member.now = model_.complete(start ? *start : draw_start(model_.problem(), episode, 0));
+  member.step = 0;
+  member.outcome.clear();
+  member.running = true;
+  const Observation& observation = member.plant->reset(member.now, episode);
+  take_known(span_of(observation.states), member.now.states);
+  take_known(span_of(observation.signals), member.now.signals);
+}
+
+double Environments::advance(Member& member, std::span<const double> controls) const {
+  const Problem& problem = model_.problem();
+  for (std::size_t i = 0; i < controls.size(); ++i) {
+    member.controls[i] = std::clamp(controls[i], bounds_[i].low, bounds_[i].high);
+  }
+  const Stepper::Readings read =
+      member.stepper.read(model_.parameters(), member.point(problem.dt()));
+  double cost = std::accumulate(read.running_cost.begin(), read.running_cost.end(), 0.0);
+  for (std::size_t i = 0; i < on_arrival_.size(); ++i) {
+    if (!on_arrival_[i]) cost += charge(problem.path_constraints[i], read.slacks[i]);
+  }
+  if (std::ssize(measured_) < member.now.states.size()) {
+    member.now.states =
+        vector_of(member.stepper.next(model_.parameters(), member.point(problem.dt())));
+  }
+  ++member.step;
+  return cost + arrive(member, member.plant->step(member.controls));
+}
+
+/// Takes in the observation after a step, ends the episode if it is over, and gives what that
+/// costs.
+double Environments::arrive(Member& member, const Observation& observation) const {
+  const Problem& problem = model_.problem();
+  take_known(span_of(observation.states), member.now.states);
+  take_known(span_of(observation.signals), member.now.signals);
+  const bool last = member.step == problem.steps;
+  if (!last && observation.stop.empty() && problem.stops.empty() && on_arrival_.empty()) return 0.0;
+
+  const Stepper::Readings read =
+      member.stepper.read(model_.parameters(), member.point(problem.dt()));
+  double cost = 0.0;
+  for (std::size_t i = 0; i < on_arrival_.size(); ++i) {
+    if (on_arrival_[i]) cost += charge(problem.path_constraints[i], read.slacks[i]);
+  }
+  member.outcome = observation.stop.empty() ? first_stop(problem, read.stops) : observation.stop;
+  if (member.outcome.empty() && !last) return cost;
+  if (member.outcome.empty()) member.outcome = "finished";
+  cost = std::accumulate(read.terminal_cost.begin(), read.terminal_cost.end(), cost);
+  for (std::size_t i = on_arrival_.size(); const Constraint& rule : problem.terminal_constraints) {
+    cost += charge(rule, read.slacks[i++]);
+  }
+  member.running = false;
+  member.plant->end(member.outcome, safe_);
+  return cost;
+}
+
+void Environments::publish(std::size_t index, double cost) {
+  const Problem& problem = model_.problem();
+  const Member& member = members_[index];
+  const auto row = static_cast<Eigen::Index>(index);
+  Eigen::Index column = 0;
+  const auto put = [&](double value) { results_.observations(row, column++) = value; };
+  for (const Eigen::Index state : measured_) put(member.now.states[state]);
+  for (const double signal : member.now.signals) put(signal);
+  if (!problem.receding) put((problem.steps - member.step) * problem.dt());
+  results_.rewards[row] = -cost;
+  results_.truncated[row] = problem.receding && member.outcome == "finished";
+  results_.terminated[row] = !member.running && !results_.truncated[row];
+}
+
+}  // namespace etude
