@@ -48,10 +48,6 @@ class Step : public crocoddyl::ActionModelAbstract {
     derivatives_(inputs, outputs, nullptr, nullptr, 0);
   }
 
-  using Base = crocoddyl::ActionModelBase;
-  [[nodiscard]] std::shared_ptr<Base> cloneAsDouble() const override { return nullptr; }
-  [[nodiscard]] std::shared_ptr<Base> cloneAsFloat() const override { return nullptr; }
-
  private:
   Generated values_;
   Generated derivatives_;

@@ -1,8 +1,7 @@
 """Crocoddyl, for problems whose only constraints are bounds on controls."""
 
 import ctypes
-import subprocess
-import sysconfig
+import sys
 from pathlib import Path
 
 import casadi as ca
@@ -12,7 +11,7 @@ from .native import compile_functions, compile_text
 from .nlp import Result
 from .problem import Problem
 
-PREFIX = Path(sysconfig.get_paths()["platlib"]) / "cmeel.prefix"
+PREFIX = Path(sys.prefix)
 
 
 class Request(ctypes.Structure):
@@ -25,6 +24,8 @@ class Request(ctypes.Structure):
 
 
 def accepts(problem: Problem) -> bool:
+    if not (PREFIX / "include" / "crocoddyl").exists():
+        return False
     count = len(problem.states)
     bounded = np.isfinite([problem.lower[:count], problem.upper[:count]]).any()
     return not (bounded or problem.path_rules or problem.terminal_rules or problem.free)
@@ -52,7 +53,7 @@ class CrocoddylPeer:
         self.functions = [ctypes.cast(model[f.name()], ctypes.c_void_p) for f in functions]
         # No -march: Eigen's alignment has to be that of Crocoddyl's own build.
         flags = ["-O3", "-DNDEBUG", "-std=c++17", "-shared", "-fPIC", f"-I{PREFIX}/include"]
-        flags += subprocess.check_output(["pkg-config", "--cflags", "eigen3"], text=True).split()
+        flags += [f"-I{PREFIX}/include/eigen3"]
         flags += [f"-L{PREFIX}/lib", f"-Wl,--disable-new-dtags,-rpath,{PREFIX}/lib", "-lcrocoddyl"]
         driver = Path(__file__).with_name("crocoddyl.cpp").read_text()
         self.driver = ctypes.CDLL(str(compile_text(driver, ".cpp", flags)))

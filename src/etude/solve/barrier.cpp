@@ -189,6 +189,22 @@ void Barrier::add_to_right_side(double mu, bool corrector) {
   }
 }
 
+void Barrier::correct(double alpha) {
+  for (const Row& row : rows) {
+    with_pairs(row, [&](auto surplus, auto shortfall) {
+      each_pack(row, [&](Pack& pack, int k) {
+        Simd aimed = pack.shift;
+        Simd trial = pack.trial_value;
+        if constexpr (surplus) aimed += pack.surplus.pull, trial -= pack.surplus.trial;
+        if constexpr (shortfall) aimed -= pack.shortfall.pull, trial += pack.shortfall.trial;
+        const Simd change = trial - (1.0 - alpha) * aimed;
+        pack.shift += change;
+        rows.add_gradient(row, pack, pack.weight * change, stage_.right_side, k);
+      });
+    });
+  }
+}
+
 void Barrier::follow(Reach& reach) {
   ReachSums sums;
   for (const Row& row : rows) {

@@ -15,7 +15,7 @@ double round_off(const Merit& merit, double mu) {
 
 void Filter::reset(double infeasibility, int steps) {
   size_ = 0;
-  ceiling_ = knob("ceiling", 1e4) * std::max(1.0, infeasibility) + knob("ceilsteps", 0) * steps;
+  ceiling_ = knob("ceiling", 10) * std::max(1.0, infeasibility) + knob("ceilsteps", 0) * steps;
   nearly_feasible_ = 1e-4 * std::max(1.0, infeasibility);
 }
 

@@ -29,7 +29,8 @@ void InteriorPoint::settle() {
   complementarity_ = iterate_.accept_multipliers(0.0, 0.0);
   filter_.reset(merit_.infeasibility, iterate_.steps());
   pairs_ = iterate_.barriers[0].pairs() + iterate_.barriers[1].pairs();
-  short_steps_ = 0;
+    short_steps_ = 0;
+  careful_ = false;
 }
 
 bool InteriorPoint::start(bool warm) {
@@ -41,8 +42,8 @@ bool InteriorPoint::start(bool warm) {
   iterate_.measure_scales();
   iterate_.fix_weights();
   const Scales& scales = iterate_.scales;
-  const double unit = std::max(scales.cost, knob("mustiff", 1e-2) * scales.stiffness);
-  first_mu_ = knob("mu0", 1e-2) * unit / iterate_.steps();
+  const double unit = std::max({scales.cost, knob("mustiff", 1e-2) * scales.stiffness, knob("mubox", 0.3) * scales.box});
+  first_mu_ = knob("mu0", 1) * unit / iterate_.steps();
   mu_ = warm ? knob("muwarm", 1e-6) * scales.force : first_mu_;
   for (Barrier& barrier : iterate_.barriers) {
     if (warm) barrier.start_warm(mu_, scales.force);
@@ -113,26 +114,26 @@ std::optional<Status> InteriorPoint::restore() {
 bool InteriorPoint::factorise() {
   const bool curved = iterate_.dynamics.curved() || iterate_.path.table.curvature != nullptr ||
                       iterate_.end.table.curvature != nullptr;
+  const auto reassemble = [this](bool exact) {
+    iterate_.path.differentiate();
+    iterate_.end.differentiate();
+    newton_.assemble(exact);
+  };
   newton_.assemble(exact_);
-  newton_.aim(knob("mehrotra", 1) > 0 ? 0.0 : mu_, false);
-  const bool was_regularised = regularisation_ > 0.0;
+  newton_.aim(careful_ ? mu_ : 0.0, false);
   regularisation_ = 0.0;
   fell_back_ = false;
   if (newton_.factorise(0.0)) return true;
-  if (exact_ && curved && knob("fallback", 1) > 0 && (error_ > knob("fallerr", 1e-2)) &&
-      (backtracks_ == 0 || knob("fallbt", 0) > 0)) {
-    iterate_.path.differentiate();
-    iterate_.end.differentiate();
-    newton_.assemble(false);
-    fell_back_ = true;
-    if (newton_.factorise(0.0)) return true;
+  if (exact_ && curved && gauss_newton_trusted_ && error_ > knob("fallerr", 1e-2)) {
+    reassemble(false);
+    fell_back_ = newton_.factorise(0.0);
+    if (fell_back_) return true;
+    gauss_newton_trusted_ = false;
+    reassemble(true);
   }
-  (void)was_regularised;
   const bool first = last_regularisation_ == 0.0;
-  regularisation_ =
-      first ? knob("reg0", 1e-4) : std::max(1e-20, last_regularisation_ / knob("regdown", 3));
-  for (; regularisation_ < 1e20;
-       regularisation_ *= first ? knob("regfirst", 30) : knob("regup", 6)) {
+  regularisation_ = first ? knob("reg0", 1e-2) : std::max(1e-20, last_regularisation_ / (backtracks_ > 0 ? knob("regbt", 3) : knob("regdown", 3)));
+  for (; regularisation_ < 1e20; regularisation_ *= first ? knob("regfirst", 10) : knob("regup", 6)) {
     if (!newton_.factorise(regularisation_)) continue;
     last_regularisation_ = regularisation_;
     return true;
@@ -142,49 +143,84 @@ bool InteriorPoint::factorise() {
 
 // Mehrotra's rule: see how far a step for mu = 0 would get, and centre by what it leaves.
 Reach InteriorPoint::choose_direction() {
+  corrector_ = false;
   const Reach probe = newton_.direction();
-  if (pairs_ == 0 || knob("mehrotra", 1) == 0) return probe;
+  if (pairs_ == 0 || careful_) return probe;
   const double alpha = longest_step(probe.primal_rate, 1.0);
   const double dual_alpha = longest_step(probe.dual_rate, 1.0);
   const double sum = complementarity_.sum;
   const double left = sum + alpha * probe.by_primal + dual_alpha * probe.by_dual +
                       alpha * dual_alpha * probe.by_both;
-  const double centring = std::pow(std::clamp(left / sum, 0.0, 1.0), knob("power", 3));
+  const double centring = std::pow(std::clamp(left / sum, 0.0, 1.0), knob("power", 2));
   const double remaining =
-      knob("guard", 1e-2) * iterate_.scales.force *
+      knob("guard", 0) * iterate_.scales.force *
       std::pow(std::max(error_, merit_.infeasibility / iterate_.steps()), knob("guardpow", 2)) /
       iterate_.steps();
   mu_ = std::max({centring * sum / pairs_, least_mu(), std::min(sum / pairs_, remaining)});
-  const bool corrector =
-      std::min(alpha, dual_alpha) > knob("corrmin", 0.0) && backtracks_ <= knob("corrbt", 0);
-  newton_.aim(mu_, corrector);
+  corrector_ =
+      std::min(alpha, dual_alpha) > knob("corrmin", 0.1) && backtracks_ <= knob("corrbt", 0);
+  newton_.aim(mu_, corrector_);
   newton_.sweep(iterate_.dynamics.defects);
   return newton_.direction();
 }
 
-bool InteriorPoint::search(const Reach& reach) {
+void InteriorPoint::accept(const Merit& trial, double alpha, double dual_alpha) {
+  alpha_ = alpha;
+  dual_alpha_ = dual_alpha;
+  merit_ = trial;
+  iterate_.accept_variables();
+  complementarity_ = iterate_.accept_multipliers(alpha_, dual_alpha_);
+  iterate_.differentiate();
+  iterate_.measure_scales();
+  short_steps_ = alpha_ < knob("short", 1e-2) ? short_steps_ + 1 : 0;
+}
+
+bool InteriorPoint::search(Reach reach) {
   const double fraction = std::clamp(1.0 - optimality(error_), knob("tau", 0.99), 1.0 - 1e-6);
-  const double longest = longest_step(reach.primal_rate, fraction);
-  const double slope =
-      iterate_.path.slope() + iterate_.end.slope() + reach.penalty_slope - mu_ * reach.log_slope;
+  const auto slope_of = [&] { return iterate_.path.slope() + iterate_.end.slope() + reach.penalty_slope - mu_ * reach.log_slope; };
+  double slope = slope_of();
   filter_.rebase(merit_, mu_);
-  alpha_ = longest;
-  for (backtracks_ = 0; backtracks_ < 20; ++backtracks_, alpha_ *= 0.5) {
-    const Merit trial = iterate_.try_step(alpha_);
-    // The effect of so small a step is lost in round-off.
-    if (!filter_.accepts(merit_, trial, mu_, alpha_, slope) &&
-        !(backtracks_ == 0 && std::isfinite(trial.objective(mu_) + trial.infeasibility) &&
-          iterate_.step_size() < 1e-7)) {
-      continue;
-    }
-    dual_alpha_ = longest_step(reach.dual_rate, fraction);
-    merit_ = trial;
-    iterate_.accept_variables();
-    complementarity_ = iterate_.accept_multipliers(alpha_, dual_alpha_);
-    iterate_.differentiate();
-    iterate_.measure_scales();
-    short_steps_ = alpha_ < knob("short", 1e-2) ? short_steps_ + 1 : 0;
+  const double longest = longest_step(reach.primal_rate, fraction);
+  backtracks_ = 0;
+  Merit trial = iterate_.try_step(longest);
+  const bool finite = std::isfinite(trial.objective(mu_) + trial.infeasibility);
+  // The effect of a very small step is lost in round-off.
+  if (filter_.accepts(merit_, trial, mu_, longest, slope) || (finite && iterate_.step_size() < 1e-7)) {
+    accept(trial, longest, longest_step(reach.dual_rate, fraction));
     return true;
+  }
+  bool changed = false;
+  double alpha = longest;
+  if (finite && trial.infeasibility > (1.0 - 0.5 * longest) * merit_.infeasibility) {
+    for (int tries = 0; tries < knob("soc", 4); ++tries) {
+      const double before = trial.infeasibility;
+      const Reach corrected = newton_.correct(alpha, changed);
+      changed = true;
+      alpha = longest_step(corrected.primal_rate, fraction);
+      trial = iterate_.try_step(alpha);
+      if (filter_.accepts(merit_, trial, mu_, longest, slope)) {
+        accept(trial, alpha, longest_step(corrected.dual_rate, fraction));
+        return true;
+      }
+      if (!(trial.infeasibility < knob("socgain", 0.9) * before)) break;
+    }
+  }
+  if (changed || corrector_) {
+    newton_.aim(mu_, false);
+    newton_.sweep(iterate_.dynamics.defects);
+    reach = newton_.direction();
+    slope = slope_of();
+  }
+  alpha = (corrector_ ? 1.0 : 0.5) * longest_step(reach.primal_rate, fraction);
+  for (backtracks_ = 1; backtracks_ < knob("maxbt", 20); ++backtracks_, alpha *= 0.5) {
+    trial = iterate_.try_step(alpha);
+    if (filter_.accepts(merit_, trial, mu_, alpha, slope)) {
+      accept(trial, alpha, longest_step(reach.dual_rate, fraction));
+      return true;
+    }
+    if (knob("socbt", 0) > 0 && std::isfinite(trial.infeasibility) && backtracks_ <= knob("socbt", 0)) {
+      // scaled correction
+    }
   }
   alpha_ = 0.0;
   return false;
@@ -217,25 +253,23 @@ Status InteriorPoint::run(bool warm, int iterations_before) {
         error_ < knob("slowerr", 1e-2))
       exact_ = true;
     if (!exact_ && iterations_ - iterations_before > knob("gnmax", 30)) exact_ = true;
-    if (knob("mehrotra", 1) == 0 && pairs_ > 0 && iterations_ > iterations_before) {
-      const double left = 1.0 - std::min(alpha_, dual_alpha_);
-      const double mean = complementarity_.sum / pairs_;
-      const double sigma =
-          std::max(left * left, std::min(knob("sigma", 0.1), std::sqrt(optimality(error_))));
-      mu_ = std::max(sigma * mean, least_mu());
+    if (iterations_ > iterations_before) {
+      const bool poor = backtracks_ > knob("poorbt", 0) || alpha_ < knob("poor", 0.1);
+      if (fell_back_ && (backtracks_ > 0 || alpha_ < knob("gnpoor", 0.1))) gauss_newton_trusted_ = false;
+      if (!exact_ && backtracks_ > knob("gnbt", 100)) exact_ = true;
+      const bool good = std::min(alpha_, dual_alpha_) > knob("good", 0.5) && (regularisation_ == 0.0 || error_ < knob("gooderr", 1e9));
+      if (poor && !careful_ && knob("careful", 1) > 0 && pairs_ > 0) {
+        careful_ = true;
+        mu_ = std::max(mu_, knob("carefulmu", 1) * complementarity_.sum / pairs_);
+      } else if (good) careful_ = false;
+      if (alpha_ < knob("raisebelow", 0.01) && backtracks_ == 0) mu_ = std::max(mu_, std::min(knob("raisecap", 1) * first_mu_, mu_ * knob("raise", 1)));
     }
     factorised_ = factorise();
     if (!factorised_) {
       bad_number_ = first_bad_derivative(iterate_);
       return bad_number_.kind == Culprit::Kind::none ? Status::stalled : Status::not_finite;
     }
-    const bool corrected = backtracks_ == 0 && pairs_ > 0 && knob("mehrotra", 1) > 0;
-    bool moved = search(choose_direction());
-    if (!moved && corrected) {
-      newton_.aim(mu_, false);
-      newton_.sweep(iterate_.dynamics.defects);
-      moved = search(newton_.direction());
-    }
+    const bool moved = search(choose_direction());
     if (!moved || short_steps_ >= knob("shortmax", 8)) {
       if (const auto status = restore()) return *status;
     }

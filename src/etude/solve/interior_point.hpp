@@ -41,7 +41,9 @@ class InteriorPoint {
   std::optional<Status> conclude();
   bool factorise();
   Reach choose_direction();
-  bool search(const Reach& reach);
+  bool search(Reach reach);
+  void accept(const Merit& trial, double alpha, double dual_alpha);
+  bool corrector_ = false;
   std::optional<Status> restore();
   void go_elastic();
   void settle();
@@ -69,6 +71,8 @@ class InteriorPoint {
   int short_steps_ = 0;
   int backtracks_ = 0;
 
+  bool careful_ = false;
+  bool gauss_newton_trusted_ = true;
   bool exact_ = true;
   bool fell_back_ = false;
   bool factorised_ = false;

@@ -135,6 +135,11 @@ void Iterate::fix_weights() {
     for (int j = 0; j < stage->table.variables; ++j) {
       const double bend = largest(*stage, stage->hessian, stage->diagonal[j], j);
       scales.stiffness = std::max(scales.stiffness, bend * scale[j] * scale[j]);
+      const Task& task = *task_;
+      const bool boxed = j >= model.states && task.lower.rows == 1 && task.upper.rows == 1;
+      const double half = boxed ? 0.5 * (task.upper[0][j] - task.lower[0][j]) : infinity;
+      const double size = half < infinity ? std::min(half, 1e3 * scale[j]) : scale[j];
+      if (j >= model.states) scales.box = std::max(scales.box, bend * size * size * stage->count);
     }
   }
   if (scales.stiffness == 0.0) scales.stiffness = scales.cost > 0.0 ? scales.cost : 1.0;

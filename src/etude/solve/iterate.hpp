@@ -11,6 +11,7 @@ namespace etude {
 struct Scales {
   double force = 1.0;      ///< the largest gradient or costate, times its variable's scale
   double stiffness = 0.0;  ///< the cost's largest second derivative, times its scale squared
+    double box = 0.0;  ///< the same for the whole plan, with bounded controls at their bounds
   double cost = 1.0;       ///< how much the cost alone can change over the variables' scales
 };
 

@@ -10,6 +10,7 @@ Newton::Newton(Iterate& iterate, int max_steps, std::pmr::memory_resource* memor
     : iterate_(iterate),
       factors_(static_cast<std::size_t>(max_steps + 1) * layout().size(), memory),
       damping_(iterate.variables(), memory),
+corrected_defects_(iterate.model.states, max_steps, memory),
       start_factor_(static_cast<std::size_t>(iterate.model.states) * iterate.model.states, memory) {
 }
 
@@ -49,9 +50,11 @@ void Newton::set_end_gradient() const {
 }
 
 bool Newton::factorise(double regularisation) {
-  const double unit = regularisation * iterate_.scales.force / iterate_.steps();
+  const Scales& scales = iterate_.scales;
+  const double unit = regularisation * (knob("regforce", 0) > 0 ? scales.force : std::max(scales.cost, knob("regbox", 0) * scales.box)) / iterate_.steps();
   for (int j = 0; j < iterate_.variables(); ++j) {
     damping_[j] = unit / (iterate_.scale[j] * iterate_.scale[j]);
+    if (j < layout().states && !iterate_.is_free(j)) damping_[j] *= knob("regstate", 1e-3);
   }
   double* const last = factors(iterate_.steps());
   std::fill_n(last, layout().gains(), 0.0);
@@ -117,8 +120,21 @@ void Newton::forward(const Blocks& defects, std::span<const double> start_change
   for (int i = 0; i < layout().states; ++i) iterate_.end.step(0, i) = step(iterate_.steps(), i);
 }
 
-Reach Newton::direction() {
-  forward(iterate_.dynamics.defects);
+Reach Newton::correct(double alpha, bool again) {
+  const Dynamics& dynamics = iterate_.dynamics;
+  const Blocks& earlier = again ? corrected_defects_ : dynamics.defects;
+  for (int k = 0; k < iterate_.steps(); k += simd_width) {
+    for (int i = 0; i < layout().states; ++i) {
+      corrected_defects_[k][i] = alpha * earlier[k][i] + dynamics.trial_defects[k][i];
+    }
+  }
+  for (Barrier& barrier : iterate_.barriers) barrier.correct(alpha);
+  sweep(corrected_defects_);
+  return direction(corrected_defects_);
+}
+
+Reach Newton::direction(const Blocks& defects) {
+  forward(defects);
   Reach reach;
   for (Barrier& barrier : iterate_.barriers) barrier.follow(reach);
   return reach;

@@ -27,7 +27,11 @@ class Newton {
   void forward(const Blocks& defects, std::span<const double> start_change = {});
 
   /// `forward`, and then the steps of slacks and multipliers.
-  Reach direction();
+  Reach direction() { return direction(iterate_.dynamics.defects); }
+
+  /// A second-order correction: the direction again, allowing for what the trial point at `alpha`
+  /// showed of the constraints' curvature. `again` says that the last direction was one too.
+  Reach correct(double alpha, bool again);
 
   [[nodiscard]] const FactorLayout& layout() const { return iterate_.model.riccati.layout; }
   [[nodiscard]] double* factors(int step) const {
@@ -41,6 +45,7 @@ class Newton {
 
  private:
   [[nodiscard]] RiccatiData data(const Blocks& defects) const;
+  Reach direction(const Blocks& defects);
   void set_end_gradient() const;
   bool factorise_free_start();
   void choose_free_start() const;
@@ -48,6 +53,7 @@ class Newton {
   Iterate& iterate_;
   Buffer<double> factors_;
   Buffer<double> damping_;
+  Blocks corrected_defects_;
   Buffer<double> start_factor_;  ///< Cholesky factor of the first value Hessian's free part
 };
 
