@@ -143,7 +143,7 @@ fs::path compile_library(const Source& source, const fs::path& folder) {
     start(unit, {"-O1", "-fexpensive-optimizations"});
 
   fs::path library = folder / "model.so";
-  Words arguments{"-shared", "-nostdlib", "-s", "-o", library.string()};
+  Words arguments{"-shared", "-nostdlib", "-o", library.string()};
   for (auto& object : objects) arguments.push_back(object.get().string());
   if (has_vector_functions()) arguments.emplace_back("-lmvec");
   arguments.insert(arguments.end(), {"-lm", "-lc", "-lgcc"});

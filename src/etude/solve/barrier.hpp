@@ -65,7 +65,7 @@ class Barrier {
   void add_to_hessian(double unit);
   void add_to_right_side(double mu, bool corrector);
 
-    /// Makes the right side aim at `alpha` times the residuals that it did, plus the trial point's.
+  /// Makes the right side aim at `alpha` times the residuals that it did, plus the trial point's.
   void correct(double alpha);
 
   /// Recovers the steps of multipliers and slacks from the stage's step.

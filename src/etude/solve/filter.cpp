@@ -13,9 +13,9 @@ double round_off(const Merit& merit, double mu) {
 
 }  // namespace
 
-void Filter::reset(double infeasibility, int steps) {
+void Filter::reset(double infeasibility, double slack) {
   size_ = 0;
-  ceiling_ = knob("ceiling", 10) * std::max(1.0, infeasibility) + knob("ceilsteps", 0) * steps;
+  ceiling_ = slack * std::max(1.0, infeasibility);
   nearly_feasible_ = 1e-4 * std::max(1.0, infeasibility);
 }
 
@@ -40,8 +40,7 @@ bool Filter::accepts(const Merit& present, const Merit& trial, double mu, double
   }
   // A nearly feasible point, on a direction of descent, has to deliver some of that descent.
   const double size = std::abs(present.cost) + present.penalties + 1e-300;
-  if (present.infeasibility <= nearly_feasible_ &&
-      -alpha * slope / size > knob("switch", 1.0) * present.infeasibility) {
+  if (present.infeasibility <= nearly_feasible_ && -alpha * slope / size > present.infeasibility) {
     return objective - present.objective(mu) <= 1e-4 * alpha * slope + round_off(present, mu);
   }
   if (!improves(present, trial, mu)) return false;

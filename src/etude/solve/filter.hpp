@@ -10,7 +10,8 @@ namespace etude {
 /// objective, against the present point and against those remembered.
 class Filter {
  public:
-  void reset(double infeasibility, int steps);
+  /// From now on, the infeasibility may not pass `slack` times this one, or times 1.
+  void reset(double infeasibility, double slack);
 
   /// Forgets the points that the present one no longer beats, as happens when mu changes.
   void rebase(const Merit& present, double mu);

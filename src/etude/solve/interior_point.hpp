@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "etude/solve/filter.hpp"
-#include "etude/solve/newton.hpp"
+#include "etude/solve/curvature.hpp"
+#include "etude/solve/line_search.hpp"
 #include "etude/solve/options.hpp"
 
 namespace etude {
@@ -11,75 +11,69 @@ namespace etude {
 /// One run of the interior-point method, from an iterate's trial point. See docs/solver.md.
 class InteriorPoint {
  public:
-  /// `watch` is called with each point accepted, and may end the run with a status.
-  struct Watcher {
+  /// Sees each point that is accepted, and may end the run with a status.
+  class Watcher {
+   public:
     virtual std::optional<Status> watch(const Merit& merit) = 0;
 
    protected:
     ~Watcher() = default;
   };
 
-  InteriorPoint(Iterate& iterate, Newton& newton, const SolveOptions& options, Watcher& watcher)
-      : iterate_(iterate), newton_(newton), options_(options), watcher_(watcher) {}
+  struct Manner {
+    bool warm = false;  ///< the iterate holds an earlier solution's multipliers
+    bool bold = false;  ///< iterates may stray far from the dynamics
+    int first_iteration = 0;
+    int last_iteration = 0;
+  };
 
-  /// `warm` says that the iterate holds an earlier solution's multipliers.
-  Status run(bool warm, int iterations_before);
+  InteriorPoint(Iterate& iterate, Newton& newton, const SolveOptions& options, Manner manner);
+
+  Status run(Watcher& watcher);
 
   [[nodiscard]] int iterations() const { return iterations_; }
   [[nodiscard]] bool factorised() const { return factorised_; }
+  [[nodiscard]] const Curvature& curvature() const { return curvature_; }
   [[nodiscard]] const Culprit& bad_number() const { return bad_number_; }
 
-  /// Whether the last step's own Hessian showed the point to be a minimum, and not a saddle.
-  [[nodiscard]] bool seen_convex() const {
-    return factorised_ && regularisation_ == 0.0 && !fell_back_;
-  }
-
  private:
-  bool start(bool warm);
-  [[nodiscard]] double optimality(double stationarity) const;
-  [[nodiscard]] bool feasible() const;
-  std::optional<Status> conclude();
-  bool factorise();
-  Reach choose_direction();
-  bool search(Reach reach);
-  void accept(const Merit& trial, double alpha, double dual_alpha);
-  bool corrector_ = false;
-  std::optional<Status> restore();
-  void go_elastic();
+  bool start();
   void settle();
-
+  std::optional<Status> judge();
+  [[nodiscard]] double optimality() const;
+  [[nodiscard]] bool solved() const;
+  std::optional<Status> conclude();
+  std::optional<Status> advance();
+  LineSearch::Request choose_direction();
+  void review();
+  void restore();
+  void go_elastic();
   [[nodiscard]] double cost_size() const;
-  [[nodiscard]] double least_mu() const;
 
   Iterate& iterate_;
   Newton& newton_;
   const SolveOptions& options_;
-  Watcher& watcher_;
-  Filter filter_;
+  Manner manner_;
+  Curvature curvature_;
+  LineSearch line_search_;
+
   Merit merit_;
   Complementarity complementarity_;
+  LineSearch::Step step_;
   Culprit bad_number_;
+  int iterations_;
+  bool factorised_ = false;
+  double error_ = infinity;  ///< the relative stationarity
+  double last_error_ = infinity;
+  double first_size_ = 0.0;  ///< of the largest variable
 
-  int iterations_ = 0;
   int pairs_ = 0;
   double mu_ = 0.0;
   double first_mu_ = 0.0;
-  double error_ = infinity;  ///< the relative stationarity
-  double last_error_ = infinity;
-  double alpha_ = 0.0;
-  double dual_alpha_ = 0.0;
+  bool mu_held_ = false;  ///< after a poor step, until a good one
   int short_steps_ = 0;
-  int backtracks_ = 0;
 
-  bool careful_ = false;
-  bool gauss_newton_trusted_ = true;
-  bool exact_ = true;
-  bool fell_back_ = false;
-  bool factorised_ = false;
-  double regularisation_ = 0.0;
-  double last_regularisation_ = 0.0;
-
-  double price_ = 0.0;  ///< of violating a hard constraint; zero until restoration
+  double price_ = 0.0;  ///< of violating a hard constraint; zero until the first restoration
   int restorations_ = 0;
   double least_violation_ = infinity;
   int fruitless_prices_ = 0;

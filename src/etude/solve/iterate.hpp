@@ -11,7 +11,7 @@ namespace etude {
 struct Scales {
   double force = 1.0;      ///< the largest gradient or costate, times its variable's scale
   double stiffness = 0.0;  ///< the cost's largest second derivative, times its scale squared
-    double box = 0.0;  ///< the same for the whole plan, with bounded controls at their bounds
+  double box = 0.0;        ///< the same for the whole plan, with bounded controls at their bounds
   double cost = 1.0;       ///< how much the cost alone can change over the variables' scales
 };
 
@@ -28,6 +28,11 @@ class Iterate {
   [[nodiscard]] int steps() const { return path.count; }
   [[nodiscard]] int variables() const { return path.table.variables; }
   [[nodiscard]] bool is_free(int state) const;
+
+  /// Whether the exact Hessian differs from the cost's.
+  [[nodiscard]] bool curved() const {
+    return dynamics.curved() || path.table.curvature != nullptr || end.table.curvature != nullptr;
+  }
 
   /// Evaluates the model at the path's `trial`, and says whether all is finite.
   bool evaluate();

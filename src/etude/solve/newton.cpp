@@ -10,7 +10,7 @@ Newton::Newton(Iterate& iterate, int max_steps, std::pmr::memory_resource* memor
     : iterate_(iterate),
       factors_(static_cast<std::size_t>(max_steps + 1) * layout().size(), memory),
       damping_(iterate.variables(), memory),
-corrected_defects_(iterate.model.states, max_steps, memory),
+      corrected_defects_(iterate.model.states, max_steps, memory),
       start_factor_(static_cast<std::size_t>(iterate.model.states) * iterate.model.states, memory) {
 }
 
@@ -50,11 +50,11 @@ void Newton::set_end_gradient() const {
 }
 
 bool Newton::factorise(double regularisation) {
-  const Scales& scales = iterate_.scales;
-  const double unit = regularisation * (knob("regforce", 0) > 0 ? scales.force : std::max(scales.cost, knob("regbox", 0) * scales.box)) / iterate_.steps();
+  // Damping the states as much as the controls would pile up in the costates, step after step.
+  const double unit = regularisation * iterate_.scales.cost / iterate_.steps();
   for (int j = 0; j < iterate_.variables(); ++j) {
-    damping_[j] = unit / (iterate_.scale[j] * iterate_.scale[j]);
-    if (j < layout().states && !iterate_.is_free(j)) damping_[j] *= knob("regstate", 1e-3);
+    const bool chosen = j >= layout().states || iterate_.is_free(j);
+    damping_[j] = (chosen ? 1.0 : 1e-3) * unit / (iterate_.scale[j] * iterate_.scale[j]);
   }
   double* const last = factors(iterate_.steps());
   std::fill_n(last, layout().gains(), 0.0);

@@ -19,7 +19,7 @@ struct Iteration {
 struct SolveOptions {
   double tolerance = 1e-6;      ///< on optimality, relative to the problem's own scale
   double max_violation = 1e-6;  ///< in the user's units
-  int max_iterations = 1000;
+  int max_iterations = 3000;
   double time_limit = infinity;  ///< seconds on `clock`; the best usable plan so far is returned
   double (*clock)() = nullptr;   ///< seconds from any origin; only a time limit needs it
   void (*log)(const Iteration&) = nullptr;

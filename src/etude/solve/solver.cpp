@@ -25,8 +25,6 @@ Summary Solver::solve(const Task& task, const SolveOptions& options) {
 }
 
 Summary Solver::resolve(const Task& task, int shift, const SolveOptions& options) {
-  if (workspace_->kept == Workspace::Kept::nowhere) return solve(task, options);
-  if (workspace_->kept == Workspace::Kept::in_iterate) workspace_->warm.take(workspace_->iterate);
   return workspace_->solve(task, shift, options);
 }
 
@@ -35,17 +33,11 @@ Rows Solver::states() const { return workspace_->states(); }
 Rows Solver::controls() const { return workspace_->controls(); }
 
 void Solver::save(std::pmr::vector<double>& snapshot) const {
-  snapshot.clear();
-  if (workspace_->kept == Workspace::Kept::nowhere) return;
-  if (workspace_->kept == Workspace::Kept::in_iterate) workspace_->warm.take(workspace_->iterate);
-  const auto numbers = workspace_->warm.numbers();
+  const auto numbers = workspace_->kept();
   snapshot.assign(numbers.begin(), numbers.end());
 }
 
-void Solver::restore(std::span<const double> snapshot) {
-  workspace_->warm.assign(snapshot);
-  workspace_->kept = snapshot.empty() ? Workspace::Kept::nowhere : Workspace::Kept::in_memory;
-}
+void Solver::restore(std::span<const double> snapshot) { workspace_->keep(snapshot); }
 
 void Solver::gains(const Task& task, MutableRows gains) {
   workspace_->factorise_solution(task);

@@ -51,7 +51,7 @@ class Solver {
                    MutableRows controls);
 
  private:
-  struct Workspace;
+  class Workspace;
   Workspace* workspace_;
 };
 

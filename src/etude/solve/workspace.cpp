@@ -14,24 +14,34 @@ Solver::Workspace::Workspace(const ModelTable& model, int max_steps,
       iterate(model, max_steps, memory),
       newton(iterate, max_steps, memory),
       sensitivity(iterate, newton, max_steps, memory),
-      warm(model, max_steps, memory),
-      plan_states(static_cast<std::size_t>(max_steps + 1) * model.states, memory),
-      plan_controls(static_cast<std::size_t>(max_steps) * model.controls, memory) {}
+      warm_(model, max_steps, memory),
+      states_(static_cast<std::size_t>(max_steps + 1) * model.states, memory),
+      controls_(static_cast<std::size_t>(max_steps) * model.controls, memory) {}
 
-void Solver::Workspace::publish(const Blocks& z) const {
+void Solver::Workspace::publish(const Summary& summary, const Blocks& z) {
+  result_ = summary;
   z.store(0, states());
   z.store(iterate.model.states, controls());
 }
 
+bool Solver::Workspace::improves(const Summary& summary) const {
+  if (!result_ || summary.usable != result_->usable) return !result_ || summary.usable;
+  const bool converged = summary.status == Status::converged;
+  if (converged != (result_->status == Status::converged)) return converged;
+  if (summary.usable) return summary.cost < result_->cost - 1e-7 * std::abs(result_->cost);
+  // Of two failures, the first is the user's own guess, and `infeasible` says the most.
+  return summary.status == Status::infeasible && result_->status != Status::infeasible;
+}
+
 std::optional<Status> Solver::Workspace::watch(const Merit& merit) {
   if (deadline_ == infinity) return std::nullopt;
-  const double violation = std::max(merit.defect, merit.violation);
-  const double cost = merit.cost + merit.soft_cost;
-  if (violation <= options_->max_violation && (!best_.usable || cost < best_.cost)) {
-    best_ = {.status = Status::time_limit, .usable = true, .cost = cost, .violation = violation};
-    publish(iterate.path.z);
-  }
-  return options_->clock() < deadline_ ? std::nullopt : std::optional(Status::time_limit);
+  const Summary summary{.status = Status::time_limit,
+                        .usable = true,
+                        .cost = merit.cost + merit.soft_cost,
+                        .violation = std::max(merit.defect, merit.violation)};
+  if (summary.violation <= options_.max_violation && improves(summary))
+    publish(summary, iterate.path.z);
+  return options_.clock() < deadline_ ? std::nullopt : std::optional(Status::time_limit);
 }
 
 void Solver::Workspace::guess(Guess kind, int shift) {
@@ -39,14 +49,14 @@ void Solver::Workspace::guess(Guess kind, int shift) {
   const Blocks& z = iterate.path.trial;
   const int states = iterate.model.states;
   if (kind == Guess::warm) {
-    warm.give(iterate, shift);
+    warm_.give(iterate, shift);
     const Inset inset{.controls = 1e-12, .states = -1.0};
     return place_start_and_controls(iterate, inset);
   }
-  const Inset inset{.controls = knob("inset", 1e-2), .states = knob("inset", 1e-2)};
+  const Inset inset{.controls = 1e-2, .states = 1e-2};
   const Rows controls = task.guess_controls.empty() ? task.anchor.controls : task.guess_controls;
   if (!controls.empty()) z.load(controls, task.steps, states, iterate.model.controls);
-  const bool given = kind == Guess::given && !task.guess_states.empty();
+  const bool given = (kind == Guess::given || kind == Guess::bold) && !task.guess_states.empty();
   z.load(given ? task.guess_states : one_row(task.start), given ? task.steps + 1 : 1, 0, states);
   for (int k = 0; kind == Guess::shaken && k < task.steps; ++k) {
     for (int j = states; j < iterate.variables(); ++j) {
@@ -68,7 +78,7 @@ Summary Solver::Workspace::finish(Status status, const InteriorPoint& method, bo
     const Merit merit = iterate.measure(0.0);
     summary.cost = merit.cost + merit.soft_cost;
     summary.violation = finite ? std::max(merit.defect, merit.violation) : infinity;
-    summary.usable = summary.violation <= options_->max_violation;
+    summary.usable = summary.violation <= options_.max_violation;
     return summary.usable;
   };
   bool done = false;
@@ -88,71 +98,107 @@ Summary Solver::Workspace::finish(Status status, const InteriorPoint& method, bo
   return summary;
 }
 
-Summary Solver::Workspace::attempt(const Task& task, Guess kind, int shift, int iterations_before) {
+Solver::Workspace::Outcome Solver::Workspace::attempt(const Task& task, Guess kind, int budget,
+                                                      int shift) {
+  if (kept_ == Kept::in_iterate) {  // this attempt may not be better
+    warm_.take(iterate);
+    kept_ = Kept::in_memory;
+  }
   iterate.begin(task);
   guess(kind, shift);
-  InteriorPoint method(iterate, newton, *options_, *this);
-  const Status status = method.run(kind == Guess::warm, iterations_before);
-  maybe_saddle_ = status == Status::converged && kind != Guess::warm && !method.seen_convex();
-  return finish(status, method, kind != Guess::warm || status != Status::converged);
+  InteriorPoint method(iterate, newton, options_,
+                       {.warm = kind == Guess::warm,
+                        .bold = kind == Guess::bold,
+                        .first_iteration = iterations_,
+                        .last_iteration = std::min(iterations_ + budget, options_.max_iterations)});
+  const Status status = method.run(*this);
+  iterations_ = method.iterations();
+  const Summary summary =
+      finish(status, method, kind != Guess::warm || status != Status::converged);
+  const bool first = kept_ == Kept::nowhere;
+  const bool better = improves(summary);
+  if (better) publish(summary, iterate.path.trial);
+  const bool cut_short = status == Status::time_limit || status == Status::iteration_limit;
+  if ((better && status == Status::converged) || (cut_short && (better || first)))
+    kept_ = Kept::in_iterate;
+  const Curvature& curvature = method.curvature();
+  return {summary, curvature.met_saddle(),
+          method.factorised() && curvature.exact() && curvature.regularisation() == 0.0};
 }
 
 // A guess can be stationary by symmetry, as a pendulum that hangs straight down is.
 bool Solver::Workspace::at_saddle() {
-  if (!maybe_saddle_) return false;
   iterate.differentiate();
   newton.assemble(true);
   newton.aim(0.0, false);
   return !newton.factorise(1e-6);
 }
 
+void Solver::Workspace::search(const Task& task, std::optional<int> shift) {
+  constexpr int patience = 1000;
+  const auto ends = [this](const Outcome& outcome) {
+    const Status status = outcome.summary.status;
+    const bool out = status == Status::time_limit || status == Status::unbounded ||
+                     iterations_ >= options_.max_iterations;
+    if (out && result_->status != Status::converged) result_->status = status;
+    return out;
+  };
+  if (shift) {
+    const Outcome outcome = attempt(task, Guess::warm, knob("warmmax", 100), *shift);
+    if (ends(outcome) || outcome.summary.status == Status::converged) return;
+  }
+  for (const Guess kind : {Guess::given, Guess::held, Guess::bold, Guess::shaken}) {
+    const int before = iterations_;
+    const Outcome outcome = attempt(task, kind, patience);
+    if (ends(outcome)) return;
+    if (outcome.summary.status != Status::converged) continue;
+    const int budget = 2 * (iterations_ - before) + 10;
+    if (!outcome.seen_convex && at_saddle()) {
+      attempt(task, Guess::shaken, patience);
+    } else if (outcome.met_saddle && kind == Guess::given && knob("second", 1) > 0) {
+      attempt(task, Guess::bold, budget);  // where there may be other minima, a second opinion
+    }
+    return;
+  }
+}
+
 Summary Solver::Workspace::solve(const Task& task, std::optional<int> shift,
                                  const SolveOptions& options) {
-  options_ = &options;
+  options_ = options;
   const bool timed = options.time_limit < infinity && options.clock != nullptr;
   deadline_ = timed ? options.clock() + options.time_limit : infinity;
-  best_ = {};
+  if (shift && kept().empty()) shift.reset();
+  kept_ = Kept::nowhere;
+  result_.reset();
+  iterations_ = 0;
   solution_factorised_ = false;
+  search(task, shift);
+  result_->iterations = iterations_;
+  return *result_;
+}
 
-  Summary result;
-  int iterations = 0;
-  bool published = false;
-  bool latest = false;
-  for (const Guess kind : {Guess::warm, Guess::given, Guess::held, Guess::shaken}) {
-    if (kind == Guess::warm && !shift) continue;
-    if (kind == Guess::held && result.status == Status::converged) continue;
-    const Summary summary = attempt(task, kind, shift.value_or(0), iterations);
-    iterations = summary.iterations;
-    if (best_.usable) result = best_;
-    const bool converged = summary.status == Status::converged;
-    latest = result.usable ? summary.usable && (converged || summary.cost < result.cost)
-                           : !published || summary.usable;
-    if (latest) {
-      result = summary;
-      best_ = summary.usable ? summary : Summary{};
-      publish(iterate.path.trial);
-      published = true;
-    }
-    if (summary.status == Status::time_limit || summary.status == Status::iteration_limit ||
-        summary.status == Status::unbounded) {
-      result.status = summary.status;
-      break;
-    }
-    if (converged && (kind == Guess::shaken || !at_saddle())) break;
-    if (knob("retry", 1) == 0) break;
-  }
-  result.iterations = iterations;
-  const bool resumable = result.status == Status::converged ||
-                         result.status == Status::time_limit ||
-                         result.status == Status::iteration_limit;
-  kept = resumable ? Kept::in_iterate : Kept::nowhere;
-  return result;
+std::span<const double> Solver::Workspace::kept() {
+  if (kept_ == Kept::nowhere) return {};
+  if (kept_ == Kept::in_iterate) warm_.take(iterate);
+  return warm_.numbers();
+}
+
+void Solver::Workspace::keep(std::span<const double> numbers) {
+  warm_.assign(numbers);
+  kept_ = numbers.empty() ? Kept::nowhere : Kept::in_memory;
 }
 
 void Solver::Workspace::factorise_solution(const Task& task) {
   iterate.rebind(task);
-  if (!solution_factorised_) sensitivity.factorise();
+  if (solution_factorised_) return;
   solution_factorised_ = true;
+  if (kept_ == Kept::in_memory) {  // a later attempt has overwritten the iterate
+    deadline_ = infinity;
+    iterate.begin(task);
+    guess(Guess::warm, 0);
+    InteriorPoint(iterate, newton, options_, {.warm = true, .last_iteration = 100}).run(*this);
+  }
+  sensitivity.factorise();
 }
 
 }  // namespace etude

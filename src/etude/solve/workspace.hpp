@@ -7,50 +7,67 @@
 
 namespace etude {
 
-/// Runs the interior-point method from one first guess after another, and keeps the result.
-struct Solver::Workspace final : InteriorPoint::Watcher {
+/// Runs the interior-point method from one first guess after another, and keeps the best result.
+class Solver::Workspace final : InteriorPoint::Watcher {
+ public:
   Workspace(const ModelTable& model, int max_steps, std::pmr::memory_resource* resource);
 
-  /// With a shift, it begins from `warm`.
+  /// With a shift, it begins from the solution that is kept, if there is one.
   Summary solve(const Task& task, std::optional<int> shift, const SolveOptions& options);
 
-  /// Makes the factorisation that of the last plan.
+  /// The solution that is kept, or nothing; and its replacement.
+  std::span<const double> kept();
+  void keep(std::span<const double> numbers);
+
+  /// Makes the iterate and its factorisation those of the last plan.
   void factorise_solution(const Task& task);
 
   [[nodiscard]] MutableRows states() const {
-    return {plan_states.data(), iterate.steps() + 1, iterate.model.states};
+    return {states_.data(), iterate.steps() + 1, iterate.model.states};
   }
   [[nodiscard]] MutableRows controls() const {
-    return {plan_controls.data(), iterate.steps(), iterate.model.controls};
+    return {controls_.data(), iterate.steps(), iterate.model.controls};
   }
-
-  /// Where the solution that `resolve` begins from is.
-  enum class Kept : std::uint8_t { nowhere, in_iterate, in_memory };
 
   std::pmr::memory_resource* memory;
   Iterate iterate;
   Newton newton;
   Sensitivity sensitivity;
-  WarmMemory warm;
-  Kept kept = Kept::nowhere;
 
  private:
-  enum class Guess : std::uint8_t { warm, given, held, shaken };
+  enum class Guess : std::uint8_t {
+    warm,    ///< the solution that is kept
+    given,   ///< the task's
+    bold,    ///< the same, for a method that takes longer strides
+    held,    ///< the task's controls, with every state at its start
+    shaken,  ///< the task's controls, disturbed
+  };
+  enum class Kept : std::uint8_t { nowhere, in_iterate, in_memory };
+
+  struct Outcome {
+    Summary summary;
+    bool met_saddle = false;
+    bool seen_convex = false;  ///< its last step showed the end to be a minimum
+  };
 
   std::optional<Status> watch(const Merit& merit) override;
+  void search(const Task& task, std::optional<int> shift);
+  Outcome attempt(const Task& task, Guess kind, int budget, int shift = 0);
   void guess(Guess kind, int shift);
-  Summary attempt(const Task& task, Guess kind, int shift, int iterations_before);
   Summary finish(Status status, const InteriorPoint& method, bool simulate);
+  [[nodiscard]] bool improves(const Summary& summary) const;
   [[nodiscard]] bool at_saddle();
-  void publish(const Blocks& z) const;
+  void publish(const Summary& summary, const Blocks& z);
 
-  Buffer<double> plan_states;
-  Buffer<double> plan_controls;
-  const SolveOptions* options_ = nullptr;
+  WarmMemory warm_;
+  Kept kept_ = Kept::nowhere;
+  Buffer<double> states_;
+  Buffer<double> controls_;
+  SolveOptions options_;
   double deadline_ = infinity;
-  Summary best_;  ///< of the plan published, while it is usable
+  int iterations_ = 0;
+  std::optional<Summary> result_;  ///< of the plan in `states_` and `controls_`
   bool solution_factorised_ = false;
-  bool maybe_saddle_ = false;
 };
 
 }  // namespace etude

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "etude/solve/newton.hpp"
+
+namespace etude {
+
+/// Chooses, step by step, the Hessian of the Newton system: exact, Gauss-Newton, or exact and
+/// regularised.
+class Curvature {
+ public:
+  /// Without `fall_back`, a Hessian that is not convex is always regularised.
+  Curvature(Iterate& iterate, Newton& newton, bool fall_back)
+      : iterate_(iterate),
+        newton_(newton),
+        exact_(!iterate.model.dynamics.costly_curvature),
+        gauss_newton_trusted_(fall_back) {}
+
+  /// Assembles and factorises a convex system, aimed at `mu`. `error` is the relative stationarity.
+  bool factorise(double mu, double error);
+
+  /// Learns from the step just taken, and from the error that it led to.
+  void review(double alpha, bool backtracked, double error);
+
+  [[nodiscard]] bool exact() const { return exact_ && !fell_back_; }
+  [[nodiscard]] double regularisation() const { return regularisation_; }
+
+  /// Whether any exact Hessian was not convex: a sign that there may be other minima.
+  [[nodiscard]] bool met_saddle() const { return met_saddle_; }
+
+ private:
+  void reassemble(bool exact);
+  bool regularise();
+
+  Iterate& iterate_;
+  Newton& newton_;
+  bool exact_;
+  bool gauss_newton_trusted_;
+  bool fell_back_ = false;
+  bool met_saddle_ = false;
+  int steps_ = 0;
+  double error_ = infinity;
+  double regularisation_ = 0.0;
+  double last_regularisation_ = 0.0;
+};
+
+}  // namespace etude
