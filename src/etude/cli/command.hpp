@@ -37,11 +37,15 @@ class Flags {
   /// The two options, already declared, may not be given together.
   void exclusive(const std::string& first, const std::string& second);
 
+  /// Refuses a file to write that another argument names too.
+  void check_outputs() const;
+
  private:
   CLI::App* app_;
+  std::vector<const std::filesystem::path*> outputs_;
 };
 
-enum class Exit : std::uint8_t { done = 0, unusable = 1, bad_input = 2 };
+enum class Exit : std::uint8_t { done = 0, unusable = 1, bad_input = 2, interrupted = 130 };
 
 /// One command, listed in commands.hpp. If `run` throws, the frame prints the message and exits
 /// with `bad_input` for an InputError, or else `unusable`.
@@ -59,5 +63,7 @@ class Command {
   bool json = false;
   std::uint64_t seed = 0;
 };
+
+Exit run_command_line(int count, const char* const* arguments);
 
 }  // namespace etude::cli

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "etude/base/error.hpp"
 #include "etude/base/progress.hpp"
 
 namespace etude::cli {
@@ -43,6 +44,12 @@ class Record {
   std::vector<Field> fields_;
 };
 
+/// Whoever read standard output has left, as `head` does. That needs no message.
+class OutputClosed : public Error {
+ public:
+  OutputClosed() : Error("standard output is closed") {}
+};
+
 // All of these flush, make way for a progress line, and throw Error if the output is lost.
 
 /// A line on standard output. Under `--json`, only `Record::json` may go there.
@@ -62,7 +69,7 @@ class LiveTable {
 
  private:
   bool json_;
-  std::vector<std::size_t> widths_;
+  std::vector<Record::Field> columns_;
 };
 
 /// A line on standard error.

@@ -36,6 +36,9 @@ struct StartFlags {
   /// With neither flag, the one start of `make_start`.
   [[nodiscard]] std::vector<Start> load(const Problem& problem) const;
 
+  /// The states and signals that the flags set.
+  [[nodiscard]] std::vector<std::string> names(const Problem& problem) const;
+
   std::vector<std::string> texts;
   std::filesystem::path file;
 };
@@ -51,6 +54,7 @@ struct SignalFlags {
 /// `--column`, `--window` and `--join`
 struct LogFlags {
   void declare(Flags& flags);
+  [[nodiscard]] LogOptions options(Needs needs) const;
 
   /// Prints the logs' notes too.
   [[nodiscard]] std::vector<Log> load(const Problem& problem,
@@ -62,9 +66,13 @@ struct LogFlags {
   bool join = false;
 };
 
+/// The first few, on standard error.
+void print_notes(const std::vector<std::string>& notes);
+
 /// `--plant FILE` or `--plant-command COMMAND`, and `--plant-timeout`
 struct PlantFlags {
   void declare(Flags& flags);
+  [[nodiscard]] bool given() const { return !file.empty() || !command.empty(); }
   [[nodiscard]] std::unique_ptr<Plant> open(const Problem& problem, std::uint64_t seed) const;
 
   std::filesystem::path file;

@@ -33,6 +33,7 @@ void add_log(const Problem& problem, std::span<Columns> files, const LogOptions&
   std::string origin;
   for (const Columns& file : files) origin += (origin.empty() ? "" : " + ") + file.origin;
   auto episodes = merge_streams(streams_of(problem, files, options.needs, logs.notes), logs.notes);
+  const bool numbered = files[0].find("episode") != nullptr;
   for (Columns& file : files) file = {};
 
   const std::size_t before = logs.episodes.size();
@@ -41,6 +42,9 @@ void add_log(const Problem& problem, std::span<Columns> files, const LogOptions&
     const auto name = episodes.size() > 1 ? fmt::format("{}, episode {}", origin, number) : origin;
     const std::size_t count = logs.episodes.size();
     add_episode(problem, options, name, std::move(samples), logs);
+    for (Log& log : std::span(logs.episodes).subspan(count)) {
+      if (numbered) log.number = number;
+    }
     if (logs.episodes.size() == count) logs.notes.push_back(name + ": left out, as it has no step");
   }
   if (logs.episodes.size() > before) return;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -36,6 +37,7 @@ struct Log {
   std::string origin;      ///< such as "run.csv, episode 3"
   Trajectory trajectory;   ///< at the problem's `dt`, with at least one step
   Trajectory as_measured;  ///< at the log's own stamps: `resample` takes it to any other `dt`
+  std::optional<double> number = {};  ///< from the `episode` column, if there is one
 };
 
 struct Logs {

@@ -36,6 +36,14 @@ SignalSeries::SignalSeries(const Problem& problem, Columns columns) {
   if (empty()) throw InputError(columns.lacks(layout.signals[0]) + ", nor any other signal");
 }
 
+SignalSeries::SignalSeries(const Matrix& rows, double dt) {
+  for (int signal = 0; signal < rows.cols(); ++signal) {
+    Series& series = series_.emplace_back(Series{signal, {}, {}});
+    series.values.assign(rows.col(signal).begin(), rows.col(signal).end());
+    for (int step = 0; step < rows.rows(); ++step) series.time.push_back(step * dt);
+  }
+}
+
 bool SignalSeries::has(int signal) const {
   return std::ranges::find(series_, signal, &Series::signal) != series_.end();
 }

@@ -16,6 +16,9 @@ class SignalSeries {
   /// Throws InputError unless there is `t` and at least one of the problem's signals.
   SignalSeries(const Problem& problem, Columns columns);
 
+  /// Every signal, from a row for each step.
+  SignalSeries(const Matrix& rows, double dt);
+
   [[nodiscard]] bool empty() const { return series_.empty(); }
   [[nodiscard]] bool has(int signal) const;
 

@@ -1,22 +1,24 @@
 #include "etude/problem/start_files.hpp"
 
-#include <cmath>
-
 #include "etude/base/interrupt.hpp"
 #include "etude/problem/log_columns.hpp"
 #include "etude/problem/names.hpp"
 
 namespace etude {
 
-std::vector<Start> make_starts(const Problem& problem, Columns columns) {
+std::vector<std::string> names_set_by(const Problem& problem, Columns& columns) {
   const Layout layout = layout_of(problem);
-  const std::vector<std::string> names = joined({layout.states, layout.signals});
-  std::map<std::string, const std::vector<double>*> given;
-  for (const std::string& name : names) {
-    if (column_for(layout, columns, name) != nullptr) given[name] = &columns.complete_numbers(name);
-  }
-  if (given.empty()) throw InputError(columns.lacks(names[0]) + ", nor any other state or signal");
+  std::vector<std::string> names = joined({layout.states, layout.signals});
+  std::erase_if(names, [&](const auto& name) { return column_for(layout, columns, name) == nullptr; });
+  if (!names.empty()) return names;
+  throw InputError(columns.lacks(layout.states[0]) + ", nor any other state or signal");
+}
 
+std::vector<Start> make_starts(const Problem& problem, Columns columns) {
+  std::map<std::string, const std::vector<double>*> given;
+  for (const std::string& name : names_set_by(problem, columns)) {
+    given[name] = &columns.complete_numbers(name);
+  }
   std::vector<Start> starts;
   starts.reserve(columns.rows());
   std::map<std::string, double> values;

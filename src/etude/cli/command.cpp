@@ -1,0 +1,168 @@
+// The only file that includes CLI11.
+
+#include "etude/cli/command.hpp"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+
+#include "etude/base/error.hpp"
+#include "etude/base/files.hpp"
+#include "etude/base/threads.hpp"
+#include "etude/cli/commands.hpp"
+#include "etude/cli/output.hpp"
+#include "etude/problem/names.hpp"
+
+namespace etude::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+template <class T>
+constexpr bool is_list = std::is_same_v<T, std::vector<std::string>> || std::is_same_v<T, std::vector<fs::path>>;
+
+template <class T>
+void read_value(const std::string& name, const std::string& text, T& value) {
+  if constexpr (std::is_arithmetic_v<T>) {
+    const char* const end = text.data() + text.size();
+    const auto result = std::from_chars(text.data(), end, value);
+    if (result.ec == std::errc() && result.ptr == end && static_cast<double>(value) >= 0) return;
+    throw InputError(fmt::format("{}: '{}' is not a {}number of 0 or more", name, text,
+                                 std::is_integral_v<T> ? "whole " : ""));
+  } else if constexpr (is_list<T>) {
+    read_value(name, text, value.emplace_back());
+  } else if constexpr (requires { value.has_value(); }) {
+    read_value(name, text, value.emplace());
+  } else {
+    if (text.empty()) throw InputError(name + ": its value is empty");
+    value = text;
+  }
+}
+
+template <class T>
+const char* value_word() {
+  if (std::is_same_v<T, fs::path> || std::is_same_v<T, std::vector<fs::path>>) return "FILE";
+  if (std::is_same_v<T, std::string> || is_list<T>) return "TEXT";
+  return std::is_integral_v<T> || std::is_same_v<T, std::optional<int>> ? "N" : "NUMBER";
+}
+
+template <class T>
+CLI::Option* add_value(CLI::App& app, const std::string& name, T& value, const std::string& help) {
+  const auto read = [name, &value](const CLI::results_t& texts) {
+    for (const std::string& text : texts) read_value(name, text, value);
+    return true;
+  };
+  const bool positional = !name.starts_with('-');
+  CLI::Option* const option = app.add_option(name, CLI::callback_t(read), help);
+  option->type_name(positional ? "" : value_word<T>());
+  if constexpr (is_list<T>) {
+    option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    if (positional) option->expected(1, -1)->allow_extra_args();
+  } else if constexpr (std::is_arithmetic_v<T>) {
+    if (value > 0 && std::isfinite(static_cast<double>(value))) option->default_str(fmt::format("{}", value));
+  }
+  return option;
+}
+
+}  // namespace
+
+template <class T>
+void Flags::required(const std::string& name, T& value, const std::string& help) {
+  add_value(*app_, name, value, help)->required()->default_str("");
+}
+
+template <class T>
+void Flags::option(const std::string& name, T& value, const std::string& help) {
+  add_value(*app_, name, value, help);
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type
+#define ETUDE_FLAG_TYPE(T)                                                    \
+  template void Flags::required(const std::string&, T&, const std::string&); \
+  template void Flags::option(const std::string&, T&, const std::string&)
+// NOLINTEND(bugprone-macro-parentheses)
+ETUDE_FLAG_TYPE(std::string);
+ETUDE_FLAG_TYPE(fs::path);
+ETUDE_FLAG_TYPE(int);
+ETUDE_FLAG_TYPE(std::uint64_t);
+ETUDE_FLAG_TYPE(double);
+ETUDE_FLAG_TYPE(std::optional<int>);
+ETUDE_FLAG_TYPE(std::optional<double>);
+ETUDE_FLAG_TYPE(std::vector<std::string>);
+ETUDE_FLAG_TYPE(std::vector<fs::path>);
+
+void Flags::flag(const std::string& name, bool& value, const std::string& help) {
+  app_->add_flag_callback(name, [&value] { value = true; }, help);
+}
+
+void Flags::choice(const std::string& name, std::string& value,
+                   const std::vector<std::string>& choices, const std::string& help) {
+  std::string list;
+  for (const std::string& choice : choices) list += (list.empty() ? "" : "|") + choice;
+  add_value(*app_, name, value, help)->type_name(list)->default_str(value)->each([=](const std::string& text) {
+    if (std::ranges::find(choices, text) != choices.end()) return;
+    throw InputError(fmt::format("{}: '{}' is not one of {}", name, text, list));
+  });
+}
+
+void Flags::output(const std::string& name, fs::path& value, const std::string& help) {
+  add_value(*app_, name, value, help)->each([](const std::string& text) { check_writable(text); });
+  outputs_.push_back(&value);
+}
+
+void Flags::exclusive(const std::string& first, const std::string& second) {
+  app_->get_option(first)->excludes(second);
+}
+
+void Flags::check_outputs() const {
+  for (const fs::path* output : outputs_) {
+    std::ptrdiff_t uses = 0;
+    for (const CLI::Option* option : app_->get_options()) {
+      uses += std::ranges::count_if(option->results(), [&](const std::string& text) {
+        std::error_code ignored;
+        return fs::is_regular_file(*output, ignored) && fs::equivalent(*output, text, ignored);
+      });
+    }
+    if (uses > 1) throw InputError(output->string() + ": is an input, and would be overwritten");
+  }
+}
+
+Exit run_command_line(int count, const char* const* arguments) {
+  CLI::App app("Etude: optimal control that learns", "etude");
+  app.set_version_flag("--version", "etude " ETUDE_VERSION);
+  app.require_subcommand(1);
+  app.get_formatter()->column_width(32);
+  app.footer("`etude COMMAND --help` lists a command's options.");
+
+  const std::string chosen = count > 1 ? arguments[1] : "--help";
+  std::unique_ptr<Command> command;
+  std::optional<Flags> flags;
+  std::vector<std::string> names;
+  int threads = 0;
+  for (const Listing& listing : commands) {
+    CLI::App& sub = *app.add_subcommand(listing.name, listing.summary)->footer("");
+    if (names.emplace_back(listing.name) != chosen) continue;
+    command = listing.make();
+    command->declare(flags.emplace(sub));
+    flags->flag("--json", command->json, "Print JSON lines, and nothing else");
+    flags->option("--seed", command->seed, "Seed of all that is drawn at random (default: 0)");
+    flags->option("--threads", threads, "Most threads to use (default: one for each core)");
+  }
+  if (count < 2) throw InputError("a command is needed\n\n" + app.help());
+  if (!flags && !chosen.starts_with('-')) throw InputError(unknown_name("command", chosen, names));
+  try {
+    app.parse(count, arguments);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return Exit::done;
+  } catch (const CLI::ParseError& error) {
+    throw InputError(fmt::format("{}; see `etude {}--help`", error.what(), flags ? chosen + " " : ""));
+  }
+  if (!flags) throw InputError("the command must come first");
+  flags->check_outputs();
+  if (threads > 0) set_thread_limit(threads);
+  return command->run();
+}
+
+}  // namespace etude::cli

@@ -1,0 +1,185 @@
+#include "etude/cli/shared_flags.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "etude/base/files.hpp"
+#include "etude/cli/output.hpp"
+#include "etude/problem/evaluate.hpp"
+#include "etude/problem/file.hpp"
+#include "etude/problem/names.hpp"
+#include "etude/problem/start_files.hpp"
+#include "etude/problem/values.hpp"
+#include "etude/trajectory/cells.hpp"
+
+namespace etude::cli {
+namespace {
+
+double flag_number(std::string_view text) {
+  const double value = evaluate(parse_expression(text), [](const std::string& name) -> double {
+    throw InputError(fmt::format("'{}' is not a number", name));
+  });
+  if (!std::isfinite(value)) throw InputError("the value is not finite");
+  return value;
+}
+
+/// The text up to the first comma that is outside all brackets.
+std::string_view first_item(std::string_view text) {
+  int depth = 0;
+  const auto* const end = std::ranges::find_if(text, [&](char letter) {
+    depth += static_cast<int>(letter == '(') - static_cast<int>(letter == ')');
+    return letter == ',' && depth == 0;
+  });
+  return {text.begin(), end};
+}
+
+template <class Read>
+auto naming_flag(std::string_view flag, std::string_view text, const Read& read) {
+  try {
+    return read();
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{} {}: {}", flag, text, error.what()));
+  }
+}
+
+/// A mistyped title would otherwise leave its state at the default unnoticed.
+void note_unused_columns(const Problem& problem, Columns& columns) {
+  const Layout layout = layout_of(problem);
+  const std::vector<std::string> used = names_set_by(problem, columns);
+  std::vector<std::string> unset = joined({layout.states, layout.signals});
+  std::vector<std::string> unused = names_of(columns.columns);
+  for (const std::string& name : used) {
+    std::erase(unset, name);
+    std::erase(unused, columns.find(name)->name);
+  }
+  if (unset.empty() || unused.empty()) return;
+  print_note(fmt::format("{}: does not set {}; ignored its {}", columns.origin, fmt::join(unset, ", "),
+                         fmt::join(unused, ", ")));
+}
+
+}  // namespace
+
+std::vector<std::pair<std::string, double>> parse_assignments(
+    const std::string& flag, const std::vector<std::string>& texts) {
+  std::vector<std::pair<std::string, double>> values;
+  for (const std::string& text : texts) {
+    for (std::string_view rest = text; !rest.empty();) {
+      const std::string_view item = first_item(rest);
+      rest.remove_prefix(std::min(item.size() + 1, rest.size()));
+      const std::size_t equals = item.find('=');
+      values.emplace_back(trimmed(item.substr(0, equals)), naming_flag(flag, text, [&] {
+        if (equals == std::string_view::npos) throw InputError("it must be name=value");
+        return flag_number(item.substr(equals + 1));
+      }));
+    }
+  }
+  return values;
+}
+
+void SetFlags::declare(Flags& flags) {
+  flags.option("--set", texts, "name=value of a parameter, signal or cost weight; repeatable");
+}
+
+std::vector<std::pair<std::string, double>> SetFlags::values() const {
+  return parse_assignments("--set", texts);
+}
+
+void SetFlags::apply(Problem& problem) const {
+  for (const auto& setting : values()) {
+    naming_flag("--set", setting.first, [&] { set_value(problem, setting.first, setting.second); });
+  }
+}
+
+void StartFlags::declare(Flags& flags, bool many) {
+  flags.option("--start", texts, "x=1,y=2; the rest start as [starts] says, a range at its middle");
+  if (!many) return;
+  flags.option("--starts", file, "CSV with a start in each row");
+  flags.exclusive("--start", "--starts");
+}
+
+std::vector<Start> StartFlags::load(const Problem& problem) const {
+  if (!file.empty()) {
+    Columns columns = read_csv(file);
+    note_unused_columns(problem, columns);
+    return make_starts(problem, std::move(columns));
+  }
+  NamedValues given;
+  for (const auto& [name, value] : parse_assignments("--start", texts)) {
+    if (!given.emplace(name, value).second) throw InputError("--start: '" + name + "' is given twice");
+  }
+  if (given.empty()) return {make_start(problem)};
+  return {naming_flag("--start", fmt::to_string(fmt::join(texts, ",")), [&] { return make_start(problem, given); })};
+}
+
+std::vector<std::string> StartFlags::names(const Problem& problem) const {
+  if (!file.empty()) {
+    Columns columns = read_csv(file);
+    return names_set_by(problem, columns);
+  }
+  std::vector<std::string> given;
+  for (const auto& assignment : parse_assignments("--start", texts)) given.push_back(assignment.first);
+  return given;
+}
+
+void SignalFlags::declare(Flags& flags) {
+  flags.option("--signals", file, "CSV with t and the signals' values over time");
+}
+
+SignalSeries SignalFlags::load(const Problem& problem) const {
+  return file.empty() ? SignalSeries() : load_signals(problem, file);
+}
+
+void LogFlags::declare(Flags& flags) {
+  flags.option("--column", columns, "name=EXPRESSION of the file's own columns; repeatable");
+  flags.option("--window", window, "FROM:TO, the seconds to keep, counted from the first stamp");
+  flags.flag("--join", join, "Read the files as streams of one episode");
+}
+
+LogOptions LogFlags::options(Needs needs) const {
+  LogOptions result{.columns = columns, .join = join, .needs = needs};
+  if (window.empty()) return result;
+  naming_flag("--window", window, [&] {
+    const std::size_t colon = window.find(':');
+    if (colon == std::string::npos) throw InputError("it must be FROM:TO, such as 0:11 or 5:");
+    if (colon > 0) result.window.low = flag_number(window.substr(0, colon));
+    if (colon + 1 < window.size()) result.window.high = flag_number(window.substr(colon + 1));
+  });
+  return result;
+}
+
+std::vector<Log> LogFlags::load(const Problem& problem,
+                                const std::vector<std::filesystem::path>& files, Needs needs) const {
+  Logs logs = load_logs(problem, files, options(needs));
+  print_notes(logs.notes);
+  return std::move(logs.episodes);
+}
+
+void print_notes(const std::vector<std::string>& notes) {
+  constexpr std::size_t most = 20;
+  for (const auto& note : std::span(notes).first(std::min(notes.size(), most))) print_note(note);
+  if (notes.size() > most) print_note(fmt::format("and {} more such notes", notes.size() - most));
+}
+
+void PlantFlags::declare(Flags& flags) {
+  flags.option("--plant", file, "Plant file that stands in for the real system");
+  flags.option("--plant-command", command, "Command that speaks JSON lines for the real system");
+  flags.option("--plant-timeout", options.timeout, "Seconds to wait for its reply to a step");
+  flags.exclusive("--plant", "--plant-command");
+}
+
+std::unique_ptr<Plant> PlantFlags::open(const Problem& problem, std::uint64_t seed) const {
+  if (!given()) throw InputError("a plant is needed: give --plant FILE or --plant-command COMMAND");
+  if (file.empty()) return process_plant(problem, command, options);
+  const Problem plant = load_plant(file);
+  return naming_flag("--plant", file.string(), [&] { return simulated_plant(problem, plant, seed); });
+}
+
+void OutputFlag::declare(Flags& flags, const std::string& help, const std::string& name) {
+  flags.output(name, file, help);
+}
+
+void OutputFlag::write(std::string_view bytes) const { write_file(file, bytes); }
+
+}  // namespace etude::cli

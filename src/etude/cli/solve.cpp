@@ -1,0 +1,102 @@
+#include <fmt/core.h>
+
+#include "etude/cli/commands.hpp"
+#include "etude/cli/output.hpp"
+#include "etude/cli/shared_flags.hpp"
+#include "etude/practice/batch.hpp"
+
+namespace etude::cli {
+namespace {
+
+void print_iteration(const Iteration& line) {
+  if (line.number == 0) {
+    print_note("iteration            cost  violation  optimality   barrier      step  regularisation");
+  }
+  print_note(fmt::format("{:9}  {:14.8g}  {:9.2e}  {:10.2e}  {:8.1e}  {:8.2e}  {:14.1e}{}", line.number,
+                         line.cost, line.violation, line.optimality, line.barrier, line.step,
+                         line.regularisation, line.exact_hessian ? "  exact Hessian" : ""));
+}
+
+class Solve final : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.required("SOURCE", source_, "Problem file or experience");
+    start_.declare(flags);
+    flags.option("--draw", draws_, "Draw this many starts from [starts]");
+    flags.exclusive("--draw", "--start");
+    flags.exclusive("--draw", "--starts");
+    flags.flag("--gains", options_.gains, "Plan for feedback, and add its gains to --out");
+    set_.declare(flags);
+    signals_.declare(flags);
+    out_.declare(flags, "Write the usable plans as CSV");
+    flags.option("--tolerance", options_.solver.tolerance, "Tolerance on optimality");
+    flags.option("--max-iterations", options_.solver.max_iterations, "Most iterations for a start");
+    flags.option("--time-limit", options_.solver.time_limit, "Most seconds for a start");
+    flags.flag("--verbose", verbose_, "Log each iteration on standard error");
+  }
+
+  Exit run() override {
+    Source source(source_, set_.values());
+    const Problem& problem = source.problem();
+    const std::vector<Start> starts = chosen_starts(problem);
+    const bool many = draws_ || !start_.file.empty();
+    if (verbose_) options_.solver.log = print_iteration;
+
+    std::vector<Record> rows;
+    std::vector<Plan> kept;
+    std::vector<int> usable;
+    const auto take = [&](std::size_t index, Plan plan) {
+      rows.push_back(row_of(plan, many ? Record().add("episode", index) : Record()));
+      if (!plan.adapted && !plan.summary.usable) return;
+      usable.push_back(static_cast<int>(index));
+      if (out_.given()) kept.push_back(std::move(plan));
+    };
+    plan_each(source, starts, options_, signals_.load(problem), take, terminal_progress());
+
+    if (!kept.empty()) {
+      out_.write(to_csv(plan_columns(problem, std::move(kept), std::span(usable).first(many ? usable.size() : 0))));
+    } else if (out_.given()) {
+      print_note(fmt::format("no plan is usable, so {} was not written", out_.file.string()));
+    }
+    if (many) {
+      print_table(rows, json);
+    } else {
+      print_record(rows[0], json);
+    }
+    return usable.size() == starts.size() ? Exit::done : Exit::unusable;
+  }
+
+ private:
+  [[nodiscard]] std::vector<Start> chosen_starts(const Problem& problem) const {
+    if (!draws_) return start_.load(problem);
+    if (*draws_ == 0) throw InputError("--draw: it must be at least 1");
+    std::vector<Start> starts(static_cast<std::size_t>(*draws_));
+    for (std::size_t i = 0; i < starts.size(); ++i) starts[i] = draw_start(problem, seed, i);
+    return starts;
+  }
+
+  static Record row_of(const Plan& plan, Record row) {
+    row.add("status", status_of(plan))
+        .add("cost", plan.summary.cost)
+        .add("iterations", plan.summary.iterations)
+        .add("violation", plan.summary.violation)
+        .add("seconds", plan.seconds);
+    if (!plan.message.empty()) row.add("message", plan.message);
+    return row;
+  }
+
+  std::filesystem::path source_;
+  StartFlags start_;
+  std::optional<int> draws_;
+  SetFlags set_;
+  SignalFlags signals_;
+  OutputFlag out_;
+  PlanOptions options_;
+  bool verbose_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> solve_command() { return std::make_unique<Solve>(); }
+
+}  // namespace etude::cli

@@ -1,0 +1,71 @@
+#include "etude/plant/replay.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "etude/plan/simulate.hpp"
+#include "etude/plan/views.hpp"
+
+namespace etude {
+namespace {
+
+Replay replay_of(const Problem& problem, const Trajectory& log, Start start,
+                 std::span<const std::string> given, const SignalSeries& series) {
+  const auto is_given = [&](const std::string& name) { return std::ranges::find(given, name) != given.end(); };
+  for (int i = 0; i < log.states.cols(); ++i) {
+    const std::string& name = problem.states[static_cast<std::size_t>(i)];
+    const bool chosen_by_plan = std::ranges::find(problem.free, name) != problem.free.end();
+    if ((chosen_by_plan || !is_given(name)) && !std::isnan(log.states(0, i))) start.states[i] = log.states(0, i);
+  }
+  Matrix signals = series.sample(start, problem.dt(), log.steps());
+  for (int i = 0; i < signals.cols(); ++i) {
+    if (series.has(i) || log.signals.col(i).hasNaN()) continue;
+    // A start that repeats where a logged signal begins does not freeze it.
+    const bool replaced = is_given(problem.signals[static_cast<std::size_t>(i)].name) &&
+                          start.signals[i] != log.signals(0, i);
+    if (!replaced) signals.col(i) = log.signals.col(i);
+  }
+  start.signals = signals.row(0);
+  return {0, std::move(start), log.controls, std::move(signals)};
+}
+
+}  // namespace
+
+std::vector<Replay> make_replays(const Problem& problem, std::span<const Log> logs,
+                                 std::span<const Start> starts, std::span<const std::string> given,
+                                 const SignalSeries& signals) {
+  std::vector<Replay> replays;
+  for (const Log& log : logs) {
+    const auto add = [&](const Start& start, double number) {
+      replays.push_back(replay_of(problem, log.trajectory, start, given, signals));
+      replays.back().number = static_cast<int>(std::clamp(number, -1e9, 1e9));
+    };
+    const double number = log.number.value_or(0.0);
+    if (starts.size() == 1) {
+      add(starts[0], number);
+    } else if (!log.number) {
+      for (int index = 0; const Start& start : starts) add(start, index++);
+    } else if (number >= 0 && number < static_cast<double>(starts.size())) {
+      add(starts[static_cast<std::size_t>(number)], number);
+    } else {
+      throw InputError(fmt::format("{}: there are only {} starts, numbered from 0", log.origin, starts.size()));
+    }
+  }
+  return replays;
+}
+
+EpisodeResult replay_on(const Model& model, const Replay& replay) {
+  return {simulate(model, replay.start, rows_of(replay.controls), rows_of(replay.signals)), "finished", {}};
+}
+
+EpisodeResult replay_on(const Model& model, Plant& plant, const Replay& replay) {
+  const Rows controls = rows_of(replay.controls);
+  const SignalSeries signals(replay.signals, model.problem().dt());
+  const auto policy = [&](int step, const Observation&) { return Decision{controls[step]}; };
+  return run_episode(model, plant, replay.start, policy,
+                     {controls.rows, static_cast<std::uint64_t>(replay.number), &signals});
+}
+
+}  // namespace etude
