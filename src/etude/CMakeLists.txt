@@ -41,3 +41,9 @@ etude_folder(imitate PUBLIC etude_plan)
 
 etude_folder(control PUBLIC etude_practice PRIVATE nlohmann_json::nlohmann_json)
 include(${PROJECT_SOURCE_DIR}/cmake/export_kit.cmake)
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(etude ${cli_sources})
+target_compile_definitions(etude PRIVATE ETUDE_VERSION="${PROJECT_VERSION}")
+target_compile_options(etude PRIVATE -O1)  # it does no heavy work, and so compiles sooner
+target_link_libraries(etude PRIVATE etude_practice etude_imitate etude_control CLI11::CLI11
+                                    nlohmann_json::nlohmann_json)

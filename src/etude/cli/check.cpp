@@ -27,7 +27,8 @@ Record description_of(const Problem& problem) {
       .add("dt", problem.dt())
       .add("weights", weights)
       .add("bounds", bounded)
-      .add("constraints", joined({names_of(problem.path_constraints), names_of(problem.terminal_constraints)}))
+      .add("constraints",
+           joined({names_of(problem.path_constraints), names_of(problem.terminal_constraints)}))
       .add("stops", names_of(problem.stops));
   return record;
 }
@@ -45,13 +46,16 @@ class Check final : public Command {
     Record record = description_of(problem);
     if (source.experience() != nullptr) {
       record.add("episodes", source.experience()->episode_count());
-      print_findings(record, source.method().findings(), json);
+      add_findings(record, source.method().findings(), json);
+      print_record(record, json);
       return Exit::done;
     }
     static_cast<void>(draw_start(problem, seed, 0));  // `require` must be possible to meet
     Record parameters;
-    for (const Parameter& parameter : problem.parameters) parameters.add(parameter.name, parameter.value);
-    for (const Parameter& delay : problem.delays) parameters.add(delay_name(delay.name), delay.value);
+    for (const Parameter& parameter : problem.parameters)
+      parameters.add(parameter.name, parameter.value);
+    for (const Parameter& delay : problem.delays)
+      parameters.add(delay_name(delay.name), delay.value);
     print_record(record.add("parameters", parameters), json);
     return Exit::done;
   }

@@ -20,7 +20,8 @@ namespace {
 namespace fs = std::filesystem;
 
 template <class T>
-constexpr bool is_list = std::is_same_v<T, std::vector<std::string>> || std::is_same_v<T, std::vector<fs::path>>;
+constexpr bool is_list =
+    std::is_same_v<T, std::vector<std::string>> || std::is_same_v<T, std::vector<fs::path>>;
 
 template <class T>
 void read_value(const std::string& name, const std::string& text, T& value) {
@@ -60,7 +61,8 @@ CLI::Option* add_value(CLI::App& app, const std::string& name, T& value, const s
     option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
     if (positional) option->expected(1, -1)->allow_extra_args();
   } else if constexpr (std::is_arithmetic_v<T>) {
-    if (value > 0 && std::isfinite(static_cast<double>(value))) option->default_str(fmt::format("{}", value));
+    if (value > 0 && std::isfinite(static_cast<double>(value)))
+      option->default_str(fmt::format("{}", value));
   }
   return option;
 }
@@ -78,7 +80,7 @@ void Flags::option(const std::string& name, T& value, const std::string& help) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type
-#define ETUDE_FLAG_TYPE(T)                                                    \
+#define ETUDE_FLAG_TYPE(T)                                                   \
   template void Flags::required(const std::string&, T&, const std::string&); \
   template void Flags::option(const std::string&, T&, const std::string&)
 // NOLINTEND(bugprone-macro-parentheses)
@@ -93,17 +95,21 @@ ETUDE_FLAG_TYPE(std::vector<std::string>);
 ETUDE_FLAG_TYPE(std::vector<fs::path>);
 
 void Flags::flag(const std::string& name, bool& value, const std::string& help) {
-  app_->add_flag_callback(name, [&value] { value = true; }, help);
+  app_->add_flag_callback(
+      name, [&value] { value = true; }, help);
 }
 
 void Flags::choice(const std::string& name, std::string& value,
                    const std::vector<std::string>& choices, const std::string& help) {
   std::string list;
   for (const std::string& choice : choices) list += (list.empty() ? "" : "|") + choice;
-  add_value(*app_, name, value, help)->type_name(list)->default_str(value)->each([=](const std::string& text) {
-    if (std::ranges::find(choices, text) != choices.end()) return;
-    throw InputError(fmt::format("{}: '{}' is not one of {}", name, text, list));
-  });
+  add_value(*app_, name, value, help)
+      ->type_name(list)
+      ->default_str(value)
+      ->each([=](const std::string& text) {
+        if (std::ranges::find(choices, text) != choices.end()) return;
+        throw InputError(fmt::format("{}: '{}' is not one of {}", name, text, list));
+      });
 }
 
 void Flags::output(const std::string& name, fs::path& value, const std::string& help) {
@@ -157,7 +163,8 @@ Exit run_command_line(int count, const char* const* arguments) {
     app.exit(request);
     return Exit::done;
   } catch (const CLI::ParseError& error) {
-    throw InputError(fmt::format("{}; see `etude {}--help`", error.what(), flags ? chosen + " " : ""));
+    throw InputError(
+        fmt::format("{}; see `etude {}--help`", error.what(), flags ? chosen + " " : ""));
   }
   if (!flags) throw InputError("the command must come first");
   flags->check_outputs();

@@ -13,7 +13,8 @@ using TableColumns = std::vector<Record::Field>;
 std::string aligned(std::string_view text, std::size_t width, bool numeric) {
   // A plant or a file may name things, and must not steer the terminal by doing so.
   std::string cell(text);
-  std::ranges::replace_if(cell, [](unsigned char letter) { return letter < ' '; }, ' ');
+  std::ranges::replace_if(
+      cell, [](unsigned char letter) { return letter < ' '; }, ' ');
   return numeric ? fmt::format("{:>{}}  ", cell, width) : fmt::format("{:<{}}  ", cell, width);
 }
 

@@ -72,7 +72,8 @@ Record& Record::add(std::string key, const std::vector<double>& values) {
 }
 
 Record& Record::add(std::string key, const std::vector<std::string>& values) {
-  return put(std::move(key), "[" + listed(values, json_text) + "]", listed(values, std::identity()), false);
+  return put(std::move(key), "[" + listed(values, json_text) + "]", listed(values, std::identity()),
+             false);
 }
 
 Record& Record::add(std::string key, const Record& value) {

@@ -55,8 +55,8 @@ void note_unused_columns(const Problem& problem, Columns& columns) {
     std::erase(unused, columns.find(name)->name);
   }
   if (unset.empty() || unused.empty()) return;
-  print_note(fmt::format("{}: does not set {}; ignored its {}", columns.origin, fmt::join(unset, ", "),
-                         fmt::join(unused, ", ")));
+  print_note(fmt::format("{}: does not set {}; ignored its {}", columns.origin,
+                         fmt::join(unset, ", "), fmt::join(unused, ", ")));
 }
 
 }  // namespace
@@ -70,9 +70,10 @@ std::vector<std::pair<std::string, double>> parse_assignments(
       rest.remove_prefix(std::min(item.size() + 1, rest.size()));
       const std::size_t equals = item.find('=');
       values.emplace_back(trimmed(item.substr(0, equals)), naming_flag(flag, text, [&] {
-        if (equals == std::string_view::npos) throw InputError("it must be name=value");
-        return flag_number(item.substr(equals + 1));
-      }));
+                            if (equals == std::string_view::npos)
+                              throw InputError("it must be name=value");
+                            return flag_number(item.substr(equals + 1));
+                          }));
     }
   }
   return values;
@@ -107,10 +108,12 @@ std::vector<Start> StartFlags::load(const Problem& problem) const {
   }
   NamedValues given;
   for (const auto& [name, value] : parse_assignments("--start", texts)) {
-    if (!given.emplace(name, value).second) throw InputError("--start: '" + name + "' is given twice");
+    if (!given.emplace(name, value).second)
+      throw InputError("--start: '" + name + "' is given twice");
   }
   if (given.empty()) return {make_start(problem)};
-  return {naming_flag("--start", fmt::to_string(fmt::join(texts, ",")), [&] { return make_start(problem, given); })};
+  return {naming_flag("--start", fmt::to_string(fmt::join(texts, ",")),
+                      [&] { return make_start(problem, given); })};
 }
 
 std::vector<std::string> StartFlags::names(const Problem& problem) const {
@@ -119,7 +122,8 @@ std::vector<std::string> StartFlags::names(const Problem& problem) const {
     return names_set_by(problem, columns);
   }
   std::vector<std::string> given;
-  for (const auto& assignment : parse_assignments("--start", texts)) given.push_back(assignment.first);
+  for (const auto& assignment : parse_assignments("--start", texts))
+    given.push_back(assignment.first);
   return given;
 }
 
@@ -150,7 +154,8 @@ LogOptions LogFlags::options(Needs needs) const {
 }
 
 std::vector<Log> LogFlags::load(const Problem& problem,
-                                const std::vector<std::filesystem::path>& files, Needs needs) const {
+                                const std::vector<std::filesystem::path>& files,
+                                Needs needs) const {
   Logs logs = load_logs(problem, files, options(needs));
   print_notes(logs.notes);
   return std::move(logs.episodes);
@@ -173,7 +178,8 @@ std::unique_ptr<Plant> PlantFlags::open(const Problem& problem, std::uint64_t se
   if (!given()) throw InputError("a plant is needed: give --plant FILE or --plant-command COMMAND");
   if (file.empty()) return process_plant(problem, command, options);
   const Problem plant = load_plant(file);
-  return naming_flag("--plant", file.string(), [&] { return simulated_plant(problem, plant, seed); });
+  return naming_flag("--plant", file.string(),
+                     [&] { return simulated_plant(problem, plant, seed); });
 }
 
 void OutputFlag::declare(Flags& flags, const std::string& help, const std::string& name) {

@@ -67,7 +67,8 @@ class Simulate final : public Command {
       progress("simulating", rows.size(), replays.size());
     }
     if (replays.size() == 1) numbers.clear();
-    if (!trajectories.empty()) out_.write(to_csv(to_columns(layout_of(problem), trajectories, numbers)));
+    if (!trajectories.empty())
+      out_.write(to_csv(to_columns(layout_of(problem), trajectories, numbers)));
     if (replays.size() == 1 && !rows.empty()) {
       print_record(rows[0], json);
     } else {
@@ -86,12 +87,14 @@ class Simulate final : public Command {
   }
 
   /// Returns whether the result is usable.
-  bool describe(const Problem& problem, const Model& model, const EpisodeResult& result, Record& row) const {
+  bool describe(const Problem& problem, const Model& model, const EpisodeResult& result,
+                Record& row) const {
     const Trajectory& trajectory = result.trajectory;
     const double cost = cost_of(model, trajectory).total;
     if (plant_.given()) row.add("outcome", result.outcome);
     Record end;
-    for (int i = 0; const std::string& name : problem.states) end.add(name, trajectory.states(trajectory.steps(), i++));
+    for (int i = 0; const std::string& name : problem.states)
+      end.add(name, trajectory.states(trajectory.steps(), i++));
     row.add("cost", cost).add("steps", trajectory.steps()).add("end", end);
     const std::string fault = plant_.given() ? "" : rollout_fault(problem, trajectory, cost);
     if (!fault.empty()) row.add("message", fault);

@@ -10,11 +10,13 @@ namespace {
 
 void print_iteration(const Iteration& line) {
   if (line.number == 0) {
-    print_note("iteration            cost  violation  optimality   barrier      step  regularisation");
+    print_note(
+        "iteration            cost  violation  optimality   barrier      step  regularisation");
   }
-  print_note(fmt::format("{:9}  {:14.8g}  {:9.2e}  {:10.2e}  {:8.1e}  {:8.2e}  {:14.1e}{}", line.number,
-                         line.cost, line.violation, line.optimality, line.barrier, line.step,
-                         line.regularisation, line.exact_hessian ? "  exact Hessian" : ""));
+  print_note(fmt::format("{:9}  {:14.8g}  {:9.2e}  {:10.2e}  {:8.1e}  {:8.2e}  {:14.1e}{}",
+                         line.number, line.cost, line.violation, line.optimality, line.barrier,
+                         line.step, line.regularisation,
+                         line.exact_hessian ? "  exact Hessian" : ""));
 }
 
 class Solve final : public Command {
@@ -54,7 +56,8 @@ class Solve final : public Command {
     plan_each(source, starts, options_, signals_.load(problem), take, terminal_progress());
 
     if (!kept.empty()) {
-      out_.write(to_csv(plan_columns(problem, std::move(kept), std::span(usable).first(many ? usable.size() : 0))));
+      out_.write(to_csv(plan_columns(problem, std::move(kept),
+                                     std::span(usable).first(many ? usable.size() : 0))));
     } else if (out_.given()) {
       print_note(fmt::format("no plan is usable, so {} was not written", out_.file.string()));
     }

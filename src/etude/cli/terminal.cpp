@@ -20,7 +20,8 @@ constexpr double redraw_seconds = 0.1;
 
 std::string duration_text(double seconds) {
   if (seconds < 100) return fmt::format("{:.0f} s", std::ceil(seconds));
-  return seconds < 6000 ? fmt::format("{:.0f} min", seconds / 60) : fmt::format("{:.1f} h", seconds / 3600);
+  return seconds < 6000 ? fmt::format("{:.0f} min", seconds / 60)
+                        : fmt::format("{:.1f} h", seconds / 3600);
 }
 
 /// Everything that is printed goes through here, so that nothing lands on a progress line.
@@ -62,11 +63,13 @@ class Terminal {
   }
 
  private:
-  [[nodiscard]] std::string progress_line(std::size_t done, std::size_t total, double elapsed) const {
+  [[nodiscard]] std::string progress_line(std::size_t done, std::size_t total,
+                                          double elapsed) const {
     if (total == 0) return fmt::format("{}  {}  {} so far", stage_, done, duration_text(elapsed));
     constexpr std::size_t bar_width = 20;
-    std::string line = fmt::format("{}  [{:{}}]  {}/{}", stage_, std::string(bar_width * done / total, '#'),
-                                   bar_width, done, total);
+    std::string line =
+        fmt::format("{}  [{:{}}]  {}/{}", stage_, std::string(bar_width * done / total, '#'),
+                    bar_width, done, total);
     if (done <= done_at_first_) return line;
     const double each = elapsed / static_cast<double>(done - done_at_first_);
     return line + fmt::format("  {} left", duration_text(each * static_cast<double>(total - done)));

@@ -13,11 +13,14 @@ namespace {
 
 Replay replay_of(const Problem& problem, const Trajectory& log, Start start,
                  std::span<const std::string> given, const SignalSeries& series) {
-  const auto is_given = [&](const std::string& name) { return std::ranges::find(given, name) != given.end(); };
+  const auto is_given = [&](const std::string& name) {
+    return std::ranges::find(given, name) != given.end();
+  };
   for (int i = 0; i < log.states.cols(); ++i) {
     const std::string& name = problem.states[static_cast<std::size_t>(i)];
     const bool chosen_by_plan = std::ranges::find(problem.free, name) != problem.free.end();
-    if ((chosen_by_plan || !is_given(name)) && !std::isnan(log.states(0, i))) start.states[i] = log.states(0, i);
+    if ((chosen_by_plan || !is_given(name)) && !std::isnan(log.states(0, i)))
+      start.states[i] = log.states(0, i);
   }
   Matrix signals = series.sample(start, problem.dt(), log.steps());
   for (int i = 0; i < signals.cols(); ++i) {
@@ -50,14 +53,17 @@ std::vector<Replay> make_replays(const Problem& problem, std::span<const Log> lo
     } else if (number >= 0 && number < static_cast<double>(starts.size())) {
       add(starts[static_cast<std::size_t>(number)], number);
     } else {
-      throw InputError(fmt::format("{}: there are only {} starts, numbered from 0", log.origin, starts.size()));
+      throw InputError(
+          fmt::format("{}: there are only {} starts, numbered from 0", log.origin, starts.size()));
     }
   }
   return replays;
 }
 
 EpisodeResult replay_on(const Model& model, const Replay& replay) {
-  return {simulate(model, replay.start, rows_of(replay.controls), rows_of(replay.signals)), "finished", {}};
+  return {simulate(model, replay.start, rows_of(replay.controls), rows_of(replay.signals)),
+          "finished",
+          {}};
 }
 
 EpisodeResult replay_on(const Model& model, Plant& plant, const Replay& replay) {

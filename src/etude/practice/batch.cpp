@@ -38,9 +38,11 @@ Columns plan_columns(const Problem& problem, std::vector<Plan> plans,
                      std::span<const int> episodes) {
   const Layout layout = layout_of(problem);
   std::vector<Trajectory> trajectories(plans.size());
-  std::ranges::transform(plans, trajectories.begin(), [](Plan& plan) { return std::move(plan.trajectory); });
+  std::ranges::transform(plans, trajectories.begin(),
+                         [](Plan& plan) { return std::move(plan.trajectory); });
   Columns table = to_columns(layout, trajectories, episodes);
-  if (std::ranges::all_of(plans, [](const Plan& plan) { return plan.gains.size() == 0; })) return table;
+  if (std::ranges::all_of(plans, [](const Plan& plan) { return plan.gains.size() == 0; }))
+    return table;
 
   for (Eigen::Index control = 0; control < std::ssize(layout.controls); ++control) {
     for (Eigen::Index state = 0; state < std::ssize(layout.states); ++state) {

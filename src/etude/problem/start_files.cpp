@@ -9,7 +9,8 @@ namespace etude {
 std::vector<std::string> names_set_by(const Problem& problem, Columns& columns) {
   const Layout layout = layout_of(problem);
   std::vector<std::string> names = joined({layout.states, layout.signals});
-  std::erase_if(names, [&](const auto& name) { return column_for(layout, columns, name) == nullptr; });
+  std::erase_if(names,
+                [&](const auto& name) { return column_for(layout, columns, name) == nullptr; });
   if (!names.empty()) return names;
   throw InputError(columns.lacks(layout.states[0]) + ", nor any other state or signal");
 }

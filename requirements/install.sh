@@ -1,0 +1,57 @@
+# `need GROUP...` installs what is missing of requirements/GROUP.apt and requirements/GROUP.txt.
+
+installed() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
+
+as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
+
+# A line may list alternatives, the best first.
+install_system_packages() {
+  local missing=() packages=() choices name
+  while read -r -a choices; do
+    for name in "${choices[@]}"; do installed "$name" && continue 2; done
+    missing+=("${choices[*]}")
+  done < <(sed 's/#.*//; /^ *$/d' "$@")
+  ((${#missing[@]})) || return 0
+
+  say "Installing with apt: ${missing[*]%% *}"
+  as_root apt-get update -qq >&2
+  for choices in "${missing[@]}"; do
+    for name in $choices; do
+      LC_ALL=C apt-cache policy "$name" | grep 'Candidate: [0-9]' >/dev/null && break
+    done
+    packages+=("$name")
+  done
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq -y --no-install-recommends "${packages[@]}" >&2
+}
+
+install_python_packages() {
+  local stamp=.venv/installed-${1##*/}
+  [[ -x $python ]] || { say "Making .venv" && python3 -m venv .venv; }
+  cmp -s "$1" "$stamp" && return
+  say "Installing into .venv:" $(sed 's/#.*//' "$1")
+  "$python" -m pip install --quiet --disable-pip-version-check -r "$1" >&2
+  cp "$1" "$stamp"
+}
+
+first_program() {
+  local name
+  for name; do command -v "$name" && return; done
+  echo "$name"
+}
+
+need() {
+  local group lists=()
+  for group; do [[ ! -f requirements/$group.apt ]] || lists+=("requirements/$group.apt"); done
+  if command -v apt-get >/dev/null; then
+    install_system_packages "${lists[@]}"
+  elif [[ ! -x $python ]]; then
+    say "Without apt, install the equivalents of ${lists[*]} yourself"
+  fi
+  for group; do
+    [[ ! -f requirements/$group.txt ]] || install_python_packages "requirements/$group.txt"
+  done
+  clang_format=$(first_program clang-format{-14,})
+  clang_tidy=$(first_program clang-tidy{-22,})
+  clang=$(first_program clang{-22,})
+}
