@@ -8,7 +8,7 @@
 #include "etude/cli/commands.hpp"
 #include "etude/cli/output.hpp"
 #include "etude/cli/shared_flags.hpp"
-#include "etude/plant/replay.hpp"
+#include "etude/plant/playback.hpp"
 #include "etude/practice/source.hpp"
 
 namespace etude::cli {
@@ -43,7 +43,7 @@ class Simulate final : public Command {
   Exit run() override {
     Source source(source_, set_.values());
     const Problem& problem = source.problem();
-    const std::vector<Replay> replays = load_replays(problem);
+    const std::vector<Playback> playbacks = load_playbacks(problem);
     const auto plant = plant_.given() ? plant_.open(problem, seed) : nullptr;
     const Model model(plant ? problem : source.learned_problem(), {.solver = false});
 
@@ -53,23 +53,24 @@ class Simulate final : public Command {
     std::exception_ptr failure;
     Exit status = Exit::done;
     const Progress progress = terminal_progress();
-    for (const Replay& replay : replays) {
+    for (const Playback& playback : playbacks) {
       if (interrupted()) failure = std::make_exception_ptr(Interrupted());
       if (failure) break;
-      EpisodeResult result = plant ? replay_on(model, *plant, replay) : replay_on(model, replay);
+      EpisodeResult result =
+          plant ? play_back(model, *plant, playback) : play_back(model, playback);
       failure = result.failure;
       if (result.trajectory.time.size() == 0) break;
       Record& row = rows.emplace_back();
-      if (replays.size() > 1) row.add("episode", replay.number);
+      if (playbacks.size() > 1) row.add("episode", playback.number);
       if (!describe(problem, model, result, row)) status = Exit::unusable;
-      numbers.push_back(replay.number);
+      numbers.push_back(playback.number);
       if (out_.given()) trajectories.push_back(std::move(result.trajectory));
-      progress("simulating", rows.size(), replays.size());
+      progress("simulating", rows.size(), playbacks.size());
     }
-    if (replays.size() == 1) numbers.clear();
+    if (playbacks.size() == 1) numbers.clear();
     if (!trajectories.empty())
       out_.write(to_csv(to_columns(layout_of(problem), trajectories, numbers)));
-    if (replays.size() == 1 && !rows.empty()) {
+    if (playbacks.size() == 1 && !rows.empty()) {
       print_record(rows[0], json);
     } else {
       print_table(rows, json);
@@ -79,11 +80,11 @@ class Simulate final : public Command {
   }
 
  private:
-  [[nodiscard]] std::vector<Replay> load_replays(const Problem& problem) const {
+  [[nodiscard]] std::vector<Playback> load_playbacks(const Problem& problem) const {
     const std::vector<Log> logs = logs_.load(problem, controls_, Needs::controls);
     std::vector<std::string> given = start_.names(problem);
     for (const auto& setting : set_.values()) given.push_back(setting.first);
-    return make_replays(problem, logs, start_.load(problem), given, signals_.load(problem));
+    return make_playbacks(problem, logs, start_.load(problem), given, signals_.load(problem));
   }
 
   /// Returns whether the result is usable.

@@ -122,16 +122,18 @@ class EpisodeCutter {
     hold_values(whole_.signals);
   }
 
-  [[nodiscard]] bool is_usable(Eigen::Index row) const {
+  [[nodiscard]] bool has_states(Eigen::Index row) const {
     const auto states = whole_.states.row(row);
-    return (options_.needs == Needs::some_states || !whole_.controls.row(row).hasNaN()) &&
-           (options_.needs == Needs::controls || !states.array().isNaN().all()) &&
+    return (options_.needs == Needs::controls || !states.array().isNaN().all()) &&
            std::ranges::none_of(required_, [&](Eigen::Index j) { return std::isnan(states[j]); });
   }
 
   void add_piece(Eigen::Index begin, Eigen::Index end, Logs& logs) {
-    while (begin < end && !is_usable(begin)) ++begin;
-    while (begin < end && !is_usable(end - 1)) --end;
+    const auto has_controls = [&](Eigen::Index row) {
+      return options_.needs == Needs::some_states || !whole_.controls.row(row).hasNaN();
+    };
+    while (begin < end && !(has_states(begin) && has_controls(begin))) ++begin;
+    while (begin < end && !has_states(end - 1)) --end;
     const Eigen::Index rows = end - begin;
     if (rows < 2) return;
     const bool begins_anew = options_.join || options_.window.low > 0;

@@ -12,7 +12,7 @@
 namespace etude {
 
 /// Controls to roll out, with where they start and the signals at each step.
-struct Replay {
+struct Playback {
   int number;  ///< of the file's episode, or else of the start
   Start start;
   Matrix controls;
@@ -22,11 +22,12 @@ struct Replay {
 /// Pairs logs of controls with starts: an episode takes the start of its number, and a lone episode
 /// or start goes with each of the others. A state or signal that is not among the names `given`
 /// comes from the log if it is there. Throws InputError.
-std::vector<Replay> make_replays(const Problem& problem, std::span<const Log> logs,
-                                 std::span<const Start> starts, std::span<const std::string> given,
-                                 const SignalSeries& signals);
+std::vector<Playback> make_playbacks(const Problem& problem, std::span<const Log> logs,
+                                     std::span<const Start> starts,
+                                     std::span<const std::string> given,
+                                     const SignalSeries& signals);
 
-EpisodeResult replay_on(const Model& model, const Replay& replay);
-EpisodeResult replay_on(const Model& model, Plant& plant, const Replay& replay);
+EpisodeResult play_back(const Model& model, const Playback& playback);
+EpisodeResult play_back(const Model& model, Plant& plant, const Playback& playback);
 
 }  // namespace etude

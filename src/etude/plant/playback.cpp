@@ -1,4 +1,4 @@
-#include "etude/plant/replay.hpp"
+#include "etude/plant/playback.hpp"
 
 #include <fmt/core.h>
 
@@ -11,8 +11,8 @@
 namespace etude {
 namespace {
 
-Replay replay_of(const Problem& problem, const Trajectory& log, Start start,
-                 std::span<const std::string> given, const SignalSeries& series) {
+Playback playback_of(const Problem& problem, const Trajectory& log, Start start,
+                     std::span<const std::string> given, const SignalSeries& series) {
   const auto is_given = [&](const std::string& name) {
     return std::ranges::find(given, name) != given.end();
   };
@@ -36,14 +36,15 @@ Replay replay_of(const Problem& problem, const Trajectory& log, Start start,
 
 }  // namespace
 
-std::vector<Replay> make_replays(const Problem& problem, std::span<const Log> logs,
-                                 std::span<const Start> starts, std::span<const std::string> given,
-                                 const SignalSeries& signals) {
-  std::vector<Replay> replays;
+std::vector<Playback> make_playbacks(const Problem& problem, std::span<const Log> logs,
+                                     std::span<const Start> starts,
+                                     std::span<const std::string> given,
+                                     const SignalSeries& signals) {
+  std::vector<Playback> playbacks;
   for (const Log& log : logs) {
     const auto add = [&](const Start& start, double number) {
-      replays.push_back(replay_of(problem, log.trajectory, start, given, signals));
-      replays.back().number = static_cast<int>(std::clamp(number, -1e9, 1e9));
+      playbacks.push_back(playback_of(problem, log.trajectory, start, given, signals));
+      playbacks.back().number = static_cast<int>(std::clamp(number, -1e9, 1e9));
     };
     const double number = log.number.value_or(0.0);
     if (starts.size() == 1) {
@@ -57,21 +58,21 @@ std::vector<Replay> make_replays(const Problem& problem, std::span<const Log> lo
           fmt::format("{}: there are only {} starts, numbered from 0", log.origin, starts.size()));
     }
   }
-  return replays;
+  return playbacks;
 }
 
-EpisodeResult replay_on(const Model& model, const Replay& replay) {
-  return {simulate(model, replay.start, rows_of(replay.controls), rows_of(replay.signals)),
+EpisodeResult play_back(const Model& model, const Playback& playback) {
+  return {simulate(model, playback.start, rows_of(playback.controls), rows_of(playback.signals)),
           "finished",
           {}};
 }
 
-EpisodeResult replay_on(const Model& model, Plant& plant, const Replay& replay) {
-  const Rows controls = rows_of(replay.controls);
-  const SignalSeries signals(replay.signals, model.problem().dt());
+EpisodeResult play_back(const Model& model, Plant& plant, const Playback& playback) {
+  const Rows controls = rows_of(playback.controls);
+  const SignalSeries signals(playback.signals, model.problem().dt());
   const auto policy = [&](int step, const Observation&) { return Decision{controls[step]}; };
-  return run_episode(model, plant, replay.start, policy,
-                     {controls.rows, static_cast<std::uint64_t>(replay.number), &signals});
+  return run_episode(model, plant, playback.start, policy,
+                     {controls.rows, static_cast<std::uint64_t>(playback.number), &signals});
 }
 
 }  // namespace etude
