@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "etude/compile/formulas.hpp"
 #include "etude/plan/sensing.hpp"
 #include "etude/plan/views.hpp"
 #include "etude/problem/logs.hpp"
@@ -104,26 +105,29 @@ double violation_of(const Model& model, const Trajectory& trajectory) {
   const auto breach = [](const Constraint& rule, double slack) {
     return std::isfinite(rule.penalty) ? 0.0 : rule.equality ? std::abs(slack) : -slack;
   };
+  const std::vector<Constraint>& path = problem.path_constraints;
+  std::vector<bool> on_controls(path.size());
+  for (std::size_t i = 0; i < path.size(); ++i) {
+    on_controls[i] = involves_controls(problem, path[i].slack);
+  }
   Stepper stepper(model.table());
   double worst = 0.0;
-  // The start is a fact, so what is broken there does not count.
-  for (int step = 1; step <= trajectory.steps(); ++step) {
+  const int last = trajectory.steps();
+  for (int step = 0; step <= last; ++step) {
     const auto states = rows_of(trajectory.states)[step];
-    for (std::size_t i = 0; i < states.size(); ++i) {
+    for (std::size_t i = 0; step > 0 && i < states.size(); ++i) {
       if (!task.lower.empty()) worst = std::max(worst, task.lower[step][i] - states[i]);
       if (!task.upper.empty()) worst = std::max(worst, states[i] - task.upper[step][i]);
     }
     if (task.rules.empty()) continue;
-    const auto slacks =
-        stepper
-            .read(model.parameters(), {states, rows_of(trajectory.controls)[step],
-                                       rows_of(trajectory.signals)[step], trajectory.time[step]})
-            .slacks;
-    const bool last = step == trajectory.steps();
-    const auto& rules = last ? problem.terminal_constraints : problem.path_constraints;
-    const std::size_t first = last ? problem.path_constraints.size() : 0;
-    for (std::size_t i = 0; i < rules.size(); ++i) {
-      worst = std::max(worst, breach(rules[i], slacks[first + i]));
+    const Point point{states, rows_of(trajectory.controls)[step], rows_of(trajectory.signals)[step],
+                      trajectory.time[step]};
+    const auto slacks = stepper.read(model.parameters(), point).slacks;
+    for (std::size_t i = 0; i < path.size(); ++i) {
+      if (step != (on_controls[i] ? last : 0)) worst = std::max(worst, breach(path[i], slacks[i]));
+    }
+    for (std::size_t i = 0; step == last && i < problem.terminal_constraints.size(); ++i) {
+      worst = std::max(worst, breach(problem.terminal_constraints[i], slacks[path.size() + i]));
     }
   }
   return worst;

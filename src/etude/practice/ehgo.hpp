@@ -8,8 +8,10 @@
 namespace etude {
 
 struct EhgoOptions {
-  int neighbours = 3;                ///< k
-  double softness = 0.025;           ///< c: a neighbour weighs `exp(-distance / c)`
+  int neighbours = 3;  ///< k
+
+  /// c: a neighbour weighs `exp(-distance / c)`. By default, 7% of the distance across a range.
+  std::optional<double> softness = {};
   std::optional<int> top_rank = {};  ///< r_up; by default, where a GRILC step gains under 5%
 
   // Either of these fixes the metric, and then none is learned.

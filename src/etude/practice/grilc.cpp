@@ -54,8 +54,11 @@ Grilc::Grilc(const Model& model, TrustRegion region)
 }
 
 double Grilc::share_used(const Matrix& from, const Matrix& to) const {
-  return ((to - from).cwiseAbs().colwise().maxCoeff().transpose().array() / region_.radius.array())
-      .maxCoeff();
+  double used = 0.0;
+  for (Eigen::Index i = 0; i < to.cols(); ++i) {
+    used = std::max(used, (to.col(i) - from.col(i)).cwiseAbs().maxCoeff() / region_.radius[i]);
+  }
+  return used;
 }
 
 Task Grilc::task_about(const Start& start, const Trajectory& anchor, Rows signals) {

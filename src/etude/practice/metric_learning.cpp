@@ -89,6 +89,7 @@ class MetricLearner {
         nominal_(nominal),
         options_(options),
         seed_(seed),
+        space_(model.problem()),
         stand_ins_(draw_models(model, options.models, seed)),
         workspaces_([&] { return Grilc(model, region); }) {}
 
@@ -120,23 +121,17 @@ class MetricLearner {
   MetricTrials run_trials(int top_rank, const Progress& progress) {
     const std::size_t count = stand_ins_.size() * nominal_.size();
     const Eigen::Index each = Eigen::Index{top_rank + 1} * options_.queries;
-    const StartSpace space(model_.problem());
-    const Vector ones = Vector::Ones(start_widths(model_.problem()).size());
-    Matrix squares(static_cast<Eigen::Index>(count) * each, ones.size());
+    Matrix squares(static_cast<Eigen::Index>(count) * each, start_widths(model_.problem()).size());
     Vector costs = Vector::Constant(squares.rows(), infinity);
     std::atomic<std::size_t> done = 0;
     parallel_for(count, [&](std::size_t i) {
       Rehearsal rehearsal = rehearse(i);
       for (Eigen::Index j = 0; j < each; ++j) {
         if (j > 0 && j % options_.queries == 0) rehearsal.advance();
-        const Start query = draw_start(model_.problem(), seed_,
-                                       query_starts + i * options_.queries + j % options_.queries);
-        const Vector own = space.point(first_sample(rehearsal.best()));
-        const Vector point = space.nearest_image(space.point(query), own, ones);
-        Start start = query;
-        start.states.head(space.states()) = point.head(space.states());
+        const Start own = first_sample(rehearsal.best());
+        const Start start = query_near(own, i * options_.queries + j % options_.queries);
         const Eigen::Index trial = static_cast<Eigen::Index>(i) * each + j;
-        squares.row(trial) = (point - own).array().square();
+        squares.row(trial) = (space_.point(start) - space_.point(own)).array().square();
         if (const auto episode = rehearsal.try_step(start, 1.0)) {
           costs[trial] = cost_of(model_, *episode).total;
         }
@@ -150,6 +145,21 @@ class MetricLearner {
   Rehearsal rehearse(std::size_t i) {
     return {workspaces_.local(), stand_ins_[i % stand_ins_.size()],
             nominal_[i / stand_ins_.size()]};
+  }
+
+  /// A start part of the way from `own` to a drawn one. The metric must tell near neighbours apart,
+  /// and between far ones a rank makes no difference that could be fitted.
+  [[nodiscard]] Start query_near(const Start& own, std::uint64_t number) const {
+    const Vector from = space_.point(own);
+    const Vector to = space_.nearest_image(
+        space_.point(draw_start(model_.problem(), seed_, query_starts + number)), from,
+        Vector::Ones(from.size()));
+    const Vector point = from + Random(seed_, number, "query").uniform(0, 0.5) * (to - from);
+    Start start{own.states, point.tail(own.signals.size())};
+    start.states.head(space_.states()) = point.head(space_.states());
+    for (const auto& parts : space_.quaternions())
+      start.states(parts) /= start.states(parts).norm();
+    return start;
   }
 
   [[nodiscard]] MetricTrials finite_trials(const Matrix& squares, const Vector& costs,
@@ -173,11 +183,18 @@ class MetricLearner {
   std::span<const Trajectory> nominal_;
   const EhgoOptions& options_;
   std::uint64_t seed_;
+  StartSpace space_;
   std::vector<Model> stand_ins_;
   tbb::enumerable_thread_specific<Grilc> workspaces_;
 };
 
 }  // namespace
+
+double range_distance(const Problem& problem, const Metric& metric) {
+  const Eigen::ArrayXd widths = start_widths(problem);
+  const double sum = metric.start_weights.row(0).dot(widths.square().matrix());
+  return sum > 0 ? std::sqrt(sum / static_cast<double>((widths > 0).count())) : 1.0;
+}
 
 Metric fixed_metric(const Problem& problem, const EhgoOptions& options, int top_rank) {
   Metric metric = range_metric(problem, top_rank, options.rank_weight.value_or(0.1));
@@ -209,7 +226,12 @@ LearnedMetric learn_metric(const Model& model, std::span<const Trajectory> nomin
     return result;
   }
   result.trials = learner.run_trials(top_rank, progress);
-  if (result.trials.log_costs.size() > 0) result.metric = fit_metric(result.trials, result.metric);
+  if (result.trials.log_costs.size() == 0) return result;
+  Metric& metric = result.metric = fit_metric(result.trials, result.metric);
+  // The machine may be wrong in ways that no parameter describes, so a nominal trajectory is never
+  // as good as the rehearsals can make it look.
+  double& nominal_weight = metric.rank_weights[top_rank];
+  nominal_weight = std::max(nominal_weight, 0.3 * range_distance(problem, metric) / top_rank);
   return result;
 }
 

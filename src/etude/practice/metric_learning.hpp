@@ -21,6 +21,9 @@ LearnedMetric learn_metric(const Model& model, std::span<const Trajectory> nomin
                            const TrustRegion& region, const EhgoOptions& options,
                            std::uint64_t seed, const Progress& progress);
 
+/// The typical distance across the whole range of one coordinate, at the top rank.
+double range_distance(const Problem& problem, const Metric& metric);
+
 /// `range_metric` with the options' weights. Throws InputError for one that it cannot have.
 Metric fixed_metric(const Problem& problem, const EhgoOptions& options, int top_rank);
 

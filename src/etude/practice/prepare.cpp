@@ -34,7 +34,7 @@ void check_options(const Problem& problem, const PrepareOptions& options) {
   within("damping", damping, 0, 1e9);
   within("threshold", threshold, 1e-12, 1);
   within("neighbours", ehgo.neighbours, 1, 1000);
-  within("softness", ehgo.softness, 1e-9, 1e9);
+  within("softness", ehgo.softness.value_or(1), 1e-9, 1e9);
   within("top rank", ehgo.top_rank.value_or(1), 1, 50);
   within("rank weight", ehgo.rank_weight.value_or(0), 0, 1e9);
   within("models", ehgo.models, 1, 100);
@@ -103,7 +103,9 @@ void prepare_grilc(Experience& experience, const Model& model, std::span<const T
   if (options.method == "ehgo") {
     const LearnedMetric learned =
         learn_metric(model, training, region, options.ehgo, options.seed, options.progress);
-    EhgoQuery{learned.metric, options.ehgo.neighbours, options.ehgo.softness}.save(experience);
+    const double softness =
+        options.ehgo.softness.value_or(0.07 * range_distance(model.problem(), learned.metric));
+    EhgoQuery{learned.metric, options.ehgo.neighbours, softness}.save(experience);
     result.trials = trial_columns(learned);
   }
   result.seconds += stopwatch.seconds();

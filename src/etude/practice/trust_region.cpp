@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "etude/base/error.hpp"
+#include "etude/plan/simulate.hpp"
 #include "etude/plan/views.hpp"
 #include "etude/problem/values.hpp"
 #include "etude/solve/stepper.hpp"
@@ -56,7 +57,10 @@ Vector control_weights(const Model& model, const Trajectory& plan, const Vector&
       if (std::isfinite(weight)) weights[i] += weight / plan.steps();
     }
   }
-  return weights.cwiseMax(0.0);
+  // A control that costs nothing is weighed as if its spread made up a thousandth of the cost.
+  const double cost = 1e-3 * std::abs(cost_of(model, plan).total) / plan.steps();
+  const Eigen::ArrayXd fallback = cost / spread.array().square();
+  return (weights.array() > 1e-4 * fallback).select(weights, fallback);
 }
 
 }  // namespace

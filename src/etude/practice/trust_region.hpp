@@ -8,9 +8,9 @@
 namespace etude {
 
 struct TrustOptions {
-  double trust = 0.3;       ///< the region's radius, in standard deviations of each nominal control
-  double damping = 3.0;     ///< a change of a control costs this many times its running cost
-  double threshold = 1e-4;  ///< GRILC on its own stops at this share of the radius
+  double trust = 3.0;       ///< the region's radius, in standard deviations of each nominal control
+  double damping = 10.0;    ///< a change of a control costs this many times its running cost
+  double threshold = 1e-5;  ///< GRILC on its own stops at this share of the radius
 };
 
 /// How far a GRILC step may go: each control changes by at most `radius`, and pays
