@@ -57,8 +57,8 @@ class Refinement {
     weights_ = survey_.weights();
   }
 
-  void linearise() { folds_ = folds_of(predictor_, fit_.values, fit_.noise, runs_, weights_); }
-  [[nodiscard]] std::span<const Normal> folds() const { return folds_; }
+  void linearise() { linear_ = Linearisation(predictor_, fit_.values, fit_.noise, runs_, weights_); }
+  [[nodiscard]] std::span<const Normal> folds() const { return linear_.folds(); }
 
   [[nodiscard]] std::vector<double> misfits() const { return survey_.misfits(); }
 
@@ -69,54 +69,84 @@ class Refinement {
   /// The negative log-likelihood of an error, if their sum of squares were larger by `excess`. A run
   /// with a low weight counts as one with that much more noise.
   [[nodiscard]] double unlikelihood(double excess) const {
-    double sum = total(&Innovations::loss) + excess;
+    double sum = 0.0;
     double count = 0.0;
     for (std::size_t run = 0; run < runs_.size(); ++run) {
       sum += survey_.runs()[run].volume - survey_.runs()[run].count * std::log(weights_[run]);
       count += survey_.runs()[run].count;
     }
-    return sum / (2 * std::max(count, 1.0));
+    const double ratio = (total(&Innovations::loss) + excess) / std::max(count, 1.0);
+    return (sum / std::max(count, 1.0) + (ratio > 1.0 ? 1 + std::log(ratio) : ratio)) / 2;
   }
 
   /// A Levenberg-Marquardt step. Returns the share of the loss that it removed.
+  ///
+  /// Products of coefficients make narrow, curved valleys, which a straight step soon leaves. A
+  /// second step with the same Jacobian leads back to the floor, and allows far longer strides.
   double descend() {
-    const Structure& structure = predictor_.structure();
-    const int count = structure.count(fit_.level);
-    const Normal normal = sum_of(folds_, fit_.caution);
-    const Room room = room_of(structure, fit_);
-    const Vector diagonal = normal.gram.diagonal().head(count);
-    const double curvature = median_of({diagonal.begin(), diagonal.end()});
+    const int count = predictor_.structure().count(fit_.level);
+    Normal normal = sum_of(folds(), fit_.caution);
+    const Vector moment = normal.moment;
+    const double curvature = 1 + normal.gram.diagonal().head(count).sum() / std::max(count, 1);
     const Eigen::Index rest = fit_.values.size() - count;
     const bool dropping = fit_.values.tail(rest) != fit_.centres.tail(rest);
     const double before = objective(survey_, fit_.values);
     for (int attempt = 0; attempt < 4; ++attempt) {
-      Prior prior = prior_of(structure, fit_);
-      const Vector step =
-          bounded_step(normal, prior, count, fit_.damping * curvature, room.lowest, room.highest);
-      Vector values = fit_.centres;
-      for (int c = 0; c < count; ++c) {
-        const Coefficient& coefficient = structure.coefficients[c];
-        values[c] = std::clamp(fit_.values[c] + step[c] * coefficient.spread,
-                               coefficient.range.low, coefficient.range.high);
+      normal.moment = moment;
+      Trial trial = step_from(fit_.values, normal, fit_.damping * curvature);
+      const double straight = trial.objective;
+      const double foreseen = before + objective(normal.squares_after(trial.step), trial.values) - objective(normal.squares, fit_.values);
+      if (before - straight < 0.8 * (before - foreseen) && before - foreseen > 0.01 * before) {
+        normal.moment = linear_.moment(trial.survey, weights_) / fit_.caution;
+        Trial second = step_from(trial.values, normal, knob("CHORD", 30) * fit_.damping * curvature);
+        if (!(trial.objective < second.objective)) trial = std::move(second);
       }
-      Survey survey(predictor_, values, fit_.noise, runs_);
-      const double after = objective(survey, values);
-      if (knob("DEBUG", 0) > 1) fmt::print(stderr, "    try {:.3g}: {:.5g} -> {:.5g} predicted {:.5g}\n", fit_.damping, before, after, normal.squares_after(step));
-      if (after < before || (dropping && values.allFinite())) {
-        fit_.values = std::move(values);
-        survey_ = std::move(survey);
-        if (attempt == 0) fit_.damping = std::max(fit_.damping / knob("DDOWN", 4), 1e-12);
-        return dropping ? 1.0 : 1 - after / before;
+      if (knob("DEBUG", 0) > 1) fmt::print(stderr, "    try {:.3g}: {:.5g} -> {:.5g} -> {:.5g} predicted {:.5g}\n", fit_.damping, before, straight, trial.objective, foreseen);
+      if (trial.objective < before || (dropping && trial.values.allFinite())) {
+        const double share = (before - trial.objective) / (before - foreseen);
+        fit_.values = std::move(trial.values);
+        survey_ = std::move(trial.survey);
+        fit_.damping = std::max(fit_.damping * (share > 0.5 ? 0.25 : 1.0), 1e-12);
+        return dropping ? 1.0 : 1 - trial.objective / before;
       }
-      if (!(after > 1.001 * before)) break;
-      fit_.damping = std::min(std::max(fit_.damping * 10, 1 / (curvature + 1e-9)), 1.0);
+      if (trial.objective < 1.001 * before) break;
+      fit_.damping = std::min(std::max(fit_.damping * 8, 1 / curvature), 1.0);
     }
     return 0.0;
   }
 
  private:
+  struct Trial {
+    Vector step;
+    Vector values;
+    Survey survey;
+    double objective;
+  };
+
+  [[nodiscard]] Trial step_from(const Vector& start, const Normal& normal, double damping) const {
+    const Structure& structure = predictor_.structure();
+    const int count = structure.count(fit_.level);
+    Fit from = fit_;
+    from.values = start;
+    Prior prior = prior_of(structure, from);
+    const Room room = room_of(structure, from);
+    const Vector step = bounded_step(normal, prior, count, damping, room.lowest, room.highest);
+    Vector values = fit_.centres;
+    for (int c = 0; c < count; ++c) {
+      const Coefficient& coefficient = structure.coefficients[c];
+      values[c] = std::clamp(start[c] + step[c] * coefficient.spread, coefficient.range.low,
+                             coefficient.range.high);
+    }
+    Survey survey(predictor_, values, fit_.noise, runs_);
+    const double value = objective(survey, values);
+    return {step, values, std::move(survey), value};
+  }
+
   [[nodiscard]] double objective(const Survey& survey, const Vector& values) const {
-    double sum = survey.total(&Innovations::loss, weights_) / fit_.caution;
+    return objective(survey.total(&Innovations::loss, weights_) / fit_.caution, values);
+  }
+
+  [[nodiscard]] double objective(double sum, const Vector& values) const {
     for (int c = 0; c < values.size(); ++c) {
       const Coefficient& coefficient = predictor_.structure().coefficients[c];
       sum += std::pow((values[c] - fit_.centres[c]) / coefficient.spread, 2) /
@@ -131,7 +161,7 @@ class Refinement {
   Fit& fit_;
   Survey survey_;
   std::vector<double> weights_;
-  std::vector<Normal> folds_;
+  Linearisation linear_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "etude/learn/dense.hpp"
+#include "etude/learn/knob.hpp"
 
 // Over a stretch of m steps, with d the error of the state at its start, w a steady push on the
 // visible states and v what the mean of the samples adds:
@@ -17,7 +18,7 @@ namespace etude {
 namespace {
 
 /// Squared errors beyond this many times their expectation count less and less.
-constexpr double wild = 25.0;
+const double wild = knob("WILD", 25.0);
 
 /// What the backward pass needs of a stretch. Matrices are transposed, as Stretch has them.
 struct Record {
@@ -45,6 +46,7 @@ class Filter {
   void restart(int sample) {
     state_ = setting_->start;
     covariance_ = noise_->start.asDiagonal();
+    if (run_->time[sample] == 0.0) covariance_.bottomRows(n_ - m_).setZero();
     for (int i = 0; i < m_; ++i) {
       if (std::isnan(run_->states(sample, i))) continue;
       state_[i] = run_->states(sample, i);
@@ -140,7 +142,7 @@ void add_scores(const std::vector<Record>& records, const Trajectory& run, Innov
     later_spread.topLeftCorner(n, n) = spread.topLeftCorner(n, n);
   }
   for (Eigen::Index i = 0; i < n; ++i) {
-    if (i < m && !std::isnan(run.states(0, i))) continue;
+    if (i < m ? !std::isnan(run.states(0, i)) : run.time[0] == 0.0) continue;
     result.seen.start[i] = later[i] * later[i];
     result.expected.start[i] = later_spread(i, i);
   }

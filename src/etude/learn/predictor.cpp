@@ -13,11 +13,11 @@ namespace {
 constexpr int register_width = 8;
 
 /// `to.row(target) += factor * from.row(source)`, for rows of whole registers.
-void add_row(Matrix& to, int target, double factor, const Matrix& from, int source) {
+[[gnu::always_inline]] inline void add_row(Matrix& to, int target, double factor, const Matrix& from, int source) {
   using Chunk = Eigen::Array<double, register_width, 1>;
   double* out = &to(target, 0);
   const double* in = &from(source, 0);
-  for (Eigen::Index i = 0; i < to.cols(); i += register_width) {
+  for (Eigen::Index i = 0, width = to.cols(); i < width; i += register_width) {
     Eigen::Map<Chunk>(out + i) += factor * Eigen::Map<const Chunk>(in + i);
   }
 }

@@ -81,10 +81,10 @@ double median_of(std::vector<double> values, double otherwise) {
 
 bool Scales::suits(const Scales& other) const {
   const auto near = [](const Vector& a, const Vector& b) {
-    return (a.array() < 2 * b.array() && b.array() < 2 * a.array()).all();
+    return (a.array() < 3 * b.array() && b.array() < 3 * a.array()).all();
   };
   return near(spread, other.spread) && near(controls, other.controls) &&
-         ((centre - other.centre).array().abs() < 1.5 * spread.array()).all();
+         ((centre - other.centre).array().abs() < 2 * spread.array()).all();
 }
 
 Scales measure_scales(const Problem& problem, std::span<const Trajectory> runs) {

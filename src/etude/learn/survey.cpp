@@ -3,12 +3,13 @@
 #include <algorithm>
 
 #include "etude/base/threads.hpp"
+#include "etude/learn/knob.hpp"
 
 namespace etude {
 namespace {
 
 constexpr std::size_t fold_count = 4;
-constexpr double poor = 5.0;  ///< times the median misfit
+const double poor = knob("POOR", 5.0);  ///< times the median misfit
 
 Innovations linearised(const Predictor& predictor, const Predictor::Setting& setting,
                        const Noise& noise, const Trajectory& run) {
@@ -68,28 +69,43 @@ Noise Survey::likelier(const Noise& noise, const Noise& floor) const {
   return result;
 }
 
-std::vector<Normal> folds_of(const Predictor& predictor, const Vector& values, const Noise& noise,
-                             std::span<const Trajectory> runs, std::span<const double> weights) {
+Linearisation::Linearisation(const Predictor& predictor, const Vector& values, const Noise& noise,
+                             std::span<const Trajectory> runs, std::span<const double> weights)
+    : folds_(runs.size() == 1 ? fold_count : std::min(fold_count, runs.size()),
+             Normal(values.size())),
+      jacobians_(runs.size()) {
   const Predictor::Setting setting = predictor.at(values);
+  const auto linearise = [&](std::size_t run) {
+    Innovations result = linearised(predictor, setting, noise, runs[run]);
+    jacobians_[run] = result.jacobian.transpose().cast<float>();
+    return result;
+  };
   if (runs.size() == 1) {
-    std::vector<Normal> folds(fold_count, Normal(values.size()));
-    const Innovations all = linearised(predictor, setting, noise, runs[0]);
+    const Innovations all = linearise(0);
     const auto rows = static_cast<std::size_t>(all.errors.size());
     for (std::size_t fold = 0; fold < fold_count; ++fold) {
       const auto first = static_cast<Eigen::Index>(fold * rows / fold_count);
       const auto size = static_cast<Eigen::Index>((fold + 1) * rows / fold_count) - first;
-      folds[fold].add(all.jacobian.middleCols(first, size), all.errors.segment(first, size), 1.0);
+      folds_[fold].add(all.jacobian.middleCols(first, size), all.errors.segment(first, size), 1.0);
     }
-    return folds;
+    return;
   }
-  std::vector<Normal> folds(std::min(fold_count, runs.size()), Normal(values.size()));
-  parallel_for(folds.size(), [&](std::size_t fold) {
-    for (std::size_t run = fold; run < runs.size(); run += folds.size()) {
-      const Innovations one = linearised(predictor, setting, noise, runs[run]);
-      folds[fold].add(one.jacobian, one.errors, weights[run]);
+  parallel_for(folds_.size(), [&](std::size_t fold) {
+    for (std::size_t run = fold; run < runs.size(); run += folds_.size()) {
+      const Innovations one = linearise(run);
+      folds_[fold].add(one.jacobian, one.errors, weights[run]);
     }
   });
-  return folds;
+}
+
+Vector Linearisation::moment(const Survey& survey, std::span<const double> weights) const {
+  Vector sum = Vector::Zero(folds_.front().moment.size());
+  for (std::size_t run = 0; run < jacobians_.size(); ++run) {
+    for (Eigen::Index c = 0; c < sum.size(); ++c) {
+      sum[c] += weights[run] * jacobians_[run].col(c).cast<double>().dot(survey.runs()[run].errors);
+    }
+  }
+  return sum;
 }
 
 }  // namespace etude

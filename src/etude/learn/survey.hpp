@@ -31,9 +31,22 @@ class Survey {
   std::vector<Innovations> runs_;
 };
 
-/// The normal equations of the runs, in folds that can each be held out: whole runs, or quarters of
-/// the only one. Coefficients are in units of their spreads.
-std::vector<Normal> folds_of(const Predictor& predictor, const Vector& values, const Noise& noise,
-                             std::span<const Trajectory> runs, std::span<const double> weights);
+/// A model's errors on the runs, to first order in its coefficients, each in units of its spread.
+class Linearisation {
+ public:
+  Linearisation() = default;
+  Linearisation(const Predictor& predictor, const Vector& values, const Noise& noise,
+                std::span<const Trajectory> runs, std::span<const double> weights);
+
+  /// Parts that can each be held out: whole runs, or quarters of the only one.
+  [[nodiscard]] std::span<const Normal> folds() const { return folds_; }
+
+  /// `J' errors` for the errors at other values of the coefficients.
+  [[nodiscard]] Vector moment(const Survey& survey, std::span<const double> weights) const;
+
+ private:
+  std::vector<Normal> folds_;
+  std::vector<Eigen::MatrixXf> jacobians_;  ///< J of each run; single precision halves the memory
+};
 
 }  // namespace etude

@@ -8,6 +8,7 @@
 #include "etude/learn/knob.hpp"
 #include "etude/plan/simulate.hpp"
 #include "etude/plan/views.hpp"
+#include "etude/practice/adaptation.hpp"
 
 namespace etude {
 
@@ -29,8 +30,7 @@ class LearnedPlanner::Job {
     const Start start = owner_.model_.complete(user);
     Task task = limited(owner_.model_, start, bounds_);
     iterations_ = 0;
-    Plan plan = guide_ ? guided(task, user) : first_plan(planner_, task, user);
-    if (plan.summary.usable) correct(task, plan);
+    Plan plan = guide_ ? guided(task, start, user) : corrected(task, first_plan(planner_, task, user));
     if (plan.summary.usable && gains_) add_gains(task, plan);
     plan.summary.iterations = iterations_;
     plan.seconds = stopwatch.seconds();
@@ -48,6 +48,7 @@ class LearnedPlanner::Job {
   Plan solve(Planner& planner, const Task& task, bool warm = false) {
     PlanOptions options = options_;
     options.warm = warm;
+    if (guide_ && &planner == &planner_) options.solver.max_iterations = 60;
     Plan plan = planner.solve(task, options);
     iterations_ += plan.summary.iterations;
     if (knob("PLANDEBUG", 0) > 0) fmt::print(stderr, "solve {} states warm {}: {} its {} cost {:.6g} {:.2f} ms\n", planner.model().table().states, warm, plan.summary.iterations, to_string(plan.summary.status), plan.summary.cost, plan.seconds * 1e3);
@@ -72,49 +73,51 @@ class LearnedPlanner::Job {
     return second.summary.usable ? second : plan;
   }
 
-  Plan guided(Task& task, const Start& user) {
+  Plan guided(Task& task, const Start& start, const Start& user) {
     StepBounds bounds;
-    const Start start = guide_->model().complete(user);
-    const Plan guide = first_plan(*guide_, limited(guide_->model(), start, bounds), user);
-    if (!guide.summary.usable) return solve(planner_, task);
+    const Start simple_start = guide_->model().complete(user);
+    const Task simple = limited(guide_->model(), simple_start, bounds);
+    const Plan guide = first_plan(*guide_, simple, user);
+    if (!guide.summary.usable) return corrected(task, solve(planner_, task));
 
-    const Trajectory& rough = guide.trajectory;
-    guess_ = simulate(owner_.model_, user, rows_of(rough.controls), task.signals);
-    guess_.states.leftCols(user.states.size()) = rough.states.leftCols(user.states.size());
+    const Matrix& rough = guide.trajectory.controls;
+    const Vector low = owner_.lowest_.cwiseMin(rough.colwise().minCoeff().transpose());
+    const Vector high = owner_.highest_.cwiseMax(rough.colwise().maxCoeff().transpose());
+    const ControlBox support{((low + high) / 2).transpose(), knob("SUPPORT", 1.0) * (high - low)};
+    const Adaptation adapt{*guide_, owner_.model_, start, owner_.correction_};
+    if (const auto plan = knob("ADAPT", 1) > 0 ? adapt(simple, guide, options_) : std::nullopt) {
+      iterations_ += plan->summary.iterations;
+      const auto apart = (plan->trajectory.controls.rowwise() - support.centre.row(0)).cwiseAbs();
+      if ((apart.colwise().maxCoeff().transpose().array() <= support.radius.array()).all()) {
+        return *plan;
+      }
+    }
+    guess_ = with_hidden_states(owner_.model_, start, guide.trajectory);
     task.guess_controls = rows_of(guess_.controls);
     task.guess_states = rows_of(guess_.states);
-    Plan plan = solve(planner_, task);
-
-    const Vector low = owner_.lowest_.cwiseMin(rough.controls.colwise().minCoeff().transpose());
-    const Vector high = owner_.highest_.cwiseMax(rough.controls.colwise().maxCoeff().transpose());
-    const ControlBox support{((low + high) / 2).transpose(), knob("SUPPORT", 0.75) * (high - low)};
-    const auto apart = (plan.trajectory.controls.rowwise() - support.centre.row(0)).cwiseAbs();
-    if (plan.summary.usable &&
-        (apart.colwise().maxCoeff().transpose().array() <= support.radius.array()).all()) {
-      return plan;
-    }
-    Task supported = task;
-    support_bounds_.narrow(supported, support);
-    Plan inside = solve(planner_, supported);
-    if (!inside.summary.usable) return solve(planner_, task);
-    task = supported;
-    return inside;
+    support_bounds_.narrow(task, support);
+    return corrected(task, solve(planner_, task));
   }
 
-  void correct(Task& task, Plan& plan) {
+  Plan corrected(Task& task, Plan plan) {
+    if (!plan.summary.usable) return plan;
     offsets_ = owner_.correction_.offsets(plan.trajectory.states);
-    if (offsets_.size() == 0) return;
+    if (offsets_.size() == 0) return plan;
     task.offsets = rows_of(offsets_);
-    Plan corrected = solve(planner_, task, true);
-    if (!corrected.summary.usable) {
-      task.offsets = {};
-      corrected = solve(planner_, task);
-    }
-    plan = std::move(corrected);
+    plan = solve(planner_, task, true);
+    if (plan.summary.usable) return plan;
+    task.offsets = {};
+    return solve(planner_, task);
   }
 
   void add_gains(Task task, Plan& plan) {
     const ModelTable& table = owner_.model_.table();
+    if (plan.adapted) {
+      task.anchor = {rows_of(plan.trajectory.states), rows_of(plan.trajectory.controls)};
+      task.guess_states = task.anchor.states;
+      task.guess_controls = task.anchor.controls;
+      solve(planner_, task);
+    }
     task.terminal_scale = knob("TSCALE", 1.0);
     plan.gains.resize(task.steps, Eigen::Index{table.controls} * table.states);
     planner_.solver().gains(task, mutable_rows_of(plan.gains));

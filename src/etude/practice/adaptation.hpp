@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+
+#include "etude/learn/correction.hpp"
+#include "etude/plan/planner.hpp"
+
+namespace etude {
+
+/// Adapts a plan of a simple model to a rich one with the same visible states. The simple model is
+/// solved again and again, with what the rich one adds along the last plan as its offsets, until
+/// the plan obeys the rich one. That takes a tenth of the time of optimising on the rich model, and
+/// the optimiser cannot exploit the small wrinkles that any free-form fit has.
+struct Adaptation {
+  Planner& simple;
+  const Model& rich;
+  const Start& start;  ///< with the rich model's hidden states
+  const Correction& correction;
+
+  /// `plan` is the last that `simple` made, for `task`. The result has every state of the rich
+  /// model. There is none if the rounds do not settle.
+  std::optional<Plan> operator()(Task task, Plan plan, PlanOptions options) const;
+};
+
+/// The plan with the rich model's hidden states in place of its own. Given `next`, it writes the
+/// visible states that the rich model expects after each step.
+Trajectory with_hidden_states(const Model& rich, const Start& start, const Trajectory& plan, Matrix* next = nullptr);
+
+}  // namespace etude
