@@ -1,0 +1,49 @@
+#include "etude/learn/score.hpp"
+
+#include <fmt/format.h>
+
+#include "etude/cli/commands.hpp"
+#include "etude/cli/output.hpp"
+#include "etude/cli/shared_flags.hpp"
+#include "etude/practice/source.hpp"
+
+namespace etude::cli {
+namespace {
+
+class ScoreCommand final : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.required("SOURCE", source_, "A problem file, or experience");
+    flags.required("LOG", files_, "Logs to predict");
+    flags.required("--ahead", ahead_, "How far ahead to predict, in seconds");
+    settings_.declare(flags);
+    logs_.declare(flags);
+  }
+
+  Exit run() override {
+    Source source(source_, settings_.values());
+    std::vector<Trajectory> logs;
+    for (Log& log : logs_.load(source.problem(), files_)) logs.push_back(std::move(log.trajectory));
+    const Score result = score(source.learned_problem(), source.problem(), logs, ahead_);
+    Record rms;
+    for (int i = 0; i < result.rms.size(); ++i) rms.add(source.problem().states[i], result.rms[i]);
+    print_record(Record().add("rms", rms).add("ahead", result.ahead).add("windows", result.windows),
+                 json);
+    if (!result.rms.array().isInf().any()) return Exit::done;
+    print_note("a prediction is not finite: the model diverges on this log");
+    return Exit::unusable;
+  }
+
+ private:
+  std::filesystem::path source_;
+  std::vector<std::filesystem::path> files_;
+  double ahead_ = 0.0;
+  SetFlags settings_;
+  LogFlags logs_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> score_command() { return std::make_unique<ScoreCommand>(); }
+
+}  // namespace etude::cli
