@@ -27,6 +27,7 @@ Controller::Controller(const ControllerSetup& setup, double (*clock)(),
       forecast_(setup_, memory),
       inspector_(*setup.model, setup.steps, memory),
       planner_(*setup.model, setup.lookahead, SolveOptions().tolerance, memory),
+      arrival_(setup_, memory),
       filter_(setup_, setup.lookahead, memory),
       margins_(setup.steps + 1, setup.rule_count(), memory),
       expected_(setup.start.begin(), setup.start.end(), memory),
@@ -46,6 +47,7 @@ void Controller::reset(std::span<const double> expected) {
   std::ranges::copy(expected, expected_.begin());
   forecast_.reset();
   planner_.reset();
+  arrival_.reset();
   filter_.reset();
   if (guide_) guide_->reset();
   reply_.stop = -1;
@@ -131,6 +133,19 @@ bool Controller::has_ended() {
   return reply_.kind != Reply::Kind::planned;
 }
 
+int Controller::steps_to_arrival(int remaining) {
+  const bool may_hurry = setup_.method == ControlMethod::automatic && !setup_.receding &&
+                         setup_.model->path_rules > 0 && setup_.model->terminal_rules > 0;
+  const int left = remaining - arrival_.spare();
+  const bool guided = left > setup_.lookahead;
+  const bool is_due = left < 1 || (guided ? guide_->is_stale() : remaining % 3 == 0);
+  if (may_hurry && is_due) {
+    arrival_.review(task(remaining, false), guided ? guide_->planner() : planner_, forecast_,
+                    inspector_);
+  }
+  return remaining - arrival_.spare();
+}
+
 // Ends the near task with the value of all that follows it.
 void Controller::value_the_rest(Task& near, int remaining, const Deadline& deadline) {
   if (!guide_) return;
@@ -174,8 +189,9 @@ void Controller::shrink_terminal_rules(Task& near, int remaining) {
 
 void Controller::do_task(const Deadline& deadline) {
   const int remaining = setup_.steps - (setup_.receding ? 0 : static_cast<int>(step_));
-  Task near = task(std::min(setup_.lookahead, remaining), true);
-  if (near.steps < remaining) value_the_rest(near, remaining, deadline.share(0.5));
+  const int to_arrival = steps_to_arrival(remaining);
+  Task near = task(std::min(setup_.lookahead, to_arrival), true);
+  if (near.steps < to_arrival) value_the_rest(near, to_arrival, deadline.share(0.5));
 
   const Rows radii = forecast_.radii(setup_.reaction);
   const Course expected =
@@ -191,7 +207,10 @@ void Controller::do_task(const Deadline& deadline) {
                     controls_.begin());
   if (!planner_.has_plan()) return;
   if (planner_.breaches().any()) inspector_.inspect(near, planner_.plan(), relaxed_);
-  if (uncertain) keep_escape(std::min(setup_.escape, near.steps), deadline);
+  if (to_arrival < remaining) {  // the task itself has more time
+    std::fill_n(relaxed_.begin() + setup_.model->path_rules, setup_.model->terminal_rules, 0);
+  }
+  if (uncertain) keep_escape(std::min({setup_.escape, setup_.lookahead, remaining}), deadline);
 }
 
 // The plan meets the signals that are expected. Its first control must also leave a way out of the

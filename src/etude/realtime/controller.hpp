@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 
+#include "etude/realtime/arrival.hpp"
 #include "etude/realtime/controller_setup.hpp"
 #include "etude/realtime/estimator.hpp"
 #include "etude/realtime/forecast.hpp"
@@ -82,6 +83,7 @@ class Controller {
   void adapt();
   bool has_ended();
   [[nodiscard]] Task task(int steps, bool terminal);
+  int steps_to_arrival(int remaining);
   void value_the_rest(Task& near, int remaining, const Deadline& deadline);
   void shrink_terminal_rules(Task& near, int remaining);
   void do_task(const Deadline& deadline);
@@ -95,6 +97,7 @@ class Controller {
   Inspector inspector_;
   Replanner planner_;
   std::optional<Guide> guide_;
+  Arrival arrival_;
   SafetyFilter filter_;
   RowStore margins_;
   std::pmr::vector<double> expected_;

@@ -63,4 +63,20 @@ Rows Forecast::radii(int reaction) {
   return uncertain ? Rows(rows) : Rows();
 }
 
+// A signal may turn its present speed any way, but only one that has been seen to change course.
+Rows Forecast::wander(int first, int steps) {
+  const MutableRows rows = radii_.resize(steps + 1);
+  bool uncertain = false;
+  for (int k = 0; k <= steps; ++k) {
+    for (std::size_t i = 0; i < trackers_.size(); ++i) {
+      const int unknown = first + k - known_steps_[i];
+      const double doubt = unknown > 0 ? trackers_[i].doubt(unknown) : 0.0;
+      const double travel = std::abs(trackers_[i].rate()) * std::max(unknown, 0) * setup_->dt();
+      rows[k][i] = std::min(2 * doubt + travel, 20 * doubt);
+      uncertain = uncertain || rows[k][i] > 0.0;
+    }
+  }
+  return uncertain ? Rows(rows) : Rows();
+}
+
 }  // namespace etude

@@ -27,6 +27,9 @@ class Forecast {
   /// answer a change of course. It is empty if all is certain, and lasts until the next call.
   Rows radii(int reaction);
 
+  /// Likewise from step `first` on: how far they may wander, going by their past changes of course.
+  Rows wander(int first, int steps);
+
   /// For each signal, whether it has just broken its declared limits.
   [[nodiscard]] std::span<const std::uint8_t> breached() const { return breached_; }
 

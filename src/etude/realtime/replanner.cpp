@@ -7,7 +7,7 @@ namespace etude {
 namespace {
 
 constexpr int cold_iterations = 300;
-constexpr int warm_iterations = 40;  // past these, a warm solve is most likely infeasible
+constexpr int warm_iterations = 20;  // past these, a warm solve is most likely infeasible
 
 // Penalties, in units of the task's own cost.
 constexpr double terminal_penalty = 1e2;

@@ -6,12 +6,12 @@
 namespace etude {
 
 // Later controls only have to exist. A slight pull towards `[safe]` makes them unique.
-constexpr double continuation_weight = 1e-4;
+constexpr double continuation_weight = 1e-7;
 
 SafetyFilter::SafetyFilter(const ControllerSetup& setup, int max_steps,
                            std::pmr::memory_resource* memory)
     : setup_(&setup),
-      planner_(*setup.model, max_steps, 1e-6, memory),
+      planner_(*setup.model, max_steps, SolveOptions().tolerance, memory),
       trial_(max_steps, setup.model->controls, memory),
       backup_(max_steps, setup.model->controls, memory),
       margins_(max_steps + 1, setup.rule_count(), memory),

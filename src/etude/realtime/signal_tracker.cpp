@@ -77,7 +77,8 @@ void SignalTracker::observe(double time, double value) {
     return;
   }
   samples_ += 1;
-  const double fade = std::max(0.1, 1 / (samples_ - 1));
+  // No filter can know the rate before its second sample, so that error says nothing.
+  const double fade = samples_ < 3 ? 0.0 : std::max(0.1, 1 / (samples_ - 2));
   for (std::size_t i = 0; i < filter_count; ++i) {
     Filter& filter = filters_[i];
     const TrackerGains gains = gains_after(i, samples_);

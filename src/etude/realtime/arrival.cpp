@@ -1,0 +1,61 @@
+#include "etude/realtime/arrival.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace etude {
+
+constexpr int last_stretch = 16;  // steps
+
+Arrival::Arrival(const ControllerSetup& setup, std::pmr::memory_resource* memory)
+    : setup_(&setup), margins_(setup.steps + 1, setup.rule_count(), memory) {}
+
+// Whether the first half of a plan is mostly at the controls' bounds, and so cannot be hastened.
+bool Arrival::is_flat_out(Rows controls) const {
+  const auto lower = setup_->lower.last(controls.columns);
+  const auto upper = setup_->upper.last(controls.columns);
+  const int steps = (controls.rows + 1) / 2;
+  int pressed = 0;
+  for (int k = 0; k < steps; ++k) {
+    bool at_bound = false;
+    for (int i = 0; i < controls.columns; ++i) {
+      const double room = std::min(controls[k][i] - lower[i], upper[i] - controls[k][i]);
+      const double range = upper[i] - lower[i];
+      at_bound = at_bound || room <= 0.02 * (range < infinity ? range : 1e-3);
+    }
+    pressed += at_bound ? 1 : 0;
+  }
+  return pressed > 0.4 * steps;
+}
+
+bool Arrival::is_threatened(Task task, const Course& plan, Forecast& forecast,
+                            Inspector& inspector) {
+  const int first = std::max(plan.controls.rows - last_stretch, 0);
+  task.steps = plan.controls.rows - first;
+  task.start_time += first * setup_->dt();
+  task.signals = task.signals.from(first);
+  const Rows radii = forecast.wander(first, task.steps);
+  if (!inspector.find_margins(task, plan.from(first), radii, margins_)) return false;
+  task.margins = margins_.rows();
+  return inspector.inspect(task, plan.from(first)).margin;
+}
+
+void Arrival::review(Task whole, const Replanner& planner, Forecast& forecast,
+                     Inspector& inspector) {
+  const int left = whole.steps - spare_;
+  const int change = std::max(2, left * 15 / 100);
+  if (left < 1) {  // the episode has gone on past an early arrival, so it tries again
+    spare_ = std::max(whole.steps - last_stretch, 0);
+    return;
+  }
+  if (!planner.has_plan()) return;
+  const Course plan = planner.plan();
+  if (left > last_stretch / 2 && !is_flat_out(plan.controls) &&
+      is_threatened(whole, plan, forecast, inspector)) {
+    spare_ += change;
+  } else if (planner.breaches().terminal) {
+    spare_ = std::max(spare_ - change, 0);
+  }
+}
+
+}  // namespace etude
