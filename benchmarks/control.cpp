@@ -1,11 +1,15 @@
 // What `control.py` measures without a process boundary at each step. Prints one JSON line.
 //
-//     bench_control filter PLANT EPISODES    a random policy, with and without the safety filter
-//     bench_control memory PLANT STEPS       the peak resident memory, early and at the end
+//     bench_control MODE PROBLEM PLANT LOOKAHEAD COUNT [STEPS]
+//
+// time     the steps of COUNT episodes, each step as its quickest of five passes
+// filter   COUNT episodes of a random policy of two controls, with and without the safety filter
+// memory   the peak resident memory, early in COUNT steps and at their end
 
 #include <fmt/format.h>
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <array>
 #include <string>
 #include <vector>
@@ -73,23 +77,49 @@ void measure_memory(Pilot& pilot, Plant& plant, int total) {
              peak_kilobytes());
 }
 
+void measure_filter(Pilot& pilot, Plant& plant, int episodes) {
+  const Tally with = run_random_policy(pilot, plant, episodes, true);
+  fmt::print("{{\"unfiltered\": {}, \"filtered\": {}, \"intervened\": {}, \"seconds\": {}}}\n",
+             run_random_policy(pilot, plant, episodes, false).collisions, with.collisions,
+             1.0 * with.interventions / with.steps, with.seconds / with.steps);
+}
+
+// Every pass does the same work, so its quickest leaves out only the system's interruptions.
+void measure_time(Pilot& pilot, Plant& plant, int episodes, int steps) {
+  ClosedLoopEpisode all;
+  for (int number = 0; number < episodes; ++number) {
+    const auto run = [&] {
+      return run_closed_loop(pilot, plant, draw_start(pilot.problem(), 0, number),
+                             {steps, static_cast<std::uint64_t>(number)});
+    };
+    ClosedLoopEpisode best = run();
+    for (int pass = 1; pass < 5; ++pass) {
+      std::ranges::transform(best.seconds, run().seconds, best.seconds.begin(), std::ranges::min);
+    }
+    all.seconds.insert(all.seconds.end(), best.seconds.begin(), best.seconds.end());
+    all.cost += best.cost;
+    all.unconverged_steps += best.unconverged_steps;
+  }
+  fmt::print("{{\"mean\": {}, \"p99\": {}, \"worst\": {}, \"cost\": {}, \"unconverged\": {}}}\n",
+             all.mean_seconds(), all.seconds_at(0.99), all.seconds_at(1.0), all.cost / episodes,
+             all.unconverged_steps);
+}
+
 }  // namespace
 
 int main(int count, char** words) try {
   const std::vector<std::string> arguments(words, words + count);
-  Source source(ETUDE_ROOT "/examples/problems/moving_agent_safe.toml");
-  const auto plant = simulated_plant(source.problem(), load_plant(arguments.at(2)));
-  const int size = std::stoi(arguments.at(3));
-  if (arguments[1] == "memory") {
-    Pilot pilot(source, {.lookahead = 1.0});
+  Source source(arguments.at(2));
+  const auto plant = simulated_plant(source.problem(), load_plant(arguments.at(3)));
+  Pilot pilot(source, {.lookahead = std::stod(arguments.at(4))});
+  const int size = std::stoi(arguments.at(5));
+  if (arguments[1] == "time") {
+    measure_time(pilot, *plant, size, count > 6 ? std::stoi(arguments[6]) : 0);
+  } else if (arguments[1] == "filter") {
+    measure_filter(pilot, *plant, size);
+  } else {
     measure_memory(pilot, *plant, size);
-    return 0;
   }
-  Pilot pilot(source, {.lookahead = count > 4 ? std::stod(arguments[4]) : 5.0});
-  const Tally with = run_random_policy(pilot, *plant, size, true);
-  fmt::print("{{\"unfiltered\": {}, \"filtered\": {}, \"intervened\": {}, \"seconds\": {}}}\n",
-             run_random_policy(pilot, *plant, size, false).collisions, with.collisions,
-             1.0 * with.interventions / with.steps, with.seconds / with.steps);
   return 0;
 } catch (const std::exception& error) {
   std::fputs(error.what(), stderr);
