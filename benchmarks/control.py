@@ -98,7 +98,9 @@ def show_quadcopter_time() -> None:
     start = problem.draw_start(np.random.default_rng(0))
     loops = [Receding(NlpPeer("fatrop", problem, each)) for each in WARM_SETTINGS["fatrop"]]
     seconds, cost = min(loop.run(start, 100) for loop in loops)
-    print(f"  Fatrop: mean {seconds * 1e6:.0f} us ({seconds / found['mean']:.1f}x), cost {cost:.4f}")
+    print(
+        f"  Fatrop: mean {seconds * 1e6:.0f} us ({seconds / found['mean']:.1f}x), cost {cost:.4f}"
+    )
 
 
 def show_agent_time() -> None:

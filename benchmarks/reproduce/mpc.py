@@ -8,7 +8,16 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from control import WORLDS, arrivals, closed_loop, excess
-from demonstrations import AGENT, ROOT, Table, agent_plans, agent_starts, etude, read_table, write_table
+from demonstrations import (
+    AGENT,
+    ROOT,
+    Table,
+    agent_plans,
+    agent_starts,
+    etude,
+    read_table,
+    write_table,
+)
 
 FIGURES = ROOT / "build/figures"
 START = "--start=x=-0.8,y=-0.7,target_x=0.7,target_y=0.6,hazard_x=0.05,hazard_y=-0.2"
@@ -29,7 +38,11 @@ def learn(folder: Path) -> Path:
 
 
 def draw(axes: Axes, log: Table, title: str, traces: bool = True) -> None:
-    bodies = [("", "agent", "tab:blue"), ("target_", "target", "tab:green"), ("hazard_", "hazard", "tab:red")]
+    bodies = [
+        ("", "agent", "tab:blue"),
+        ("target_", "target", "tab:green"),
+        ("hazard_", "hazard", "tab:red"),
+    ]
     for prefix, label, colour in bodies:
         x, y = log[f"{prefix}x"], log[f"{prefix}y"]
         if traces:
@@ -41,7 +54,9 @@ def draw(axes: Axes, log: Table, title: str, traces: bool = True) -> None:
 
 def save(name: str, rows: list[list[tuple[Table, str]]], first_traces: bool = True) -> None:
     size = (3.2 * len(rows[0]), 3.3 * len(rows))
-    figure, grid = plt.subplots(len(rows), len(rows[0]), figsize=size, squeeze=False, layout="constrained")
+    figure, grid = plt.subplots(
+        len(rows), len(rows[0]), figsize=size, squeeze=False, layout="constrained"
+    )
     for i, row in enumerate(rows):
         for j, (log, title) in enumerate(row):
             draw(grid[i][j], log, title, first_traces or j > 0)
@@ -56,11 +71,22 @@ def draw_figures(learned: Path) -> None:
     save("mpc_figure_1", [[(best, "the start"), (best, "the optimal trajectory")]], False)
 
     def run(plant: Path, method: str, lookahead: float) -> Table:
-        return closed_loop(learned, "--plant", plant, START, "--method", method, "--lookahead", lookahead)
+        return closed_loop(
+            learned, "--plant", plant, START, "--method", method, "--lookahead", lookahead
+        )
 
     methods = ("frozen", "auto")
-    save("mpc_figure_5", [[(run(world, m, 1), f"{m}, {name}") for name, world in WORLDS.items()] for m in methods])
-    save("mpc_figure_6", [[*((run(learned, m, h), f"{m}, {h} s") for h in LOOKAHEADS), (best, "optimal")] for m in methods])
+    save(
+        "mpc_figure_5",
+        [[(run(world, m, 1), f"{m}, {name}") for name, world in WORLDS.items()] for m in methods],
+    )
+    save(
+        "mpc_figure_6",
+        [
+            [*((run(learned, m, h), f"{m}, {h} s") for h in LOOKAHEADS), (best, "optimal")]
+            for m in methods
+        ],
+    )
 
 
 def tabulate(learned: Path) -> None:
@@ -69,12 +95,21 @@ def tabulate(learned: Path) -> None:
     starts = write_table(learned.with_name("s.csv"), agent_starts(100, np.random.default_rng(2)))
     print("reached / collided of 100 starts, and the excess cost in a still world")
     print(f"{'':22}{'lookahead':>10}", *(f"{name:>10}" for name in [*WORLDS, "excess"]))
-    for name, problem, method in [("the paper's", learned, "frozen"), ("auto, with keep-out", safe, "auto")]:
+    for name, problem, method in [
+        ("the paper's", learned, "frozen"),
+        ("auto, with keep-out", safe, "auto"),
+    ]:
         for lookahead in LOOKAHEADS:
             flags = ("--method", method, "--lookahead", lookahead)
-            counts = [arrivals(problem, "--plant", w, "--starts", starts, *flags) for w in WORLDS.values()]
+            counts = [
+                arrivals(problem, "--plant", w, "--starts", starts, *flags) for w in WORLDS.values()
+            ]
             share = excess(problem, starts, *flags)
-            print(f"{name:22}{lookahead:>8} s", *(f"{count:>10}" for count in counts), f"{share:>10.2%}")
+            print(
+                f"{name:22}{lookahead:>8} s",
+                *(f"{count:>10}" for count in counts),
+                f"{share:>10.2%}",
+            )
 
 
 if __name__ == "__main__":

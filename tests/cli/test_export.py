@@ -44,7 +44,18 @@ def served(etude):
 
 def build(*settings):
     flags = "-DCMAKE_CXX_FLAGS_RELEASE=-O1"
-    run("cmake", "-S", "elsewhere", "-B", "built", "-G", "Ninja", "-DCMAKE_UNITY_BUILD=ON", flags, *settings)
+    run(
+        "cmake",
+        "-S",
+        "elsewhere",
+        "-B",
+        "built",
+        "-G",
+        "Ninja",
+        "-DCMAKE_UNITY_BUILD=ON",
+        flags,
+        *settings,
+    )
     run("cmake", "--build", "built")
 
 

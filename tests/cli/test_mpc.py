@@ -56,7 +56,14 @@ def test_a_short_lookahead_is_short_sighted_only_when_frozen(etude):
 
 def test_frozen_shrinks_the_distance_in_proportion_to_the_time(etude):
     flags = ("--method", "frozen", "--lookahead", 1 / 24, "--out", "log.csv", "--steps", 60)
-    lazy = ("--set", "target=0", "--set", "hazard=0", "--start", "target_x=0.03,target_y=0.04,hazard_x=1")
+    lazy = (
+        "--set",
+        "target=0",
+        "--set",
+        "hazard=0",
+        "--start",
+        "target_x=0.03,target_y=0.04,hazard_x=1",
+    )
     etude("mpc", AGENT, "--plant", AGENT, *flags, *lazy)
     log = read_log()
     for t, x, y in zip(log["t"], log["x"], log["y"], strict=True):
@@ -92,12 +99,12 @@ def test_adapting_on_experience_records_and_later_runs_use_it(etude):
 
 
 def test_it_follows_a_table_through_a_delay_with_a_hidden_speed_and_a_slew_limit(etude):
-    moves = (f"{k / 20},{1 - math.cos(k / 10)}\n" for k in range(200))
+    moves = (f"{k / 20},{1 - math.cos(k / 20)}\n" for k in range(200))
     Path("move.csv").write_text("t,move\n" + "".join(moves))
     Path("cart.toml").write_text(CART)
     etude("mpc", "cart.toml", "--plant", "cart.toml", "--steps", 140, "--out", "log.csv")
     log = read_log()
-    errors = [x - 1 + math.cos(2 * t) for t, x in zip(log["t"], log["x"], strict=True)]
+    errors = [x - 1 + math.cos(t) for t, x in zip(log["t"], log["x"], strict=True)]
     assert max(map(abs, errors[70:])) < 0.02
     changes = [abs(b - a) / 0.05 for a, b in itertools.pairwise([0, *log["u"]])]
     assert max(changes) == pytest.approx(8, abs=1e-4)

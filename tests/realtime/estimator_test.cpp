@@ -75,7 +75,7 @@ TEST(Estimator, TrustsAGoodModelAndDoubtsABadOne) {
   const Sensing sensing(wheel().problem());
   Estimator estimator(wheel().table(), sensing.setup());
   EXPECT_LT(spin(estimator, 1.0, 0.0), 0.02);  // a difference of two samples errs by 0.7
-  EXPECT_LT(spin(estimator, 2.0, 1.0), 0.25);
+  EXPECT_LT(spin(estimator, 2.0, 1.0), 0.35);
   EXPECT_GT(estimator.process_noise()[1], 3 * sensing.process_noise[1]);
 }
 

@@ -160,12 +160,18 @@ double Estimator::correct_one(std::size_t state) {
 void Estimator::tune() {
   constexpr double fade = 0.2;
   constexpr double rate = 0.02;
-  for (std::size_t i = 0; i < size_; ++i) {
+  for (std::size_t i = 0; i < states_; ++i) {
     if (!(explained_[i] > 0.0)) continue;
     trend_[i] += fade * ((mean_[i] - prior_[i]) / std::sqrt(explained_[i]) - trend_[i]);
     const double excess = std::min(trend_[i] * trend_[i] * (2.0 - fade) / fade - 1.0, 25.0);
     noise_[i] =
         std::clamp(noise_[i] * (1.0 + rate * excess), 0.1 * stated_noise(i), 1e4 * stated_noise(i));
+  }
+  // An offset keeps its share of its state's noise, and so the speed at which it is learned.
+  for (std::size_t j = states_; j < size_; ++j) {
+    const Unknown& unknown = setup_.unknowns[j - states_];
+    if (unknown.parameter || stated_noise(unknown.index) == 0.0) continue;
+    noise_[j] = unknown.drift * noise_[unknown.index] / stated_noise(unknown.index);
   }
 }
 
