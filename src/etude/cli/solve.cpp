@@ -72,7 +72,7 @@ class Solve final : public Command {
  private:
   [[nodiscard]] std::vector<Start> chosen_starts(const Problem& problem) const {
     if (!draws_) return start_.load(problem);
-    if (*draws_ == 0) throw InputError("--draw: it must be at least 1");
+    if (*draws_ < 1 || *draws_ > 1'000'000) throw InputError("--draw: it must be 1 to 1000000");
     std::vector<Start> starts(static_cast<std::size_t>(*draws_));
     for (std::size_t i = 0; i < starts.size(); ++i) starts[i] = draw_start(problem, seed, i);
     return starts;
