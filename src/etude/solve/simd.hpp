@@ -27,7 +27,13 @@ ETUDE_INLINE Simd from_bits(Mask a) { return __builtin_bit_cast(Simd, a); }
 ETUDE_INLINE Simd abs(Simd a) { return from_bits(bits(a) & ~bits(splat(-0.0))); }
 
 /// `a` where the mask is set and zero elsewhere, even where `a` is NaN.
-ETUDE_INLINE Simd keep(Mask mask, Simd a) { return from_bits(mask & bits(a)); }
+ETUDE_INLINE Simd keep(Mask mask, Simd a) {
+#if defined(__SSE2__) && !defined(__SSE4_1__) && !defined(__clang__)
+  return __builtin_ia32_andpd(from_bits(mask), a);  // GCC 12 crashes on the portable form
+#else
+  return from_bits(mask & bits(a));
+#endif
+}
 
 ETUDE_INLINE Simd sqrt(Simd a) {
 #if defined(__AVX512F__) || !defined(__SSE2__)
