@@ -8,6 +8,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 option(ETUDE_TESTS "Build the tests and benchmarks" OFF)
+option(ETUDE_FUZZ "Build the fuzzers, which needs Clang" OFF)
 
 include(cmake/dependencies.cmake)
 include(cmake/folder.cmake)
@@ -18,4 +19,8 @@ if(ETUDE_TESTS)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(benchmarks)
+endif()
+
+if(ETUDE_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()

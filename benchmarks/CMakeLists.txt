@@ -1,6 +1,7 @@
 # One program for each file: `benchmarks/<name>.cpp` becomes `build/bin/bench_<name>`.
 function(etude_benchmark name)
   add_executable(bench_${name} EXCLUDE_FROM_ALL ${name}.cpp)
+  target_include_directories(bench_${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_definitions(bench_${name} PRIVATE ETUDE_ROOT="${PROJECT_SOURCE_DIR}")
   target_link_libraries(bench_${name} PRIVATE ${ARGN})
   add_dependencies(benchmarks bench_${name})
@@ -10,3 +11,4 @@ etude_benchmark(unseen_starts etude_practice)
 etude_benchmark(learning_curve etude_practice)
 etude_benchmark(control etude_control)
 etude_benchmark(neighbours etude_practice)
+etude_benchmark(logs etude_problem)

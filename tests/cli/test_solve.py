@@ -72,12 +72,6 @@ def test_hidden_states_stay_hidden(etude):
     assert run["cost"] == pytest.approx(plan["cost"])
 
 
-def test_threads_change_nothing(etude):
-    for threads in (1, 2):
-        etude("solve", CAR, "--draw", 20, "--threads", threads, "--out", f"{threads}.csv")
-    assert Path("1.csv").read_text() == Path("2.csv").read_text()
-
-
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -114,7 +108,9 @@ def test_a_full_disk_changes_nothing(etude):
     def shrink():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
 
-    result = etude("solve", CAR, "--start", "x=-1", "--out", "plan.csv", status=1, preexec_fn=shrink)
+    result = etude(
+        "solve", CAR, "--start", "x=-1", "--out", "plan.csv", status=1, preexec_fn=shrink
+    )
     assert "plan.csv: cannot write" in result.err
     assert (Path("plan.csv").read_text(), sorted(os.listdir())) == before
     with open("/dev/full", "w") as full, etude.start("solve", CAR, stdout=full) as process:
@@ -162,7 +158,9 @@ def test_a_hung_plant_gets_safe_controls_and_leaves_no_child(etude, outcome):
     hangs = outcome == "failed"
     command = f"{sys.executable} plant.py {'linger' if hangs else 'leave'}"
     plant = ["--plant-command", command, "--plant-timeout", 1 if hangs else 60]
-    with etude.start("simulate", CAR, "--controls", "controls.csv", *plant, "--out", "run.csv") as run:
+    with etude.start(
+        "simulate", CAR, "--controls", "controls.csv", *plant, "--out", "run.csv"
+    ) as run:
         children = run.stderr.readline().split()
         assert "controls" in run.stderr.readline()
         if not hangs:

@@ -3,6 +3,7 @@
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/parallel_for.h>
 
+#include <future>
 #include <mutex>
 
 #include "etude/base/interrupt.hpp"
@@ -32,10 +33,19 @@ void parallel_ranges(std::size_t count, const std::function<void(std::size_t, st
     body(range.begin(), range.end());
   };
   const tbb::blocked_range<std::size_t> all(0, count);
+  if (count == 0) return;
   if (count == 1) {
     piece(all);  // without the cost of starting threads
   } else {
+#ifdef __SANITIZE_THREAD__
+    // ThreadSanitizer cannot see how a prebuilt oneTBB synchronises, but it can see plain threads.
+    auto first =
+        std::async(std::launch::async, piece, tbb::blocked_range<std::size_t>(0, count / 2));
+    piece({count / 2, count});
+    first.get();
+#else
     tbb::parallel_for(all, piece);
+#endif
   }
 }
 

@@ -1,85 +1,13 @@
 #include "etude/control/protocol.hpp"
 
-#include <fmt/format.h>
-
-#include <limits>
 #include <nlohmann/json.hpp>
 
 #include "etude/base/error.hpp"
-#include "etude/problem/names.hpp"
 
 namespace etude {
 namespace {
 
 using Json = nlohmann::ordered_json;
-using ParsedJson = nlohmann::json;
-
-[[noreturn]] void refuse_type(const std::string& place, const char* wanted,
-                              const ParsedJson& value) {
-  throw InputError(fmt::format("{}: it must be {}, not {}", place, wanted, value.type_name()));
-}
-
-double number_in(const ParsedJson& value, const char* table, const std::string& name) {
-  if (!value.is_number()) refuse_type(table + name, "a number", value);
-  return value.get<double>();
-}
-
-std::vector<double> observed_values(const std::string& name, const ParsedJson& value) {
-  if (value.is_null()) return {std::numeric_limits<double>::quiet_NaN()};
-  if (!value.is_array()) return {number_in(value, "observe.", name)};
-  std::vector<double> values;
-  values.reserve(value.size());
-  for (const ParsedJson& item : value) values.push_back(number_in(item, "observe.", name));
-  return values;
-}
-
-const ParsedJson::object_t& object_in(const ParsedJson& value, const std::string& place) {
-  if (!value.is_object()) refuse_type(place, "an object", value);
-  return value.get_ref<const ParsedJson::object_t&>();
-}
-
-ParsedJson parse_line(std::string_view line) {
-  if (line.size() > max_query_bytes) {
-    throw InputError(fmt::format("the line is longer than {} MB", max_query_bytes >> 20));
-  }
-  const auto check_depth = [](int depth, ParsedJson::parse_event_t, ParsedJson&) {
-    if (depth > 8) throw InputError("the line is nested too deeply");
-    return true;
-  };
-  try {
-    return ParsedJson::parse(line, check_depth);
-  } catch (const ParsedJson::exception& error) {
-    const std::string_view cause = error.what();
-    throw InputError(
-        fmt::format("the line is not JSON: {:.200}", cause.substr(cause.find(' ') + 1)));
-  }
-}
-
-Query query_of(const ParsedJson& line) {
-  Query query;
-  for (const auto& [key, value] : object_in(line, "the line")) {
-    if (key == "t") {
-      query.time = number_in(value, "", key);
-    } else if (key == "reset") {
-      if (!value.is_boolean()) refuse_type(key, "true or false", value);
-      query.reset = value.get<bool>();
-    } else if (key == "observe") {
-      for (const auto& [name, item] : object_in(value, key)) {
-        query.observe[name] = observed_values(name, item);
-      }
-    } else if (key == "request") {
-      query.request.emplace();
-      for (const auto& [name, item] : object_in(value, key)) {
-        (*query.request)[name] = number_in(item, "request.", name);
-      }
-    } else {
-      const std::vector<std::string> keys{"t", "observe", "reset", "request"};
-      throw InputError(unknown_name("key", key, keys));
-    }
-  }
-  if (!line.contains("observe")) throw InputError("observe: it is missing");
-  return query;
-}
 
 Json named_controls(const Problem& problem, std::span<const double> controls) {
   Json named = Json::object();
@@ -92,7 +20,7 @@ Json named_controls(const Problem& problem, std::span<const double> controls) {
 std::string answer_line(Server& server, std::string_view line) {
   Json reply;
   try {
-    const Answer answer = server.answer(query_of(parse_line(line)));
+    const Answer answer = server.answer(parse_query(line));
     reply["controls"] = named_controls(server.problem(), answer.controls);
     reply["status"] = answer.status;
     if (answer.intervened) reply["intervened"] = *answer.intervened;
