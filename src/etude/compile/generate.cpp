@@ -169,8 +169,9 @@ class ModelGenerator {
     }
     const int states = length_of(next_);
     const int products = size_of(ones) * states;
-    const bool vectorised = products > (std::getenv("K_VEC") ? atoi(std::getenv("K_VEC")) : 150);
-    const bool unrolled = products <= (std::getenv("K_UNR") ? atoi(std::getenv("K_UNR")) : 3000) &&
+    // Few products are quickest as scalars in registers, and many are slow to compile unrolled.
+    const bool vectorised = products > 100;
+    const bool unrolled = products <= 2500 &&
                           length_of(path_.z) <= 24;
     ones.push_back(0);  // no array may be empty
     std::vector<Entry> entries = jacobian.entries;

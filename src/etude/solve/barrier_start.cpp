@@ -1,7 +1,6 @@
 #include <cmath>
 
 #include "etude/solve/barrier.hpp"
-#include "etude/solve/knob.hpp"
 
 // Where slacks and duals begin. Inactive lanes hold a slack and a dual of one, and never move.
 
@@ -35,12 +34,11 @@ int Barrier::pairs() const {
 void Barrier::start_cold(double mu) {
   for (const Row& row : rows) {
     const bool inside = !row.is_rule() && row.hard;  // the first guess was put within these
-    const double least = (inside ? 1e-12 : knob("push", 1e-2)) * row.scale;
+    const double least = (inside ? 1e-12 : 1e-2) * row.scale;
     const double room = dual_room(row);
     each_pack(row, [&](Pack& pack, int) {
       Simd slack = row.equality ? Simd{}
-                                : max(max(pack.trial_value, -knob("flip", 1.0) * pack.trial_value),
-                                      splat(least));
+                                : max(abs(pack.trial_value), splat(least));
       if (row.yields) slack = max(slack, splat(2.0 * mu / room));
       if (row.has_surplus()) place(pack.surplus, pack.active, slack, mu / slack);
       if (row.yields) {

@@ -1,12 +1,11 @@
 #include "etude/solve/curvature.hpp"
 
-#include "etude/solve/knob.hpp"
 
 namespace etude {
 namespace {
 
 /// Below this error, Newton's quick finish is worth its cost and its risk.
-#define near_optimum knob("near", 1e-2)
+constexpr double near_optimum = 1e-2;
 
 }  // namespace
 
@@ -17,7 +16,7 @@ void Curvature::reassemble(bool exact) {
 }
 
 bool Curvature::factorise(double mu, double error) {
-  error_ = error;
+  
   regularisation_ = 0.0;
   fell_back_ = false;
   newton_.assemble(exact_);
@@ -51,9 +50,7 @@ bool Curvature::regularise() {
 
 void Curvature::review(double alpha, bool backtracked, double error) {
   if (fell_back_ && (backtracked || alpha < 0.1)) gauss_newton_trusted_ = false;
-  const bool slow =
-      alpha > 0.9 && error < knob("slowerr", 1e-2) && error > knob("slow", 0.5) * error_;
-  exact_ = exact_ || slow || error < knob("close", 0) || ++steps_ >= knob("gnmax", 30);
+  exact_ = exact_ || error < near_optimum || ++steps_ >= 30;
 }
 
 }  // namespace etude

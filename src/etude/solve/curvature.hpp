@@ -38,7 +38,7 @@ class Curvature {
   bool fell_back_ = false;
   bool met_saddle_ = false;
   int steps_ = 0;
-  double error_ = infinity;
+  
   double regularisation_ = 0.0;
   double last_regularisation_ = 0.0;
 };

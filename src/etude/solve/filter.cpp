@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "etude/solve/knob.hpp"
 
 namespace etude {
 namespace {
@@ -44,7 +43,9 @@ bool Filter::accepts(const Merit& present, const Merit& trial, double mu, double
     return objective - present.objective(mu) <= 1e-4 * alpha * slope + round_off(present, mu);
   }
   if (!improves(present, trial, mu)) return false;
-  if (size_ == capacity) std::shift_left(points_.begin(), points_.end(), 1), --size_;
+  if (size_ == capacity) {
+ std::shift_left(points_.begin(), points_.end(), 1);
+ --size_; }
   points_[size_++] = present;
   return true;
 }

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "etude/solve/culprit.hpp"
-#include "etude/solve/knob.hpp"
 #include "etude/solve/rollout.hpp"
 
 namespace etude {
@@ -40,9 +39,9 @@ bool InteriorPoint::start() {
 
   // At first the barrier weighs about as much as the whole cost.
   const Scales& scales = iterate_.scales;
-  first_mu_ = knob("mu0", 1) * std::max({scales.cost, 1e-2 * scales.stiffness, 0.3 * scales.box}) /
+  first_mu_ = std::max({scales.cost, 1e-2 * scales.stiffness, 0.3 * scales.box}) /
               iterate_.steps();
-  mu_ = manner_.warm ? knob("muwarm", 1e-6) * scales.force : first_mu_;
+  mu_ = manner_.warm ? 1e-6 * scales.force : first_mu_;
   for (Barrier& barrier : iterate_.barriers) {
     if (manner_.warm) barrier.start_warm(mu_, scales.force);
     if (!manner_.warm) barrier.start_cold(mu_);
@@ -55,7 +54,7 @@ bool InteriorPoint::start() {
 void InteriorPoint::settle() {
   merit_ = iterate_.measure(0.0);
   complementarity_ = iterate_.accept_multipliers(0.0, 0.0);
-  line_search_.filter.reset(merit_.infeasibility, manner_.bold ? 1e4 : knob("ceiling", 10));
+  line_search_.filter.reset(merit_.infeasibility, manner_.bold ? 1e4 : 10);
   pairs_ = iterate_.barriers[0].pairs() + iterate_.barriers[1].pairs();
   step_ = {};
   short_steps_ = 0;
@@ -68,7 +67,7 @@ double InteriorPoint::cost_size() const {
 
 double InteriorPoint::optimality() const {
   return std::max({error_, complementarity_.sum / cost_size(),
-                   knob("undecided", 0.1) * complementarity_.undecided});
+                   0.1 * complementarity_.undecided});
 }
 
 bool InteriorPoint::solved() const {
@@ -151,7 +150,7 @@ void InteriorPoint::review() {
 
 // Mehrotra's rule: see how far a step for mu = 0 would get, and centre by what it would leave.
 LineSearch::Request InteriorPoint::choose_direction() {
-  const double fraction = std::clamp(1.0 - optimality(), knob("tau", 0.99), 1.0 - 1e-6);
+  const double fraction = std::clamp(1.0 - optimality(), 0.99, 1.0 - 1e-6);
   const Reach probe = newton_.direction();
   if (pairs_ == 0 || mu_held_) return {merit_, probe, mu_, fraction, false};
   const double alpha = longest_step(probe.primal_rate, 1.0);
@@ -163,7 +162,7 @@ LineSearch::Request InteriorPoint::choose_direction() {
                                  0.0, 1.0);
   const double least = 1e-2 * options_.tolerance * options_.tolerance * iterate_.scales.force;
   mu_ = std::max(left * left * sum / pairs_, least);
-  const bool corrector = std::min(alpha, dual_alpha) > knob("corrmin", 0.1) && !step_.backtracked;
+  const bool corrector = std::min(alpha, dual_alpha) > 0.1 && !step_.backtracked;
   newton_.aim(mu_, corrector);
   newton_.sweep(iterate_.dynamics.defects);
   return {merit_, newton_.direction(), mu_, fraction, corrector};
@@ -179,7 +178,7 @@ void InteriorPoint::restore() {
     iterate_.path.trial.copy(iterate_.path.z, iterate_.steps());
     place_start_and_controls(iterate_, inset);
   }
-  if (price_ == 0.0) price_ = knob("price", 10) * std::max(scales.cost, scales.stiffness);
+  if (price_ == 0.0) price_ = 10 * std::max(scales.cost, scales.stiffness);
   go_elastic();
 }
 
@@ -190,7 +189,7 @@ void InteriorPoint::go_elastic() {
   iterate_.dynamics.costates.zero(iterate_.steps());
   iterate_.measure_scales();
   iterate_.fix_weights();
-  mu_ = std::max(knob("murest0", 1) * first_mu_, knob("murest", 1e-3) * price_ / iterate_.steps());
+  mu_ = std::max(first_mu_, 1e-3 * price_ / iterate_.steps());
   for (Barrier& barrier : iterate_.barriers) barrier.make_elastic(mu_, price_);
   settle();
 }

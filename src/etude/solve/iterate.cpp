@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "etude/solve/knob.hpp"
 
 namespace etude {
 namespace {
@@ -131,6 +130,7 @@ void Iterate::measure_scales() {
 
 void Iterate::fix_weights() {
   scales.stiffness = 0.0;
+  scales.box = 0.0;
   for (const Stage* stage : {&path, &end}) {
     for (int j = 0; j < stage->table.variables; ++j) {
       const double bend = largest(*stage, stage->hessian, stage->diagonal[j], j);

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "etude/solve/knob.hpp"
 
 namespace etude {
 
@@ -21,7 +20,7 @@ void Newton::assemble(bool exact) {
     iterate_.end.add_curvature();
   }
   const Scales& scales = iterate_.scales;
-  const double unit = std::max(scales.force, knob("dstiff", 1e-3) * scales.stiffness);
+  const double unit = std::max(scales.force, 1e-3 * scales.stiffness);
   for (Barrier& barrier : iterate_.barriers) barrier.add_to_hessian(unit);
 }
 

@@ -221,12 +221,14 @@ class Riccati {
   static ETUDE_INLINE void value_slope(const double* factors, const double* x, int stride,
                                        double* out) {
     V sum[xv];
-    ETUDE_UNROLL for (int v = 0; v < xv; ++v) sum[v] = vector(factors + layout.value_gradient(), v);
+    ETUDE_UNROLL for (int v = 0; v < xv; ++v) sum[v] = -V{};
     each<0, nx, unrolled>([&](int i) ETUDE_LAMBDA {
       ETUDE_UNROLL for (int v = 0; v < xv; ++v) sum[v] +=
           x[i * stride] * vector(factors + i * xw, v);
     });
-    ETUDE_UNROLL for (int v = 0; v < xv; ++v) vector(out, v) = sum[v];
+    // p comes last, because it is what each step of the backward sweep waits for.
+    const double* p = factors + layout.value_gradient();
+    ETUDE_UNROLL for (int v = 0; v < xv; ++v) vector(out, v) = sum[v] + vector(p, v);
   }
 
   /// k and p, from the factorisation at this step and the value function of the next.

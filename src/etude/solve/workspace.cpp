@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "etude/solve/culprit.hpp"
-#include "etude/solve/knob.hpp"
 #include "etude/solve/rollout.hpp"
 
 namespace etude {
@@ -144,7 +143,7 @@ void Solver::Workspace::search(const Task& task, std::optional<int> shift) {
     return out;
   };
   if (shift) {
-    const Outcome outcome = attempt(task, Guess::warm, knob("warmmax", 100), *shift);
+    const Outcome outcome = attempt(task, Guess::warm, 100, *shift);
     if (ends(outcome) || outcome.summary.status == Status::converged) return;
   }
   for (const Guess kind : {Guess::given, Guess::held, Guess::bold, Guess::shaken}) {
@@ -155,7 +154,7 @@ void Solver::Workspace::search(const Task& task, std::optional<int> shift) {
     const int budget = 2 * (iterations_ - before) + 10;
     if (!outcome.seen_convex && at_saddle()) {
       attempt(task, Guess::shaken, patience);
-    } else if (outcome.met_saddle && kind == Guess::given && knob("second", 1) > 0) {
+    } else if (outcome.met_saddle && kind == Guess::given ) {
       attempt(task, Guess::bold, budget);  // where there may be other minima, a second opinion
     }
     return;
