@@ -1,5 +1,6 @@
 """Fatrop and Ipopt, through CasADi, on compiled functions of one step with exact Hessians."""
 
+import contextlib
 import time
 from dataclasses import dataclass
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import casadi as ca
 import numpy as np
 
-from .native import compile_functions
+from .native import FOLDER, compile_functions
 from .problem import Array, Problem
 
 
@@ -151,8 +152,14 @@ class NlpPeer:
             options[name] |= {"sb": "yes", "nlp_scaling_method": "none"}
         options[name] |= settings or {}
         point = [parts.w, ca.MX.sym("p", parts.contexts.numel())]
-        nlp = {"x": point[0], "p": point[1], "f": functions["f"](*point), "g": functions["g"](*point)}
-        self.solver = ca.nlpsol("solver", name, nlp, options)
+        nlp = {
+            "x": point[0],
+            "p": point[1],
+            "f": functions["f"](*point),
+            "g": functions["g"](*point),
+        }
+        with contextlib.chdir(FOLDER):  # CasADi 3.8 leaves a file where it runs
+            self.solver = ca.nlpsol("solver", name, nlp, options)
 
     def solve(
         self, start: dict[str, float], guess: Array | None = None, now: float = 0.0, **more: Any

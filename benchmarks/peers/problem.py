@@ -83,6 +83,9 @@ class Problem:
         self.names = names = Names(known | {"dt": self.dt}, file.get("define", {}))
 
         self.next = self._integrate(model.get("integrator", "rk4"), model.get("substeps", 1))
+        for quaternion in model.get("quaternions", []):
+            rows = [self.states.index(name) for name in quaternion]
+            self.next[rows] = self.next[rows] / ca.norm_2(self.next[rows])
         self.step = ca.Function("step", [self.x, self.u, self.context], [self.next])
         self.running = self._cost("running")
         self.terminal = self._cost("terminal")

@@ -171,8 +171,7 @@ class ModelGenerator {
     const int products = size_of(ones) * states;
     // Few products are quickest as scalars in registers, and many are slow to compile unrolled.
     const bool vectorised = products > 100;
-    const bool unrolled = products <= 2500 &&
-                          length_of(path_.z) <= 24;
+    const bool unrolled = products <= 2500 && length_of(path_.z) <= 24;
     ones.push_back(0);  // no array may be empty
     std::vector<Entry> entries = jacobian.entries;
     entries.push_back({});

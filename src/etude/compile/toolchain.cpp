@@ -125,7 +125,9 @@ Words share_out(const Source& source) {
 }  // namespace
 
 const std::string& toolchain_identity() {
-  static const std::string identity = fmt::format("{} {} {}", fmt::join(compiler_with({}), " "), run_compiler({"--version"}), processor_features());
+  static const std::string identity =
+      fmt::format("{} {} {}", fmt::join(compiler_with({}), " "), run_compiler({"--version"}),
+                  processor_features());
   return identity;
 }
 

@@ -4,7 +4,6 @@
 #include <numbers>
 #include <type_traits>
 
-
 namespace etude {
 namespace {
 
@@ -70,7 +69,7 @@ void Barrier::try_step(double alpha, Merit& merit) {
     Simd breach_sum{};
     Simd breach_most{};
     const bool equality = row.equality;
-    const bool lifts = row.is_rule() && !equality ;
+    const bool lifts = row.is_rule() && !equality;
     with_pairs(row, [&](auto surplus, auto shortfall) {
       each_pack(row, [&](Pack& pack, int) {
         Simd residual = pack.trial_value;
@@ -145,11 +144,13 @@ void Barrier::add_to_residual() {
 }
 
 // weight = 1 / (surplus / its dual + shortfall / its dual + delta). The proximal term delta lets
-// redundant constraints through, and keeps the recursion's round-off small.
-void Barrier::add_to_hessian(double unit) {
+// redundant constraints through, and keeps the recursion's round-off small. It grows with the gap,
+// because curved equalities that are redundant at the solution contradict each other before it.
+void Barrier::add_to_hessian(double unit, double gap) {
   for (const Row& row : rows) {
     const bool exact = rows.bounds_control(row) && !row.equality;
-    const double delta = exact ? 0.0 : 1e-10 * row.scale * row.scale / unit;
+    const double softness = row.equality ? std::max(1e-10, 1e-6 * gap) : 1e-10;
+    const double delta = exact ? 0.0 : softness * row.scale * row.scale / unit;
     const auto compliance = [](Pair& pair) {
       pair.inverse_dual = 1.0 / pair.dual;
       return pair.slack * pair.inverse_dual;
@@ -194,8 +195,14 @@ void Barrier::correct(double alpha) {
       each_pack(row, [&](Pack& pack, int k) {
         Simd aimed = pack.shift;
         Simd trial = pack.trial_value;
-        if constexpr (surplus) { aimed += pack.surplus.pull; trial -= pack.surplus.trial; }
- if constexpr (shortfall) { aimed -= pack.shortfall.pull; trial += pack.shortfall.trial; }
+        if constexpr (surplus) {
+          aimed += pack.surplus.pull;
+          trial -= pack.surplus.trial;
+        }
+        if constexpr (shortfall) {
+          aimed -= pack.shortfall.pull;
+          trial += pack.shortfall.trial;
+        }
         const Simd change = trial - (1.0 - alpha) * aimed;
         pack.shift += change;
         rows.add_gradient(row, pack, pack.weight * change, stage_.right_side, k);

@@ -62,7 +62,7 @@ class Barrier {
   void add_to_residual();
 
   /// Eliminates the rows from the Newton system: into the Hessian, and into the right side.
-  void add_to_hessian(double unit);
+  void add_to_hessian(double unit, double gap);
   void add_to_right_side(double mu, bool corrector);
 
   /// Makes the right side aim at `alpha` times the residuals that it did, plus the trial point's.

@@ -37,8 +37,7 @@ void Barrier::start_cold(double mu) {
     const double least = (inside ? 1e-12 : 1e-2) * row.scale;
     const double room = dual_room(row);
     each_pack(row, [&](Pack& pack, int) {
-      Simd slack = row.equality ? Simd{}
-                                : max(abs(pack.trial_value), splat(least));
+      Simd slack = row.equality ? Simd{} : max(abs(pack.trial_value), splat(least));
       if (row.yields) slack = max(slack, splat(2.0 * mu / room));
       if (row.has_surplus()) place(pack.surplus, pack.active, slack, mu / slack);
       if (row.yields) {

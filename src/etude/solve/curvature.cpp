@@ -1,6 +1,5 @@
 #include "etude/solve/curvature.hpp"
 
-
 namespace etude {
 namespace {
 
@@ -16,7 +15,6 @@ void Curvature::reassemble(bool exact) {
 }
 
 bool Curvature::factorise(double mu, double error) {
-  
   regularisation_ = 0.0;
   fell_back_ = false;
   newton_.assemble(exact_);
@@ -26,6 +24,7 @@ bool Curvature::factorise(double mu, double error) {
   if (exact_ && gauss_newton_trusted_ && error > near_optimum && iterate_.curved()) {
     reassemble(false);
     fell_back_ = newton_.factorise(0.0);
+    ever_fell_back_ = ever_fell_back_ || fell_back_;
     if (fell_back_) return true;
     gauss_newton_trusted_ = false;
     reassemble(true);

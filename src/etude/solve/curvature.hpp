@@ -27,6 +27,8 @@ class Curvature {
   /// Whether any exact Hessian was not convex: a sign that there may be other minima.
   [[nodiscard]] bool met_saddle() const { return met_saddle_; }
 
+  [[nodiscard]] bool ever_fell_back() const { return ever_fell_back_; }
+
  private:
   void reassemble(bool exact);
   bool regularise();
@@ -36,9 +38,10 @@ class Curvature {
   bool exact_;
   bool gauss_newton_trusted_;
   bool fell_back_ = false;
+  bool ever_fell_back_ = false;
   bool met_saddle_ = false;
   int steps_ = 0;
-  
+
   double regularisation_ = 0.0;
   double last_regularisation_ = 0.0;
 };

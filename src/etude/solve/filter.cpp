@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-
 namespace etude {
 namespace {
 
@@ -33,6 +32,7 @@ void Filter::rebase(const Merit& present, double mu) {
 bool Filter::accepts(const Merit& present, const Merit& trial, double mu, double alpha,
                      double slope) {
   const double objective = trial.objective(mu);
+  hit_ceiling_ = hit_ceiling_ || trial.infeasibility > ceiling_;
   if (!std::isfinite(objective) || !(trial.infeasibility <= ceiling_)) return false;
   for (int i = 0; i < size_; ++i) {
     if (!improves(points_[i], trial, mu)) return false;
@@ -44,8 +44,9 @@ bool Filter::accepts(const Merit& present, const Merit& trial, double mu, double
   }
   if (!improves(present, trial, mu)) return false;
   if (size_ == capacity) {
- std::shift_left(points_.begin(), points_.end(), 1);
- --size_; }
+    std::shift_left(points_.begin(), points_.end(), 1);
+    --size_;
+  }
   points_[size_++] = present;
   return true;
 }

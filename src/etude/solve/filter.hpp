@@ -19,12 +19,16 @@ class Filter {
   /// `slope` is the objective's along the full step. Accepting may remember the present point.
   bool accepts(const Merit& present, const Merit& trial, double mu, double alpha, double slope);
 
+  /// Whether a point was ever refused for its infeasibility alone.
+  [[nodiscard]] bool hit_ceiling() const { return hit_ceiling_; }
+
  private:
   [[nodiscard]] static bool improves(const Merit& old, const Merit& trial, double mu);
 
   static constexpr int capacity = 32;
   std::array<Merit, capacity> points_;
   int size_ = 0;
+  bool hit_ceiling_ = false;
   double ceiling_ = 0.0;
   double nearly_feasible_ = 0.0;
 };

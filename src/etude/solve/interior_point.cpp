@@ -39,8 +39,7 @@ bool InteriorPoint::start() {
 
   // At first the barrier weighs about as much as the whole cost.
   const Scales& scales = iterate_.scales;
-  first_mu_ = std::max({scales.cost, 1e-2 * scales.stiffness, 0.3 * scales.box}) /
-              iterate_.steps();
+  first_mu_ = std::max({scales.cost, 1e-2 * scales.stiffness, 0.3 * scales.box}) / iterate_.steps();
   mu_ = manner_.warm ? 1e-6 * scales.force : first_mu_;
   for (Barrier& barrier : iterate_.barriers) {
     if (manner_.warm) barrier.start_warm(mu_, scales.force);
@@ -66,14 +65,14 @@ double InteriorPoint::cost_size() const {
 }
 
 double InteriorPoint::optimality() const {
-  return std::max({error_, complementarity_.sum / cost_size(),
-                   0.1 * complementarity_.undecided});
+  return std::max({error_, complementarity_.sum / cost_size(), complementarity_.undecided});
 }
 
 bool InteriorPoint::solved() const {
   if (merit_.defect > 0.1 * options_.max_violation || merit_.elastic_gap > 1e-6) return false;
   if (optimality() <= options_.tolerance) {
-    return iterate_.defect_cost() <= options_.tolerance * cost_size();
+    const double uncounted = std::max(0.0, merit_.soft_cost - merit_.penalties);
+    return iterate_.defect_cost() + uncounted <= options_.tolerance * cost_size();
   }
   // Round-off can keep a tight tolerance out of reach. Then a full Newton step changes nothing.
   return step_.alpha == 1.0 && curvature_.regularisation() == 0.0 && error_ > 0.5 * last_error_ &&
@@ -123,7 +122,10 @@ std::optional<Status> InteriorPoint::advance() {
     return bad_number_.kind == Culprit::Kind::none ? Status::stalled : Status::not_finite;
   }
   step_ = line_search_.search(choose_direction());
-  short_steps_ = step_.alpha < 1e-2 ? short_steps_ + 1 : 0;
+  // Equalities that contradict each other allow full steps, which lead nowhere.
+  const double gap = merit_.elastic_gap;
+  const bool stuck = gap > 1e-9 && std::abs(step_.merit.elastic_gap - gap) < 1e-3 * gap;
+  short_steps_ = step_.alpha < 1e-2 || stuck ? short_steps_ + 1 : 0;
   if (step_.alpha == 0.0 || short_steps_ >= 8) {
     if (++restorations_ > 10) return Status::stalled;
     restore();

@@ -33,7 +33,18 @@ class InteriorPoint {
 
   [[nodiscard]] int iterations() const { return iterations_; }
   [[nodiscard]] bool factorised() const { return factorised_; }
-  [[nodiscard]] const Curvature& curvature() const { return curvature_; }
+
+  /// Whether the last step's own Hessian showed the end to be a minimum.
+  [[nodiscard]] bool seen_convex() const {
+    return factorised_ && curvature_.exact() && curvature_.regularisation() == 0.0;
+  }
+
+  /// Whether there may be other minima, and a bold run would have gone another way.
+  [[nodiscard]] bool doubtful() const {
+    return curvature_.ever_fell_back() ||
+           (curvature_.met_saddle() && line_search_.filter.hit_ceiling());
+  }
+
   [[nodiscard]] const Culprit& bad_number() const { return bad_number_; }
 
  private:

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-
 namespace etude {
 namespace {
 
@@ -36,6 +35,7 @@ void Iterate::begin(const Task& task) {
   std::ranges::fill(scale.span(), 1.0);
   std::ranges::fill(defect_weights_.span(), 1.0);
   scales = {};
+  measured_ = {};
 }
 
 void Iterate::rebind(const Task& task) {
@@ -61,6 +61,7 @@ Merit Iterate::measure(double alpha) {
   Merit merit{
       .cost = trial_cost_, .infeasibility = trial_defect_.sum, .defect = trial_defect_.most};
   for (Barrier& barrier : barriers) barrier.try_step(alpha, merit);
+  measured_ = merit;
   return merit;
 }
 
@@ -78,6 +79,7 @@ void Iterate::accept_variables() {
 
 Complementarity Iterate::accept_multipliers(double alpha, double dual_alpha) {
   move_along(dynamics.costates, dynamics.costates, alpha, dynamics.costate_step, steps() - 1);
+  scales.gap = measured_.elastic_gap;
   Complementarity result;
   for (Barrier& barrier : barriers) barrier.accept(alpha, dual_alpha, scales.force, result);
   return result;
@@ -124,8 +126,10 @@ void Iterate::measure_scales() {
   }
   // Near a plan that costs nothing, gradients vanish, and only the stiffness tells what is small.
   const double floor = 1e-8 * scales.stiffness;
-  scales.force = std::max({running, terminal, costate, floor});
   scales.cost = std::max({running * steps(), terminal, floor});
+  // Redundant constraints can make costates of any size, which must not loosen the tolerance.
+  costate = std::min(costate, 100.0 * std::max(scales.cost, measured_.penalties));
+  scales.force = std::max({running, terminal, costate, floor});
 }
 
 void Iterate::fix_weights() {

@@ -12,6 +12,7 @@ struct Scales {
   double force = 1.0;      ///< the largest gradient or costate, times its variable's scale
   double stiffness = 0.0;  ///< the cost's largest second derivative, times its scale squared
   double box = 0.0;        ///< the same for the whole plan, with bounded controls at their bounds
+  double gap = 0.0;        ///< the largest residual of a constraint's equation, over its scale
   double cost = 1.0;       ///< how much the cost alone can change over the variables' scales
 };
 
@@ -71,6 +72,7 @@ class Iterate {
   Dynamics dynamics;
   std::array<Barrier, 2> barriers;  ///< the path's and the end's
   Buffer<double> scale;             ///< each variable's typical size
+
   Scales scales;
 
  private:
@@ -80,6 +82,7 @@ class Iterate {
   const Task* task_ = nullptr;
   Buffer<double> defect_weights_;
   double trial_cost_ = 0.0;
+  Merit measured_;
   Dynamics::Defect trial_defect_;
 };
 

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-
 namespace etude {
 
 Newton::Newton(Iterate& iterate, int max_steps, std::pmr::memory_resource* memory)
@@ -21,7 +20,7 @@ void Newton::assemble(bool exact) {
   }
   const Scales& scales = iterate_.scales;
   const double unit = std::max(scales.force, 1e-3 * scales.stiffness);
-  for (Barrier& barrier : iterate_.barriers) barrier.add_to_hessian(unit);
+  for (Barrier& barrier : iterate_.barriers) barrier.add_to_hessian(unit, scales.gap);
 }
 
 void Newton::aim(double mu, bool corrector) {

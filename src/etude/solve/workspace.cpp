@@ -120,9 +120,7 @@ Solver::Workspace::Outcome Solver::Workspace::attempt(const Task& task, Guess ki
   const bool cut_short = status == Status::time_limit || status == Status::iteration_limit;
   if ((better && status == Status::converged) || (cut_short && (better || first)))
     kept_ = Kept::in_iterate;
-  const Curvature& curvature = method.curvature();
-  return {summary, curvature.met_saddle(),
-          method.factorised() && curvature.exact() && curvature.regularisation() == 0.0};
+  return {summary, method.doubtful(), method.seen_convex()};
 }
 
 // A guess can be stationary by symmetry, as a pendulum that hangs straight down is.
@@ -140,6 +138,7 @@ void Solver::Workspace::search(const Task& task, std::optional<int> shift) {
     const bool out = status == Status::time_limit || status == Status::unbounded ||
                      iterations_ >= options_.max_iterations;
     if (out && result_->status != Status::converged) result_->status = status;
+    if (status == Status::unbounded) result_->usable = false;
     return out;
   };
   if (shift) {
@@ -153,8 +152,9 @@ void Solver::Workspace::search(const Task& task, std::optional<int> shift) {
     if (outcome.summary.status != Status::converged) continue;
     const int budget = 2 * (iterations_ - before) + 10;
     if (!outcome.seen_convex && at_saddle()) {
-      attempt(task, Guess::shaken, patience);
-    } else if (outcome.met_saddle && kind == Guess::given ) {
+      result_->status = Status::stalled;
+      ends(attempt(task, Guess::shaken, patience));
+    } else if (outcome.doubtful && kind == Guess::given) {
       attempt(task, Guess::bold, budget);  // where there may be other minima, a second opinion
     }
     return;

@@ -46,8 +46,8 @@ class Solver::Workspace final : InteriorPoint::Watcher {
 
   struct Outcome {
     Summary summary;
-    bool met_saddle = false;
-    bool seen_convex = false;  ///< its last step showed the end to be a minimum
+    bool doubtful = false;
+    bool seen_convex = false;
   };
 
   std::optional<Status> watch(const Merit& merit) override;

@@ -1,0 +1,79 @@
+"""How `etude solve` scales: first use, a whole process, long horizons, batches and threads."""
+
+import json
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[1]
+PROBLEMS = ROOT / "examples" / "problems"
+PLANAR = ["car", "quadcopter", "quadcopter_box"]
+
+
+@dataclass
+class Run:
+    seconds: float
+    megabytes: float
+    lines: list[dict[str, Any]]
+
+    def total(self, key: str) -> float:
+        return float(sum(line[key] for line in self.lines))
+
+
+def solve(problem: Path, *flags: object) -> Run:
+    command = [ROOT / "build/bin/etude", "solve", problem, "--json", *map(str, flags)]
+    with tempfile.NamedTemporaryFile("r") as peak:
+        began = time.perf_counter()
+        out = subprocess.check_output(["time", "-f", "%M", "-o", peak.name, *command])
+        seconds = time.perf_counter() - began
+        return Run(
+            seconds, int(peak.read()) / 1024, [json.loads(line) for line in out.splitlines()]
+        )
+
+
+def quickest(problem: Path, *flags: object) -> Run:
+    return min((solve(problem, *flags) for _ in range(3)), key=lambda run: run.seconds)
+
+
+def horizons(folder: Path) -> None:
+    print("car, steps   ns per step and iteration   peak MB of the process")
+    for steps in (1, 480, 4800, 48000):
+        problem = folder / f"car_{steps}.toml"
+        base = json.dumps(str(PROBLEMS / "car.toml"))
+        problem.write_text(f"extends = {base}\n[horizon]\nsteps = {steps}\n")
+        solve(problem)
+        run = quickest(problem, "--draw", 20, "--threads", 1)
+        each = run.total("seconds") / run.total("iterations") / steps
+        print(f"{steps:10}{1e9 * each:28.0f}{solve(problem).megabytes:25.1f}")
+
+
+def batches() -> None:
+    print("1000 starts      ms per solve: alone   in one call   on two threads")
+    for name in PLANAR:
+        one, two = (
+            quickest(PROBLEMS / f"{name}.toml", "--draw", 1000, "--threads", n) for n in (1, 2)
+        )
+        print(f"{name:16}{one.total('seconds'):20.3f}{one.seconds:14.3f}{two.seconds:17.3f}")
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for problem in ("car", "quadcopter", "quadrotor3d"):
+            os.environ["ETUDE_CACHE"] = str(folder / "cache")
+            print(f"first use of {problem}: {solve(PROBLEMS / f'{problem}.toml').seconds:.2f} s")
+        runs = [solve(PROBLEMS / "car.toml", "--out", folder / "plan.csv") for _ in range(21)]
+        print(
+            f"a whole process for the car, with its CSV: {1e3 * statistics.median(r.seconds for r in runs):.1f} ms"
+        )
+        horizons(folder)
+        batches()
+
+
+if __name__ == "__main__":
+    main()
