@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "etude/base/random.hpp"
 #include "etude/plan/views.hpp"
 #include "etude/problem/transform.hpp"
 #include "etude/problem/values.hpp"
@@ -48,6 +49,8 @@ class Conditions::Constraints {
     const std::vector<Rule> rules = demonstrator.rules_for(index);
     for (int step = 0; step < trajectory.rows(); ++step) add_step(step, rules, at);
   }
+
+  [[nodiscard]] const Vector& doubt() const { return doubt_; }
 
   /// What is left of each column of `gradients` once multipliers have cancelled all that they can.
   [[nodiscard]] Eigen::MatrixXd remainder(const Eigen::MatrixXd& gradients) const {
@@ -186,11 +189,12 @@ Vector Conditions::least_slacks(int index, const Matrix& trajectory) const {
   return vector_of(slacks);
 }
 
-Matrix Conditions::stationarity(int index, const Matrix& trajectory, const Vector& values) const {
+Eigen::MatrixXd Conditions::gradient_slopes(int index, const Matrix& trajectory,
+                                            const Evaluation& at, const Vector& values) const {
   const Model& model = demonstrator_->model();
   const Unknowns& unknowns = demonstrator_->unknowns();
   const Vector scales = unknowns.scales(values);
-  const Evaluation at = evaluate(index, trajectory, model.parameters());
+
   const Vector gradient = cost_gradient(at, model.parameters());
   Eigen::MatrixXd slopes(gradient.size(), values.size() + 1);
   for (int i = 0; i < values.size(); ++i) {
@@ -204,8 +208,28 @@ Matrix Conditions::stationarity(int index, const Matrix& trajectory, const Vecto
     slopes.col(i) = (there - gradient) / step;
   }
   slopes.rightCols(1) = gradient - slopes.leftCols(values.size()) * values;
-  const Eigen::MatrixXd left = Constraints(*this, index, trajectory, at).remainder(slopes);
-  return left.transpose() * left;
+  return slopes;
+}
+
+Conditions::Stationarity Conditions::stationarity(int index, const Matrix& trajectory,
+                                                  const Vector& values) const {
+  const auto parameters = demonstrator_->model().parameters();
+  const Evaluation at = evaluate(index, trajectory, parameters);
+  const Constraints constraints(*this, index, trajectory, at);
+  Random random(0, index, "stationarity");
+  Matrix shaken = trajectory;
+  for (auto row : shaken.rowwise()) {
+    for (int i = 0; i < variables_; ++i)
+      row[i] += random.uniform(-0.3, 0.3) * constraints.doubt()[i];
+  }
+  const auto size = values.size() + 1;
+  Eigen::MatrixXd slopes(trajectory.size(), 2 * size);
+  slopes << gradient_slopes(index, trajectory, at, values),
+      gradient_slopes(index, shaken, evaluate(index, shaken, parameters), values);
+  slopes.rightCols(size) -= slopes.leftCols(size);
+  const Eigen::MatrixXd left = constraints.remainder(slopes);
+  const Eigen::MatrixXd products = left.transpose() * left;
+  return {products.topLeftCorner(size, size), products.bottomRightCorner(size, size)};
 }
 
 }  // namespace etude

@@ -20,11 +20,14 @@ class Conditions {
   /// The least slack of each lower bound, upper bound and constraint; infinite for an equality.
   [[nodiscard]] Vector least_slacks(int index, const Matrix& trajectory) const;
 
-  /// G such that `[values; 1]' G [values; 1]` is the squared gradient of the Lagrangian, at the
-  /// multipliers that make it least. It is exact where the cost is linear in the values, and to
-  /// first order about `values` elsewhere.
-  [[nodiscard]] Matrix stationarity(int index, const Matrix& trajectory,
-                                    const Vector& values) const;
+  /// Quadratic forms in `[values; 1]`. They are exact where the cost is linear in the values, and
+  /// to first order about the given values elsewhere.
+  struct Stationarity {
+    Matrix miss;  ///< the squared gradient of the Lagrangian, at the multipliers that make it least
+    Matrix noise;  ///< what noise in the trajectory adds to that, up to a factor
+  };
+  [[nodiscard]] Stationarity stationarity(int index, const Matrix& trajectory,
+                                          const Vector& values) const;
 
  private:
   struct Evaluation {
@@ -37,6 +40,10 @@ class Conditions {
                                     std::span<const double> parameters) const;
   [[nodiscard]] Vector cost_gradient(const Evaluation& at,
                                      std::span<const double> parameters) const;
+
+  /// M such that the cost's gradient is `M [values; 1]`.
+  [[nodiscard]] Eigen::MatrixXd gradient_slopes(int index, const Matrix& trajectory,
+                                                const Evaluation& at, const Vector& values) const;
 
   const Demonstrator* demonstrator_;
   Function function_;  ///< the next states, each constraint's slack, then each term of the cost

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "etude/imitate/unknowns.hpp"
+#include "etude/problem/names.hpp"
 
 namespace etude {
 
@@ -29,10 +30,12 @@ std::vector<int> steerable_states(const Problem& problem) {
 Problem with_fixed_ends(Problem problem, const std::vector<int>& states) {
   problem.terminal_cost.clear();
   problem.terminal_constraints.clear();
+  FreshNames fresh(problem);
   for (const int state : states) {
     const std::string& name = problem.states[state];
-    problem.terminal_constraints.push_back(
-        {.name = "observed_end_of_" + name, .slack = Expression::named(name), .equality = true});
+    problem.terminal_constraints.push_back({.name = fresh("observed_end_of_" + name),
+                                            .slack = Expression::named(name),
+                                            .equality = true});
   }
   return problem;
 }

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "etude/base/error.hpp"
+#include "etude/problem/limits.hpp"
 #include "etude/problem/starts.hpp"
 #include "etude/problem/values.hpp"
 
@@ -14,7 +15,6 @@ namespace etude {
 namespace {
 
 constexpr double not_measured = std::numeric_limits<double>::quiet_NaN();
-constexpr int longest_demonstration = 100'000;  // steps
 
 /// If every stamp is this near to a step, the log was taken at the steps and rounded its stamps.
 constexpr double stamp_slack = 0.03;
@@ -97,9 +97,12 @@ Demonstration lay_over_steps(const Problem& problem, const Trajectory& trajector
   }
   const double duration = time.size() > 0 ? time[time.size() - 1] - time[0] : 0.0;
   const double steps = std::round(duration / problem.dt());
-  if (steps < 1 || steps > longest_demonstration) {
+  const auto variables = static_cast<double>(problem.states.size() + problem.controls.size());
+  const double most =
+      std::min<double>(limits::steps, std::floor(limits::plan_size / (variables * variables)));
+  if (steps < 1 || steps > most) {
     throw InputError(fmt::format("it lasts {:g} s, which must be from 1 to {} steps of {:g} s",
-                                 duration, longest_demonstration, problem.dt()));
+                                 duration, most, problem.dt()));
   }
   Demonstration result{.steps = static_cast<int>(steps)};
   result.position = (time.array() - time[0]) / problem.dt();

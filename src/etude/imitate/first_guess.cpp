@@ -9,6 +9,8 @@
 namespace etude {
 namespace {
 
+using Stationarity = Conditions::Stationarity;
+
 class Guesser {
  public:
   Guesser(Demonstrator& demonstrator, const Conditions& conditions, const Group& group)
@@ -72,23 +74,28 @@ class Guesser {
   /// Least squares on the gradient of the Lagrangian, with less trust in those that disagree.
   void be_stationary() {
     if (!demonstrator_.assume(values_)) return;
-    std::vector<Matrix> parts(group_.size());
+    std::vector<Stationarity> parts(group_.size());
     parallel_for(parts.size(), [&](std::size_t i) {
       parts[i] = conditions_.stationarity(group_[i], trajectories_[i], values_);
     });
-    std::erase_if(parts, [](const Matrix& part) { return !part.allFinite() || part.isZero(0.0); });
+    std::erase_if(parts, [](const Stationarity& part) {
+      return !(part.miss.trace() > 0.0) || !part.noise.allFinite();
+    });
     if (parts.empty()) return;
     std::vector<double> misses;
-    for (const Matrix& part : parts) misses.push_back(part.trace());
+    for (const Stationarity& part : parts) misses.push_back(part.miss.trace());
     Vector point = Vector::Ones(values_.size() + 1);
     for (int pass = 0; pass < (parts.size() > 2 ? 20 : 1); ++pass) {
       const double usual = median_of(misses);
-      Matrix sum = Matrix::Zero(point.size(), point.size());
-      for (std::size_t i = 0; i < parts.size(); ++i)
-        sum += parts[i] * usual / std::max(usual, misses[i]);
+      Stationarity sum{0 * parts[0].miss, 0 * parts[0].noise};
+      for (std::size_t i = 0; i < parts.size(); ++i) {
+        const double trust = usual / std::max(usual, misses[i]);
+        sum.miss += trust * parts[i].miss;
+        sum.noise += trust * parts[i].noise;
+      }
       point.head(values_.size()) = least_of(sum);
       for (std::size_t i = 0; i < parts.size(); ++i) {
-        misses[i] = std::max(point.dot(parts[i] * point), 1e-16 * parts[i].trace());
+        misses[i] = std::max(point.dot(parts[i].miss * point), 1e-16 * parts[i].miss.trace());
       }
     }
     if (point.allFinite()) values_ = unknowns_.admissible(point.head(values_.size()));
@@ -125,8 +132,9 @@ class Guesser {
     return least;
   }
 
-  /// The values that minimise `[values; 1]' squares [values; 1]`, nearest to the present ones.
-  [[nodiscard]] Vector least_of(const Matrix& squares) const {
+  /// The values that miss least, and among equals the nearest to the present ones.
+  [[nodiscard]] Vector least_of(const Stationarity& forms) const {
+    const Matrix& squares = forms.miss;
     const auto size = values_.size();
     const Vector scales = unknowns_.scales(values_);
     const Vector own = squares.diagonal().head(size);
@@ -138,14 +146,20 @@ class Guesser {
       hessian.diagonal() += 1e-10 * unit;
       return values_ - Vector(solve_symmetric(hessian, gradient));
     }
-    // Zero would be least, so look for the least direction of the weights, by inverse iteration.
-    hessian = unknowns_.is_weight.asDiagonal() * hessian * unknowns_.is_weight.asDiagonal();
-    hessian.diagonal() += 1e-10 * unit;
+    // Zero would be least, and so would terms that cancel. So by inverse iteration, this finds the
+    // weights that miss least beside what noise would make them miss.
+    const auto of_weights = [&](const Matrix& form) -> Matrix {
+      return unknowns_.is_weight.asDiagonal() * form.topLeftCorner(size, size) *
+             unknowns_.is_weight.asDiagonal();
+    };
+    hessian = of_weights(squares);
+    const Matrix measure = of_weights(forms.noise) + 1e-9 * hessian;
+    hessian.diagonal() += 1e-11 * unit;
+    const Matrix iteration = solve_symmetric(hessian, measure);
     const Vector present = unknowns_.weights_of(values_);
     Vector weights = present;
-    for (int pass = 0; pass < 8; ++pass) {
-      weights = solve_symmetric(hessian, unit.cwiseProduct(weights)).normalized();
-    }
+    for (int pass = 0; pass < 20; ++pass) weights = (iteration * weights).normalized();
+    if (weights.isZero(0.0)) return values_;
     return values_ - present + present.norm() * weights;
   }
 

@@ -11,25 +11,24 @@ namespace {
 
 class Descent {
  public:
-  Descent(Demonstrator& demonstrator, const SgdOptions& options)
+  explicit Descent(Demonstrator& demonstrator)
       : demonstrator_(demonstrator),
         unknowns_(demonstrator.unknowns()),
-        options_(options),
+
         replays_(demonstrator.evidence().demonstrations.size()) {}
 
   /// Plans the batch under `values`, and keeps the plans for the differences to start from.
   double loss(const Group& batch, const Vector& values) {
-    const Vector each = losses(batch, values, true);
-    return mean_of(each);
+    return mean_of(losses(batch, values, true));
   }
 
-  Vector gradient(const Group& batch, const Vector& values) {
+  Vector gradient(const Group& batch, const Vector& values, const Vector& differences) {
     Vector result(values.size());
     for (int i = 0; i < values.size(); ++i) {
       Vector above = values;
       Vector below = values;
-      above[i] = std::min(values[i] + options_.difference, unknowns_.high[i]);
-      below[i] = std::max(values[i] - options_.difference, unknowns_.low[i]);
+      above[i] = std::min(values[i] + differences[i], unknowns_.high[i]);
+      below[i] = std::max(values[i] - differences[i], unknowns_.low[i]);
       const Vector rise = losses(batch, above, false) - losses(batch, below, false);
       result[i] = mean_of(rise) / (above[i] - below[i]);
     }
@@ -59,7 +58,7 @@ class Descent {
 
   Demonstrator& demonstrator_;
   const Unknowns& unknowns_;
-  SgdOptions options_;
+
   std::vector<Replay> replays_;
 };
 
@@ -82,11 +81,16 @@ Training train_by_sgd(Demonstrator& demonstrator, const Group& group,
                       const ImitateOptions& options) {
   const Unknowns& unknowns = demonstrator.unknowns();
   const SgdOptions& sgd = options.sgd;
-  Descent descent(demonstrator, sgd);
+  Descent descent(demonstrator);
   Random random(options.seed, 0, "sgd");
   Training training{.values = unknowns.admissible(unknowns.given)};
   Group pool = group;
   const std::size_t size = std::min<std::size_t>(std::max(sgd.batch, 1), pool.size());
+  // The loss sees only the weights' direction, so each step is at right angles to them and makes
+  // them longer, and longer weights turn less at the next step. That is what keeps a fixed step
+  // size stable. So the weights are kept at unit norm, with their length beside them. Other
+  // unknowns move in the same way, relative to their own scale.
+  double length = 1.0;
   for (int step = 0; step < sgd.max_steps; ++step) {
     for (std::size_t i = 0; i < size; ++i)
       std::swap(pool[i], pool[i + random.below(pool.size() - i)]);
@@ -96,8 +100,15 @@ Training train_by_sgd(Demonstrator& demonstrator, const Group& group,
     training.history.push_back({loss, training.values});
     training.converged = loss < sgd.tolerance || has_levelled(training.history);
     if (training.converged) break;
-    const Vector gradient = descent.gradient(batch, training.values);
-    training.values = unknowns.admissible(training.values - sgd.step * gradient);
+
+    const Vector scales = unknowns.scales(training.values);
+    const Vector gradient =
+        descent.gradient(batch, training.values, sgd.difference / length * scales);
+    const Vector change = sgd.step / (length * length) * gradient.cwiseProduct(scales);
+    const double turn = change.norm();
+    training.values =
+        unknowns.admissible(training.values - change.cwiseProduct(scales) / std::max(turn, 1.0));
+    length *= std::hypot(1.0, std::min(turn, 1.0));
     if (options.progress) options.progress("descending", step + 1, 0);
   }
   return training;

@@ -1,12 +1,12 @@
 #include "etude/imitate/unknowns.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "etude/base/error.hpp"
+#include "etude/problem/names.hpp"
 #include "etude/problem/transform.hpp"
 
 namespace etude {
@@ -18,12 +18,6 @@ std::vector<Parameter> weights_in(const Problem& problem) {
     for (const CostTerm& term : *terms) weights.push_back({term.name, term.weight});
   }
   return weights;
-}
-
-std::vector<std::string> names_of(std::span<const Parameter> parameters) {
-  std::vector<std::string> names;
-  for (const Parameter& parameter : parameters) names.push_back(parameter.name);
-  return names;
 }
 
 bool has_soft_constraint(const Problem& problem) {
@@ -68,13 +62,16 @@ Unknowns::Unknowns(const Problem& problem, std::span<const std::string> learn)
   if (names.empty()) names = names_of(weights);
   std::vector<Parameter> candidates = weights;
   candidates.insert(candidates.end(), problem.parameters.begin(), problem.parameters.end());
+  for (const Parameter& delay : problem.delays) {
+    candidates.push_back({delay_name(delay.name), delay.value, delay.range});
+  }
 
   given = low = high = is_weight = Vector::Zero(size());
   for (int i = 0; i < size(); ++i) {
     const auto found = std::ranges::find(candidates, names[i], &Parameter::name);
     if (found == candidates.end()) {
-      throw InputError(fmt::format("cannot learn '{}': the weights and parameters here are {}",
-                                   names[i], fmt::join(names_of(candidates), ", ")));
+      throw InputError("cannot learn the " +
+                       unknown_name("weight or parameter", names[i], names_of(candidates)));
     }
     if (std::ranges::count(names, names[i]) > 1) {
       throw InputError(fmt::format("'{}' is named twice among the values to learn", names[i]));
