@@ -15,6 +15,7 @@ std::unique_ptr<Command> record_command();
 std::unique_ptr<Command> practice_command();
 std::unique_ptr<Command> episodes_command();
 std::unique_ptr<Command> score_command();
+std::unique_ptr<Command> imitate_command();
 std::unique_ptr<Command> mpc_command();
 std::unique_ptr<Command> serve_command();
 std::unique_ptr<Command> export_command();
@@ -35,6 +36,7 @@ inline constexpr std::array commands{
     Listing{"practice", "Plan, run on a plant, record, and repeat", practice_command},
     Listing{"episodes", "List, remove or write out real episodes", episodes_command},
     Listing{"score", "Measure how well the model predicts logs", score_command},
+    Listing{"imitate", "Learn weights or parameters from demonstrations", imitate_command},
     Listing{"mpc", "Control a plant in closed loop", mpc_command},
     Listing{"serve", "Control or filter for your own loop, in JSON lines", serve_command},
     Listing{"export", "Write the controller as source code", export_command},

@@ -41,7 +41,7 @@ Inverse invert(const Matrix& hessian, const Vector& curvature, std::optional<int
 
 class Judge {
  public:
-  Judge(const Fit& fit, const Group& group)
+  Judge(const Fitting& fit, const Group& group)
       : unknowns_(fit.demonstrator().unknowns()),
         weights_(unknowns_.weights_of(fit.values())),
         scales_(unknowns_.scales(fit.values())),
@@ -162,7 +162,7 @@ class Judge {
 };
 
 /// A limit that the plans only graze has a slope on one side, though any looser one fits as well.
-bool could_be_looser(Fit& fit, const Group& group, int limit, double margin) {
+bool could_be_looser(Fitting& fit, const Group& group, int limit, double margin) {
   const Unknowns& unknowns = fit.demonstrator().unknowns();
   const double reach = std::max(0.1 * unknowns.scales(fit.values())[limit], 3 * margin);
   return std::ranges::any_of(std::array{reach, -reach}, [&](double step) {
@@ -176,7 +176,7 @@ bool could_be_looser(Fit& fit, const Group& group, int limit, double margin) {
 
 }  // namespace
 
-Certainty certainty_of(Fit& fit, const Group& group) {
+Certainty certainty_of(Fitting& fit, const Group& group) {
   Certainty result = Judge(fit, group).certainty();
   for (const int limit : fit.demonstrator().unknowns().limits) {
     double& margin = result.margin[limit];

@@ -13,6 +13,6 @@ struct Certainty {
   std::vector<Vector> blind_directions;  ///< changes of several values that move no plan
 };
 
-Certainty certainty_of(Fit& fit, const Group& group);
+Certainty certainty_of(Fitting& fit, const Group& group);
 
 }  // namespace etude

@@ -19,7 +19,7 @@ void scale_cost(Problem& problem, double factor) {
   }
 }
 
-void add_values(Imitation& result, const Fit& fit, const Certainty& certainty) {
+void add_values(Imitation& result, const Fitting& fit, const Certainty& certainty) {
   const Unknowns& unknowns = fit.demonstrator().unknowns();
   Vector factors = Vector::Ones(unknowns.size());
   if (certainty.free_scale) {

@@ -10,7 +10,7 @@ namespace etude {
 
 /// What either method leaves.
 struct Outcome {
-  Fit fit;
+  Fitting fit;
   Group used = {};  ///< in order
   std::map<int, Vector> held_out_squares = {};
   std::vector<TrainingStep> history = {};

@@ -58,7 +58,7 @@ double share_allowed(const Unknowns& unknowns, const Vector& values, const Vecto
 
 }  // namespace
 
-struct Fit::Step {
+struct Fitting::Step {
   Vector values;
   std::vector<Vector> end_changes;  ///< in the group's order; empty for the unsolved
   double gain_of_values = 0.0;      ///< how far the cost should fall, with the ends following
@@ -66,13 +66,13 @@ struct Fit::Step {
   double size = 0.0;                ///< the largest change of anything, as a share of its scale
 };
 
-Fit::Fit(Demonstrator& demonstrator, Vector values, const Progress& progress)
+Fitting::Fitting(Demonstrator& demonstrator, Vector values, const Progress& progress)
     : demonstrator_(&demonstrator),
       progress_(&progress),
       values_(std::move(values)),
       replays_(demonstrator.evidence().demonstrations.size()) {}
 
-void Fit::for_each(const Group& group, const std::function<void(std::size_t)>& body) {
+void Fitting::for_each(const Group& group, const std::function<void(std::size_t)>& body) {
   const std::string stage = fmt::format("fitting, pass {}", ++passes_);
   std::atomic<std::size_t> done = 0;
   parallel_for(group.size(), [&](std::size_t i) {
@@ -81,7 +81,7 @@ void Fit::for_each(const Group& group, const std::function<void(std::size_t)>& b
   });
 }
 
-void Fit::refresh(const Group& group) {
+void Fitting::refresh(const Group& group) {
   Group stale = group;
   std::erase_if(stale, [&](int index) {
     return replays_[index].values.size() > 0 && replays_[index].values == values_;
@@ -95,8 +95,8 @@ void Fit::refresh(const Group& group) {
   });
 }
 
-Fit::Step Fit::propose(const Group& group, const Weighting& weighting, Moving moving,
-                       double damping) const {
+Fitting::Step Fitting::propose(const Group& group, const Weighting& weighting, Moving moving,
+                               double damping) const {
   const Unknowns& unknowns = demonstrator_->unknowns();
   const NormalEquations equations(*demonstrator_, replays_, group, weighting, values_, damping);
   Vector change = Vector::Zero(values_.size());
@@ -118,7 +118,7 @@ Fit::Step Fit::propose(const Group& group, const Weighting& weighting, Moving mo
   return step;
 }
 
-std::vector<Replay> Fit::try_out(const Group& group, const Step& step) {
+std::vector<Replay> Fitting::try_out(const Group& group, const Step& step) {
   std::vector<Replay> trial(group.size());
   if (!demonstrator_->assume(step.values)) return trial;
   for_each(group, [&](std::size_t i) {
@@ -138,8 +138,8 @@ std::vector<Replay> Fit::try_out(const Group& group, const Step& step) {
   return trial;
 }
 
-double Fit::cost_change(const Group& group, const Weighting& weighting,
-                        const std::vector<Replay>& trial) const {
+double Fitting::cost_change(const Group& group, const Weighting& weighting,
+                            const std::vector<Replay>& trial) const {
   double change = 0.0;
   for (std::size_t i = 0; i < group.size(); ++i) {
     change += weighting.cost(group[i], trial[i]) - weighting.cost(group[i], replays_[group[i]]);
@@ -147,13 +147,13 @@ double Fit::cost_change(const Group& group, const Weighting& weighting,
   return change;
 }
 
-double Fit::cost_of_moving(const Group& group, const Vector& values) {
+double Fitting::cost_of_moving(const Group& group, const Vector& values) {
   Step step{.values = values};
   step.end_changes.assign(group.size(), Vector::Zero(demonstrator_->end_scales().size()));
   return cost_change(group, weighting(group), try_out(group, step));
 }
 
-bool Fit::descend(const Group& group, Moving moving) {
+bool Fitting::descend(const Group& group, Moving moving) {
   refresh(group);
   if (std::ranges::none_of(group, [&](int index) { return replays_[index].solved; })) return false;
   const bool learning = moving == Moving::everything;
@@ -183,7 +183,7 @@ bool Fit::descend(const Group& group, Moving moving) {
   return false;
 }
 
-double Fit::loss(const Group& group) const {
+double Fitting::loss(const Group& group) const {
   double total = 0.0;
   int count = 0;
   for (const int index : group) {

@@ -9,10 +9,10 @@
 namespace etude {
 
 /// Values of the unknowns, and the demonstrations' plans under them.
-class Fit {
+class Fitting {
  public:
   /// It views its arguments.
-  Fit(Demonstrator& demonstrator, Vector values, const Progress& progress);
+  Fitting(Demonstrator& demonstrator, Vector values, const Progress& progress);
 
   enum class Moving : std::uint8_t { everything, ends_only };
 

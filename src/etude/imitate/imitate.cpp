@@ -37,7 +37,7 @@ Split split(int count) {
   return result;
 }
 
-Group without_bad_ones(const Fit& fit, Group group) {
+Group without_bad_ones(const Fitting& fit, Group group) {
   const Weighting weighting = fit.weighting(group);
   std::erase_if(group,
                 [&](int index) { return weighting.stands_out(index, fit.replays()[index]); });
@@ -45,10 +45,10 @@ Group without_bad_ones(const Fit& fit, Group group) {
 }
 
 /// The squared errors of the held-out demonstrations under values that have not seen them.
-std::map<int, Vector> predict(Fit& fit, const Group& held_out) {
+std::map<int, Vector> predict(Fitting& fit, const Group& held_out) {
   std::map<int, Vector> squares;
   if (held_out.empty()) return squares;
-  fit.descend(held_out, Fit::Moving::ends_only);
+  fit.descend(held_out, Fitting::Moving::ends_only);
   for (const int index : held_out) {
     if (fit.replays()[index].solved) squares[index] = fit.replays()[index].squares;
   }
@@ -58,7 +58,7 @@ std::map<int, Vector> predict(Fit& fit, const Group& held_out) {
 Outcome learn_by_gauss_newton(Demonstrator& demonstrator, const Conditions& conditions,
                               const Split& groups, const ImitateOptions& options) {
   Outcome outcome{.fit = search(demonstrator, conditions, groups.training, options)};
-  Fit& fit = outcome.fit;
+  Fitting& fit = outcome.fit;
   fit.descend(groups.training);
   outcome.held_out_squares = predict(fit, groups.held_out);
   outcome.converged = fit.descend(groups.all);
@@ -73,11 +73,11 @@ Outcome learn_by_gauss_newton(Demonstrator& demonstrator, const Conditions& cond
 Outcome learn_by_sgd(Demonstrator& demonstrator, const Split& groups,
                      const ImitateOptions& options) {
   Training training = train_by_sgd(demonstrator, groups.training, options);
-  Outcome outcome{.fit = Fit(demonstrator, training.values, options.progress),
+  Outcome outcome{.fit = Fitting(demonstrator, training.values, options.progress),
                   .history = std::move(training.history),
                   .converged = training.converged};
   outcome.held_out_squares = predict(outcome.fit, groups.held_out);
-  outcome.fit.descend(groups.all, Fit::Moving::ends_only);
+  outcome.fit.descend(groups.all, Fitting::Moving::ends_only);
   outcome.used = groups.all;
   std::erase_if(outcome.used, [&](int index) { return !outcome.fit.replays()[index].solved; });
   return outcome;

@@ -51,22 +51,22 @@ Group thinned(const Group& group, std::size_t count) {
   return few;
 }
 
-Fit search(Demonstrator& demonstrator, const Conditions& conditions, const Group& group,
-           const ImitateOptions& options) {
+Fitting search(Demonstrator& demonstrator, const Conditions& conditions, const Group& group,
+               const ImitateOptions& options) {
   const Group pilot = thinned(group, pilot_size);
   const Group probe = thinned(pilot, 3);
-  const auto error = [](const Fit& fit, const Group& of) {
+  const auto error = [](const Fitting& fit, const Group& of) {
     return fit.weighting(of).relative_error();
   };
-  std::optional<Fit> best;
-  const auto settles = [&](Fit fit) {
+  std::optional<Fitting> best;
+  const auto settles = [&](Fitting fit) {
     fit.descend(pilot);
     if (!best || error(fit, pilot) < 0.99 * error(*best, pilot)) best = std::move(fit);
     return only_noise_left(best->weighting(pilot));
   };
-  std::vector<std::pair<double, Fit>> queue;
+  std::vector<std::pair<double, Fitting>> queue;
   const auto enqueue = [&](const Vector& values) {
-    Fit fit(demonstrator, values, options.progress);
+    Fitting fit(demonstrator, values, options.progress);
     fit.refresh(probe);
     queue.emplace_back(error(fit, probe), std::move(fit));
   };

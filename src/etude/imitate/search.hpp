@@ -10,7 +10,7 @@ Group thinned(const Group& group, std::size_t count);
 
 /// The best fit of a few of the group, from the first guess. While more than noise is left of the
 /// errors, it tries the problem's own values too, and then others drawn at random.
-Fit search(Demonstrator& demonstrator, const Conditions& conditions, const Group& group,
-           const ImitateOptions& options);
+Fitting search(Demonstrator& demonstrator, const Conditions& conditions, const Group& group,
+               const ImitateOptions& options);
 
 }  // namespace etude

@@ -1,0 +1,126 @@
+"""Accuracy, speed and honesty of `etude imitate`.
+
+usage: ./run bench imitate [DATA]
+
+DATA is a folder with `pdp/` and `ucy_zara/`, as docs/imitate.md describes. Without it, only the
+moving agent is measured.
+"""
+
+import argparse
+import os
+import subprocess
+import tempfile
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import walkers
+from demonstrations import (
+    AGENT,
+    CONTROLS,
+    ROOT,
+    STATES,
+    TRUTH,
+    WEIGHTS,
+    Table,
+    agent_plans,
+    agent_starts,
+    etude,
+    settings,
+    weight_error,
+    without,
+    write_table,
+)
+
+IGNORANCE = settings(dict.fromkeys(WEIGHTS, 1.0))
+
+
+def imitate_agent(folder: Path, table: Table) -> dict[str, Any]:
+    return etude("imitate", AGENT, write_table(folder / "demos.csv", table), *IGNORANCE)[0]
+
+
+def with_noise(table: Table, noise: float, random: np.random.Generator) -> Table:
+    return table | {
+        name: table[name] + random.normal(0, noise, len(table[name])) for name in STATES + CONTROLS
+    }
+
+
+def trials(
+    folder: Path, count: int, size: int, noise: float, hidden: tuple[str, ...]
+) -> list[dict[str, Any]]:
+    """Fits of `size` demonstrations each. Every trial has its own starts and its own noise."""
+    results = []
+    for seed in range(count):
+        random = np.random.default_rng(seed)
+        plans = agent_plans(folder, agent_starts(size, random))
+        results.append(imitate_agent(folder, without(with_noise(plans, noise, random), hidden)))
+    return results
+
+
+def accuracy(folder: Path) -> None:
+    print(
+        "demonstrations            trials  weight error: median, worst  ms: median, worst  covered"
+    )
+    for label, count, size, noise, hidden in (
+        ("1, clean", 40, 1, 0.0, ()),
+        ("20, noise 0.01", 200, 20, 0.01, ()),
+        ("  without controls", 200, 20, 0.01, CONTROLS),
+        ("  positions alone", 40, 20, 0.01, ("vx", "vy", *CONTROLS)),
+        ("20, noise 0.05", 40, 20, 0.05, ()),
+    ):
+        results = trials(folder, count, size, noise, hidden)
+        errors = [weight_error(result) for result in results]
+        times = [1000 * result["seconds"] for result in results]
+        ends = np.array([[result["intervals"][name] for name in WEIGHTS] for result in results])
+        covered = ((ends[..., 0] <= TRUTH) & (ends[..., 1] >= TRUTH)).mean(axis=0)
+        print(
+            f"{label:26}{count:6}{np.median(errors):22.2g}{max(errors):8.2g}"
+            f"{np.median(times):12.1f}{max(times):7.1f}  {covered.min():.1%} to {covered.max():.1%}"
+        )
+
+
+def peak_megabytes(*arguments: object) -> float:
+    command = [str(ROOT / "build/bin/etude"), *map(str, arguments)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        return os.wait4(process.pid, 0)[2].ru_maxrss / 1024
+
+
+def scaling(folder: Path) -> None:
+    print("\ndemonstrations, noise 0.01  weight error  seconds  peak MB")
+    for size in (100, 1000, 10000):
+        result = trials(folder, 1, size, 0.01, ())[0]
+        memory = peak_megabytes("imitate", AGENT, folder / "demos.csv", *IGNORANCE)
+        print(f"{size:26}{weight_error(result):14.2g}{result['seconds']:9.2f}{memory:9.0f}")
+
+
+def pdp(data: Path) -> None:
+    print("\npdp, from three times off  values  worst error  ms")
+    for problem in sorted(data.glob("*.toml")):
+        everything = tomllib.loads(problem.read_text())["parameters"]
+        weights = {name: value for name, value in everything.items() if name.startswith("w_")}
+        for label, truth in (("weights", weights), ("and dynamics", everything)):
+            off = {name: value * 3.0 ** (-1) ** i for i, (name, value) in enumerate(truth.items())}
+            learn = ["--learn", ",".join(truth), *settings(off)]
+            result = etude("imitate", problem, problem.with_suffix(".csv"), *learn)[0]
+            error = max(abs(result["learned"][name] - value) for name, value in truth.items())
+            print(
+                f"{problem.stem + ': ' + label:27}{len(truth):6}{error:13.2g}{1000 * result['seconds']:6.1f}"
+            )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", nargs="?", type=Path)
+    data = parser.parse_args().data
+    with tempfile.TemporaryDirectory() as scratch:
+        accuracy(Path(scratch))
+        scaling(Path(scratch))
+        if data:
+            pdp(data / "pdp")
+            walkers.compare(data / "ucy_zara/zara01/obsmat.txt", Path(scratch))
+
+
+if __name__ == "__main__":
+    main()

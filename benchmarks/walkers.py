@@ -1,0 +1,117 @@
+"""Fits the pedestrian to half of the people in a UCY scene, and predicts the other half.
+
+Every method is given a track's start, its first 0.4 s, its end and its duration.
+"""
+
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from demonstrations import ROOT, Array, etude, read_table, write_table
+
+PEDESTRIAN = ROOT / "examples/problems/pedestrian.toml"
+DT = 0.4
+WINDOW_STEPS = 12
+
+
+def counts(track: Array) -> bool:
+    return len(track) > 10 and bool(np.linalg.norm(track[-1] - track[0]) >= 2)
+
+
+def read_tracks(path: Path) -> list[Array]:
+    rows = np.loadtxt(path)
+    return [rows[rows[:, 1] == person][:, [2, 4]] for person in np.unique(rows[:, 1])]
+
+
+def windows_of(tracks: list[Array]) -> list[Array]:
+    return [
+        track[first : first + WINDOW_STEPS + 1]
+        for track in tracks
+        for first in range(0, len(track) - WINDOW_STEPS, WINDOW_STEPS)
+    ]
+
+
+def baselines(track: Array) -> dict[str, Array]:
+    steps = len(track) - 1
+    s = np.linspace(0, 1, steps + 1)[:, None]
+    way = track[-1] - track[0]
+    first, last = steps * (track[1] - track[0]), steps * (track[-1] - track[-2])
+    offsets = {
+        "line": s * way,
+        "cubic": s * first + (way - first) * (3 * s**2 - s**3) / 2,
+        "Hermite": s * (1 - s) ** 2 * first + s**2 * (3 - 2 * s) * way + s**2 * (s - 1) * last,
+    }
+    return {name: track[0] + offset for name, offset in offsets.items()}
+
+
+def fit(tracks: list[Array], folder: Path) -> dict[str, float]:
+    """Writes `walker.toml`. Other people are not shown, as the baselines do not see them."""
+    x, y = np.concatenate(tracks).T
+    episode = np.concatenate([np.full(len(track), float(i)) for i, track in enumerate(tracks)])
+    time = np.concatenate([DT * np.arange(len(track)) for track in tracks])
+    write_table(folder / "walkers.csv", {"episode": episode, "t": time, "x": x, "y": y})
+    result = etude(
+        "imitate",
+        PEDESTRIAN,
+        folder / "walkers.csv",
+        "--ends",
+        "fixed",
+        "--set",
+        "crowding=0",
+        "--learn",
+        "change_of_pace,turning,haste",
+        "--out",
+        folder / "walker.toml",
+    )[0]
+    return dict(result["learned"]) | {"seconds": result["seconds"]}
+
+
+def predict(tracks: list[Array], folder: Path) -> list[Array]:
+    """The learned walker's plan for each track. Tracks of one length are solved together."""
+    by_steps = defaultdict(list)
+    for i, track in enumerate(tracks):
+        by_steps[len(track) - 1].append(i)
+    paths = {}
+    for steps, members in by_steps.items():
+        horizon = f"[horizon]\nsteps = {steps}\nduration = {steps * DT}\n"
+        (folder / "task.toml").write_text(f'extends = "walker.toml"\n{horizon}')
+        own = [tracks[i] for i in members]
+        starts = np.array([[*track[0], *(track[1] - track[0]) / DT, *track[-1]] for track in own])
+        names = ("x", "y", "vx", "vy", "goal_x", "goal_y")
+        write_table(folder / "starts.csv", dict(zip(names, starts.T, strict=True)))
+        etude(
+            "solve",
+            folder / "task.toml",
+            "--starts",
+            folder / "starts.csv",
+            "--out",
+            folder / "plans.csv",
+        )
+        plans = read_table(folder / "plans.csv")
+        points = np.column_stack([plans["x"], plans["y"]]).reshape(len(own), steps + 1, 2)
+        paths |= dict(zip(members, points, strict=True))
+    return [paths[i] for i in range(len(tracks))]
+
+
+def compare(scene: Path, folder: Path) -> None:
+    people = read_tracks(scene)
+    print("\nwalkers: mean distance, m  fitted  predicted   line  cubic  Hermite  Etude  learned")
+    for label, cut in (("whole tracks", list), ("4.8 s windows", windows_of)):
+        for half in (0, 1):
+            seen, unseen = (
+                [each for each in cut(people[i::2]) if counts(each)] for i in (half, 1 - half)
+            )
+            learned = fit(seen, folder)
+            distances = defaultdict(list)
+            for track, plan in zip(unseen, predict(unseen, folder), strict=True):
+                for name, path in (baselines(track) | {"Etude": plan}).items():
+                    distances[name].append(np.linalg.norm(path - track, axis=1).mean())
+            print(
+                f"{label + (', even' if half else ', odd'):27}{len(seen):6}{len(unseen):11}",
+                *(
+                    f"{np.mean(each):{max(len(name), 5) + 1}.3f}"
+                    for name, each in distances.items()
+                ),
+                *(f" {name} {value:.3g}" for name, value in learned.items()),
+            )

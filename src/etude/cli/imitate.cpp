@@ -1,0 +1,173 @@
+#include "etude/imitate/imitate.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <sstream>
+
+#include "etude/cli/commands.hpp"
+#include "etude/cli/output.hpp"
+#include "etude/cli/shared_flags.hpp"
+#include "etude/imitate/remarks.hpp"
+#include "etude/problem/file.hpp"
+
+namespace etude::cli {
+namespace {
+
+std::vector<std::string> listed_names(const std::vector<std::string>& lists) {
+  std::vector<std::string> names;
+  for (std::string list : lists) {
+    std::erase(list, ' ');
+    std::istringstream stream(list);
+    for (std::string name; std::getline(stream, name, ',');) names.push_back(name);
+  }
+  return names;
+}
+
+Record imitation_record(const Imitation& imitation, const std::vector<Log>& logs) {
+  Record learned;
+  Record intervals;
+  std::vector<std::string> unidentifiable;
+  for (const LearnedValue& value : imitation.learned) {
+    learned.add(value.name, value.value);
+    intervals.add(value.name, std::vector{value.interval.low, value.interval.high});
+    if (!value.determined) unidentifiable.push_back(value.name);
+  }
+  std::vector<Record> directions;
+  for (const auto& direction : imitation.blind_directions) {
+    directions.emplace_back();
+    for (const auto& [name, change] : direction) directions.back().add(name, change);
+  }
+  Record errors;
+  Record held_out;
+  for (const ColumnError& error : imitation.errors) {
+    errors.add(error.name, error.fitted);
+    if (!std::isnan(error.held_out)) held_out.add(error.name, error.held_out);
+  }
+  std::vector<Record> left_out;
+  for (std::size_t i = 0; i < logs.size(); ++i) {
+    const DemonstrationFit& fit = imitation.demonstrations[i];
+    if (fit.verdict == DemonstrationFit::Verdict::used) continue;
+    left_out.emplace_back()
+        .add("demonstration", i)
+        .add("origin", logs[i].origin)
+        .add("misfit", fit.misfit);
+  }
+  Record record;
+  record.add("learned", learned).add("intervals", intervals).add("unidentifiable", unidentifiable);
+  record.add("blind_directions", directions).add("loss", imitation.loss).add("rms", errors);
+  record.add("held_out_rms", held_out).add("demonstrations", logs.size()).add("left_out", left_out);
+  record.add("normalised", imitation.normalised).add("converged", imitation.converged);
+  return record.add("steps", imitation.history.size()).add("seconds", imitation.seconds);
+}
+
+void print_imitation(const Imitation& imitation) {
+  std::vector<Record> values;
+  for (const LearnedValue& value : imitation.learned) {
+    values.emplace_back().add("learned", value.name);
+    values.back().add("value", value.determined ? fmt::format("{: .6g}", value.value) : " ?");
+    values.back().add(
+        "95% interval",
+        value.determined ? fmt::format("{: .6g} to {:.6g}", value.interval.low, value.interval.high)
+                         : " not determined");
+  }
+  print_table(values, false);
+  print_line("");
+  const auto count = [&](auto predicate) {
+    return std::ranges::count_if(imitation.demonstrations, predicate);
+  };
+  const auto used = [](const DemonstrationFit& fit) {
+    return fit.verdict == DemonstrationFit::Verdict::used;
+  };
+  const auto held_out =
+      count([&](const DemonstrationFit& fit) { return used(fit) && fit.held_out; });
+  std::vector<Record> errors;
+  for (const ColumnError& error : imitation.errors) {
+    errors.emplace_back().add("column", error.name).add("RMS error", error.fitted);
+    if (held_out > 0) errors.back().add(fmt::format("on {} held out", held_out), error.held_out);
+  }
+  print_table(errors, false);
+  print_line(fmt::format("\nFitted {} of {} demonstrations in {:.3g} s, to a loss of {:.3g}.{}",
+                         count(used), imitation.demonstrations.size(), imitation.seconds,
+                         imitation.loss,
+                         imitation.normalised ? " The weights have unit norm." : ""));
+}
+
+class Imitate : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.required("PROBLEM", problem_, "The problem file, whose values are the first guess");
+    flags.required("DEMO", files_, "Demonstrations, as CSV");
+    flags.option("--learn", learn_,
+                 "Weights and parameters to learn, as a,b (default: every weight)");
+    flags.choice("--method", method_, {"auto", "sgd"}, "How to learn");
+    flags.choice("--ends", ends_, {"free", "fixed"},
+                 "With fixed, each observed end replaces the terminal cost and constraints");
+    flags.option("--steps", options_.sgd.max_steps, "The most steps of --method sgd");
+    set_.declare(flags);
+    signals_.declare(flags);
+    logs_.declare(flags);
+    out_.declare(flags, "Write the problem file with what was learned");
+    history_.declare(flags, "Write the loss and the values at each step, as CSV", "--history");
+  }
+
+  Exit run() override {
+    Problem problem = load_problem(problem_);
+    set_.apply(problem);
+    const std::vector<Log> logs = load_demonstrations(problem);
+    options_.learn = listed_names(learn_);
+    options_.method = method_ == "sgd" ? ImitateMethod::sgd : ImitateMethod::automatic;
+    options_.fixed_ends = ends_ == "fixed";
+    options_.seed = seed;
+    options_.progress = terminal_progress();
+    const Imitation imitation = imitate(problem, logs, options_);
+
+    if (out_.given()) out_.write(to_toml(imitation.problem));
+    if (history_.given()) history_.write(to_csv(history_columns(imitation)));
+    json ? print_record(imitation_record(imitation, logs), true) : print_imitation(imitation);
+    for (const std::string& remark : remarks_on(imitation, logs)) print_note(remark);
+    return imitation.converged ? Exit::done : Exit::unusable;
+  }
+
+ private:
+  [[nodiscard]] std::vector<Log> load_demonstrations(const Problem& problem) const {
+    const SignalSeries series = signals_.load(problem);
+    // A signal that is given beside the demonstrations need not be in them.
+    Problem loaded = problem;
+    for (int i = 0; i < std::ssize(problem.signals); ++i) {
+      if (series.has(i)) loaded.starts.erase(problem.signals[i].name);
+    }
+    LogOptions options = logs_.options(Needs::some_states);
+    options.split_at_gaps = false;
+    auto [logs, notes] = load_logs(loaded, files_, options);
+    print_notes(notes);
+    for (Log& log : series.empty() ? std::span<Log>() : logs) {
+      Trajectory& measured = log.as_measured;
+      for (int row = 0; row < measured.time.size(); ++row) {
+        Vector signals = measured.signals.row(row);
+        series.at(measured.time[row], signals);
+        measured.signals.row(row) = signals;
+      }
+    }
+    return std::move(logs);
+  }
+
+  std::filesystem::path problem_;
+  std::vector<std::filesystem::path> files_;
+  std::vector<std::string> learn_;
+  std::string method_ = "auto";
+  std::string ends_ = "free";
+  ImitateOptions options_;
+  SetFlags set_;
+  SignalFlags signals_;
+  LogFlags logs_;
+  OutputFlag out_;
+  OutputFlag history_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> imitate_command() { return std::make_unique<Imitate>(); }
+
+}  // namespace etude::cli
