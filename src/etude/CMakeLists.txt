@@ -41,9 +41,15 @@ etude_folder(imitate PUBLIC etude_plan)
 
 etude_folder(control PUBLIC etude_practice PRIVATE nlohmann_json::nlohmann_json)
 include(${PROJECT_SOURCE_DIR}/cmake/export_kit.cmake)
+
+etude_folder(report PUBLIC etude_imitate etude_control PRIVATE nlohmann_json::nlohmann_json)
+# It does no heavy work, and as one unit it instantiates the JSON library only once.
+target_compile_options(etude_report PRIVATE -O1)
+set_target_properties(etude_report PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+include(${PROJECT_SOURCE_DIR}/cmake/report_page.cmake)
+
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(etude ${cli_sources})
 target_compile_definitions(etude PRIVATE ETUDE_VERSION="${PROJECT_VERSION}")
 target_compile_options(etude PRIVATE -O1)  # it does no heavy work, and so compiles sooner
-target_link_libraries(etude PRIVATE etude_practice etude_imitate etude_control CLI11::CLI11
-                                    nlohmann_json::nlohmann_json)
+target_link_libraries(etude PRIVATE etude_report CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -5,6 +5,7 @@
 #include "etude/cli/shared_flags.hpp"
 #include "etude/practice/source.hpp"
 #include "etude/problem/names.hpp"
+#include "etude/report/reports.hpp"
 
 namespace etude::cli {
 namespace {
@@ -38,6 +39,7 @@ class Check final : public Command {
   void declare(Flags& flags) override {
     flags.required("SOURCE", source_, "Problem file or experience");
     set_.declare(flags);
+    report_.declare(flags, "Write a page of figures, as HTML", "--report");
   }
 
   Exit run() override {
@@ -47,22 +49,24 @@ class Check final : public Command {
     if (source.experience() != nullptr) {
       record.add("episodes", source.experience()->episode_count());
       add_findings(record, source.method().findings(), json);
-      print_record(record, json);
-      return Exit::done;
+    } else {
+      static_cast<void>(draw_start(problem, seed, 0));  // `require` must be possible to meet
+      Record parameters;
+      for (const Parameter& parameter : problem.parameters)
+        parameters.add(parameter.name, parameter.value);
+      for (const Parameter& delay : problem.delays)
+        parameters.add(delay_name(delay.name), delay.value);
+      record.add("parameters", parameters);
     }
-    static_cast<void>(draw_start(problem, seed, 0));  // `require` must be possible to meet
-    Record parameters;
-    for (const Parameter& parameter : problem.parameters)
-      parameters.add(parameter.name, parameter.value);
-    for (const Parameter& delay : problem.delays)
-      parameters.add(delay_name(delay.name), delay.value);
-    print_record(record.add("parameters", parameters), json);
+    print_record(record, json);
+    if (report_.given()) report_.write(to_html(source_report(source)));
     return Exit::done;
   }
 
  private:
   std::filesystem::path source_;
   SetFlags set_;
+  OutputFlag report_;
 };
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include "etude/cli/shared_flags.hpp"
 #include "etude/imitate/remarks.hpp"
 #include "etude/problem/file.hpp"
+#include "etude/report/reports.hpp"
 
 namespace etude::cli {
 namespace {
@@ -109,6 +110,7 @@ class Imitate : public Command {
     signals_.declare(flags);
     logs_.declare(flags);
     out_.declare(flags, "Write the problem file with what was learned");
+    report_.declare(flags, "Write a page of figures, as HTML", "--report");
     history_.declare(flags, "Write the loss and the values at each step, as CSV", "--history");
   }
 
@@ -127,6 +129,7 @@ class Imitate : public Command {
     if (history_.given()) history_.write(to_csv(history_columns(imitation)));
     json ? print_record(imitation_record(imitation, logs), true) : print_imitation(imitation);
     for (const std::string& remark : remarks_on(imitation, logs)) print_note(remark);
+    if (report_.given()) report_.write(to_html(imitation_report(imitation, logs)));
     return imitation.converged ? Exit::done : Exit::unusable;
   }
 
@@ -163,6 +166,7 @@ class Imitate : public Command {
   SignalFlags signals_;
   LogFlags logs_;
   OutputFlag out_;
+  OutputFlag report_;
   OutputFlag history_;
 };
 

@@ -10,6 +10,7 @@
 #include "etude/cli/shared_flags.hpp"
 #include "etude/control/closed_loop.hpp"
 #include "etude/problem/logs.hpp"
+#include "etude/report/reports.hpp"
 #include "etude/trajectory/layout.hpp"
 
 namespace etude::cli {
@@ -79,6 +80,7 @@ class MpcCommand : public Command {
     set_.declare(flags);
     signals_.declare(flags);
     out_.declare(flags, "Write the episodes as CSV");
+    report_.declare(flags, "Write a page of figures, as HTML", "--report");
   }
 
   Exit run() override {
@@ -95,6 +97,7 @@ class MpcCommand : public Command {
     LiveTable table(json);
     ClosedLoopTally tally;
     std::vector<Trajectory> trajectories;
+    std::vector<ClosedLoopEpisode> reported;
     std::exception_ptr failure;
     for (int i = 0; i < count && !failure; ++i) {
       const Start start = given.empty() ? draw_start(problem, seed, i) : given[i % given.size()];
@@ -104,6 +107,7 @@ class MpcCommand : public Command {
       if (episode.trajectory.time.size() == 0) break;
       table.print(closed_loop_record(i, episode, json));
       tally.add(episode);
+      if (report_.given()) reported.push_back(episode);
       if (out_.given()) trajectories.push_back(std::move(episode.trajectory));
     }
     if (!trajectories.empty()) {
@@ -111,6 +115,7 @@ class MpcCommand : public Command {
       std::iota(numbers.begin(), numbers.end(), 0);
       out_.write(to_csv(to_columns(layout_of(problem), trajectories, numbers)));
     }
+    if (!reported.empty()) report_.write(to_html(control_report(problem, reported)));
     tally.print(count > 1 && !json);
     if (failure) std::rethrow_exception(failure);
     return tally.failed_steps > 0 ? Exit::unusable : Exit::done;
@@ -126,6 +131,7 @@ class MpcCommand : public Command {
   SetFlags set_;
   SignalFlags signals_;
   OutputFlag out_;
+  OutputFlag report_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "etude/cli/output.hpp"
 #include "etude/cli/shared_flags.hpp"
 #include "etude/practice/record.hpp"
+#include "etude/report/reports.hpp"
 
 namespace etude::cli {
 namespace {
@@ -21,6 +22,7 @@ class PracticeCommand : public Command {
     signals_.declare(flags);
     set_.declare(flags);
     out_.declare(flags, "Write these episodes, as CSV");
+    report_.declare(flags, "Write a page of figures, as HTML", "--report");
   }
 
   Exit run() override {
@@ -59,6 +61,7 @@ class PracticeCommand : public Command {
       throw;
     }
     write_out();
+    if (report_.given()) report_.write(to_html(source_report(source)));
     return Exit::done;
   }
 
@@ -71,6 +74,7 @@ class PracticeCommand : public Command {
   SignalFlags signals_;
   SetFlags set_;
   OutputFlag out_;
+  OutputFlag report_;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "etude/cli/output.hpp"
 #include "etude/cli/shared_flags.hpp"
 #include "etude/practice/source.hpp"
+#include "etude/report/reports.hpp"
 
 namespace etude::cli {
 namespace {
@@ -18,6 +19,7 @@ class ScoreCommand final : public Command {
     flags.required("--ahead", ahead_, "How far ahead to predict, in seconds");
     settings_.declare(flags);
     logs_.declare(flags);
+    report_.declare(flags, "Write a page of figures, as HTML", "--report");
   }
 
   Exit run() override {
@@ -29,6 +31,7 @@ class ScoreCommand final : public Command {
     for (int i = 0; i < result.rms.size(); ++i) rms.add(source.problem().states[i], result.rms[i]);
     print_record(Record().add("rms", rms).add("ahead", result.ahead).add("windows", result.windows),
                  json);
+    if (report_.given()) report_.write(to_html(score_report(source, logs, result)));
     if (!result.rms.array().isInf().any()) return Exit::done;
     print_note("a prediction is not finite: the model diverges on this log");
     return Exit::unusable;
@@ -40,6 +43,7 @@ class ScoreCommand final : public Command {
   double ahead_ = 0.0;
   SetFlags settings_;
   LogFlags logs_;
+  OutputFlag report_;
 };
 
 }  // namespace

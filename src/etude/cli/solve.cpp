@@ -4,6 +4,7 @@
 #include "etude/cli/output.hpp"
 #include "etude/cli/shared_flags.hpp"
 #include "etude/practice/batch.hpp"
+#include "etude/report/reports.hpp"
 
 namespace etude::cli {
 namespace {
@@ -31,6 +32,7 @@ class Solve final : public Command {
     set_.declare(flags);
     signals_.declare(flags);
     out_.declare(flags, "Write the usable plans as CSV");
+    report_.declare(flags, "Write a page of figures, as HTML", "--report");
     flags.option("--tolerance", options_.solver.tolerance, "Tolerance on optimality");
     flags.option("--max-iterations", options_.solver.max_iterations, "Most iterations for a start");
     flags.option("--time-limit", options_.solver.time_limit, "Most seconds for a start");
@@ -46,9 +48,11 @@ class Solve final : public Command {
 
     std::vector<Record> rows;
     std::vector<Plan> kept;
+    std::vector<Plan> reported;
     std::vector<int> usable;
     const auto take = [&](std::size_t index, Plan plan) {
       rows.push_back(row_of(plan, many ? Record().add("episode", index) : Record()));
+      if (report_.given()) reported.push_back(plan);
       if (!plan.adapted && !plan.summary.usable) return;
       usable.push_back(static_cast<int>(index));
       if (out_.given()) kept.push_back(std::move(plan));
@@ -66,6 +70,7 @@ class Solve final : public Command {
     } else {
       print_record(rows[0], json);
     }
+    if (report_.given()) report_.write(to_html(plans_report(problem, reported)));
     return usable.size() == starts.size() ? Exit::done : Exit::unusable;
   }
 
@@ -94,6 +99,7 @@ class Solve final : public Command {
   SetFlags set_;
   SignalFlags signals_;
   OutputFlag out_;
+  OutputFlag report_;
   PlanOptions options_;
   bool verbose_ = false;
 };

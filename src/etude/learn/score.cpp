@@ -15,12 +15,16 @@ namespace etude {
 namespace {
 
 /// A row for each window: each state's squared error, or NaN where its end was not measured.
-Matrix squared_errors(const Model& model, const Trajectory& log, int steps, int stride) {
+/// `predicted` gets each window's end.
+Matrix squared_errors(const Model& model, const Trajectory& log, int steps, int stride,
+                      Trajectory& predicted) {
   const Trajectory smoothed = smooth(model, log);
   const Sensing sensing(model.problem());
   const Eigen::Index visible = log.states.cols();
-  const Eigen::Array<bool, 1, Eigen::Dynamic> unmeasured = log.states.array().isNaN().colwise().all();
+  const Eigen::Array<bool, 1, Eigen::Dynamic> unmeasured =
+      log.states.array().isNaN().colwise().all();
   Matrix squares((log.steps() - steps) / stride + 1, visible);
+  predicted = {Vector(squares.rows()), Matrix(squares.rows(), visible), {}, {}};
   parallel_ranges(squares.rows(), [&](std::size_t begin, std::size_t end) {
     Stepper stepper(model.table());
     Vector state;
@@ -28,11 +32,14 @@ Matrix squared_errors(const Model& model, const Trajectory& log, int steps, int 
       const int last = window * stride + steps;
       state = smoothed.states.row(last - steps);
       for (int k = last - steps; k < last; ++k) {
-        const Point point{span_of(state), rows_of(log.controls)[k], signals_at(log, k), log.time[k]};
+        const Point point{span_of(state), rows_of(log.controls)[k], signals_at(log, k),
+                          log.time[k]};
         state = vector_of(stepper.next(model.parameters(), point));
       }
       sensing.setup().geometry.align({state.data(), static_cast<std::size_t>(state.size())},
                                      rows_of(smoothed.states)[last]);
+      predicted.time[window] = log.time[last];
+      predicted.states.row(window) = state.head(visible);
       for (Eigen::Index i = 0; i < visible; ++i) {
         const double truth = unmeasured[i] ? smoothed.states(last, i) : log.states(last, i);
         squares(window, i) = std::isfinite(state[i]) ? std::pow(state[i] - truth, 2) : infinity;
@@ -62,7 +69,12 @@ Score score(Problem model, const Problem& sensed, std::span<const Trajectory> lo
   Vector counts = result.rms;
   for (const Trajectory& log : logs) {
     if (log.steps() < steps) continue;
-    const Matrix squares = squared_errors(compiled, log, steps, stride);
+    Trajectory predicted;
+    const Matrix squares = squared_errors(compiled, log, steps, stride, predicted);
+    if (predicted.time.size() > result.predicted.time.size()) {
+      result.example = &log - logs.data();
+      result.predicted = std::move(predicted);
+    }
     const auto missing = squares.array().isNaN();
     result.rms += missing.select(0.0, squares).colwise().sum().transpose();
     counts += (!missing).cast<double>().matrix().colwise().sum().transpose();

@@ -1,0 +1,56 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <map>
+
+#include "etude/report/reports.hpp"
+#include "etude/report/summaries.hpp"
+
+namespace etude {
+
+Report control_report(const Problem& problem, std::span<const ClosedLoopEpisode> episodes) {
+  Report report = report_on(problem, "Control in closed loop");
+  Tracks all{"episodes"};
+  std::map<std::string, int> outcomes;
+  std::set<std::string> relaxed;
+  std::set<std::string> breached;
+  std::vector<double> costs;
+  std::vector<double> seconds;
+  for (const ClosedLoopEpisode& episode : episodes) {
+    all.trajectories.push_back(&episode.trajectory);
+    ++outcomes[episode.outcome];
+    relaxed.insert(episode.relaxed.begin(), episode.relaxed.end());
+    breached.insert(episode.breached.begin(), episode.breached.end());
+    costs.push_back(episode.cost);
+    seconds.insert(seconds.end(), episode.seconds.begin(), episode.seconds.end());
+  }
+  for (const auto& [outcome, count] : outcomes) {
+    report.facts.emplace_back(outcome, fmt::format("{} of {}", count, episodes.size()));
+  }
+  report.facts.insert(
+      report.facts.end(),
+      {{episodes.size() == 1 ? "cost" : "median cost", short_number(quantile(costs, 0.5))},
+       {"median step", short_duration(quantile(seconds, 0.5))},
+       {"slowest step", short_duration(quantile(seconds, 1.0))}});
+  if (!relaxed.empty())
+    report.remarks.push_back(
+        fmt::format("had to give way at some steps: {}", fmt::join(relaxed, ", ")));
+  if (!breached.empty())
+    report.remarks.push_back(
+        fmt::format("broke their declared limits: {}", fmt::join(breached, ", ")));
+  if (episodes.empty()) return report;
+
+  std::vector<Tracks> tracks{{"first episode", {all.trajectories.front()}}};
+  if (episodes.size() > 1) {
+    tracks.insert(
+        tracks.begin(),
+        {"others", {all.trajectories.begin() + 1, all.trajectories.end()}, Tracks::Look::faint});
+  }
+  add_path_figure(report, problem, tracks);
+  report.figures.push_back(step_time_figure(seconds, problem.dt()));
+  report.figures.push_back(series_figure(problem, tracks));
+  add_cost_figure(report, problem, {&all, 1});
+  return report;
+}
+
+}  // namespace etude

@@ -1,0 +1,158 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "etude/plan/simulate.hpp"
+#include "etude/plan/views.hpp"
+#include "etude/problem/logs.hpp"
+#include "etude/problem/values.hpp"
+#include "etude/report/model_error.hpp"
+#include "etude/report/reports.hpp"
+#include "etude/report/summaries.hpp"
+#include "etude/trajectory/resample.hpp"
+
+namespace etude {
+namespace {
+
+std::string formula_text(const Expression& expression) {
+  constexpr std::size_t longest = 400;
+  const std::string text = to_string(expression);
+  return text.size() > longest ? text.substr(0, longest) + " …" : text;
+}
+
+void add_formulas(Report& report, const Problem& problem) {
+  TextTable dynamics{"Dynamics",
+                     {"state", problem.integrator == Integrator::discrete ? "next value" : "rate"},
+                     {}};
+  for (std::size_t i = 0; i < problem.states.size(); ++i) {
+    dynamics.rows.push_back({problem.states[i], formula_text(problem.dynamics[i])});
+  }
+  TextTable cost{"Cost", {"term", "when", "weight", "formula"}, {}};
+  for (const auto* terms : {&problem.running_cost, &problem.terminal_cost}) {
+    for (const CostTerm& term : *terms) {
+      cost.rows.push_back({term.name, terms == &problem.running_cost ? "each step" : "the end",
+                           short_number(term.weight), formula_text(term.term)});
+    }
+  }
+  TextTable constraints{"Constraints", {"name", "when", "rule", "penalty"}, {}};
+  for (const auto* rules : {&problem.path_constraints, &problem.terminal_constraints}) {
+    for (const Constraint& rule : *rules) {
+      constraints.rows.push_back(
+          {rule.name, rules == &problem.path_constraints ? "each step" : "the end",
+           formula_text(rule.slack) + (rule.equality ? " == 0" : " >= 0"),
+           std::isfinite(rule.penalty) ? short_number(rule.penalty) : "hard"});
+    }
+  }
+  TextTable names{"Parameters and definitions", {"name", "value"}, {}};
+  for (const Parameter& each : problem.parameters)
+    names.rows.push_back({each.name, short_number(each.value)});
+  for (const Formula& each : problem.definitions)
+    names.rows.push_back({each.name, formula_text(each.expression)});
+  report.tables = {dynamics, names, cost, constraints};
+}
+
+Report problem_report(const Problem& problem) {
+  Report report = report_on(
+      problem, "The problem as it was read, and its first guess rolled out from a drawn start");
+  report.facts = {{"states", std::to_string(problem.states.size())},
+                  {"controls", std::to_string(problem.controls.size())},
+                  {"steps", std::to_string(problem.steps)},
+                  {"dt", short_duration(problem.dt())}};
+  const Matrix controls = vector_of(guess_of(problem)).transpose().replicate(problem.steps, 1);
+  const Trajectory guess =
+      simulate(Model(problem, {.solver = false}), draw_start(problem, 0, 0), rows_of(controls));
+  const std::vector<Tracks> tracks{{"guess", {&guess}}};
+  add_path_figure(report, problem, tracks);
+  add_cost_figure(report, problem, tracks);
+  report.figures.push_back(series_figure(problem, tracks));
+  add_formulas(report, problem);
+  return report;
+}
+
+std::vector<Trajectory> logs_of(Source& source, std::span<const EpisodeInfo> episodes) {
+  std::vector<Trajectory> logs;
+  for (const EpisodeInfo& episode : episodes) {
+    logs.push_back(resample(layout_of(source.problem()), source.experience()->log(episode.number),
+                            source.problem().dt()));
+  }
+  return logs;
+}
+
+Tracks tracks_of(const std::string& which, const std::vector<Trajectory>& logs, Tracks::Look look) {
+  Tracks tracks{.name = logs.size() == 1 ? which + " episode"
+                                         : fmt::format("{} {} episodes", which, logs.size()),
+                .look = look};
+  for (auto log = logs.rbegin(); log != logs.rend(); ++log) tracks.trajectories.push_back(&*log);
+  return tracks;
+}
+
+void add_learning_curve(Report& report, std::span<const EpisodeInfo> episodes, std::size_t few) {
+  NamedNumbers numbers{"episode", {}};
+  NamedNumbers costs{"cost", {}};
+  for (const EpisodeInfo& episode : episodes) {
+    numbers.values.push_back(episode.number);
+    costs.values.push_back(episode.cost);
+  }
+  report.facts.emplace_back("episodes", std::to_string(episodes.size()));
+  for (const bool first : {true, false}) {
+    const auto own = first ? std::span(costs.values).first(few) : std::span(costs.values).last(few);
+    const char* which = first ? "first" : "last";
+    report.facts.emplace_back(
+        few == 1 ? fmt::format("{} cost", which) : fmt::format("median cost, {} {}", which, few),
+        short_number(quantile(own, 0.5)));
+  }
+  add_figure(report, "learning", "Learning curve", "The cost of each real episode.",
+             trend_figure(numbers, costs));
+}
+
+void add_findings(Report& report, const Findings& findings) {
+  TextTable table{"What was learned", {"name", "value", "95% interval"}, {}};
+  for (const auto& [name, value, interval] : findings.parameters) {
+    if (!interval) continue;
+    table.rows.push_back({name, short_number(value),
+                          short_number(interval->low) + " to " + short_number(interval->high)});
+  }
+  for (const auto& [label, text] : findings.notes) table.rows.push_back({label, text, ""});
+  report.tables.push_back(std::move(table));
+}
+
+void add_recent_error(Report& report, Source& source, std::span<const Trajectory> logs) {
+  const Problem& problem = source.problem();
+  const int longest = std::ranges::max(logs, {}, &Trajectory::steps).steps();
+  if (longest == 0) return;
+  const int steps = std::max(1, std::min(problem.steps, longest) / 4);
+  const int stride = std::max(1, longest / 100);
+  add_model_error(report, source, logs,
+                  score(source.learned_problem(), problem, logs, steps * problem.dt(), stride),
+                  stride, "the last episodes, which learning has seen");
+}
+
+}  // namespace
+
+Report source_report(Source& source) {
+  constexpr std::size_t most_compared = 10;
+  const Problem& problem = source.problem();
+  const auto episodes =
+      source.experience() == nullptr ? std::vector<EpisodeInfo>() : source.experience()->episodes();
+  if (episodes.empty()) return problem_report(problem);
+
+  Report report =
+      report_on(problem, fmt::format("Practice by the method '{}'", source.experience()->method()));
+  const std::size_t few = std::clamp<std::size_t>(episodes.size() / 10, 1, most_compared);
+  const std::vector<Trajectory> first = logs_of(source, std::span(episodes).first(few));
+  const std::vector<Trajectory> last = logs_of(source, std::span(episodes).last(few));
+  std::vector tracks{tracks_of("last", last, Tracks::Look::line)};
+  if (episodes.size() > 1)
+    tracks.insert(tracks.begin(), tracks_of("first", first, Tracks::Look::faint));
+
+  add_learning_curve(report, episodes, std::clamp<std::size_t>(episodes.size() / 10, 1, 100));
+  add_path_figure(report, problem, tracks);
+  add_recent_error(report, source, last);
+  add_cost_figure(report, problem, tracks);
+  report.figures.push_back(series_figure(problem, tracks));
+  add_findings(report, source.method().findings());
+  return report;
+}
+
+}  // namespace etude
