@@ -1,13 +1,13 @@
-// Times loading a log, from the file to episodes at the problem's dt.
+// Times loading a log, from the file to episodes at the problem's dt, in seconds of one CPU.
 
 #include "etude/problem/logs.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ctime>
 
 #include "etude/base/random.hpp"
-#include "etude/base/stopwatch.hpp"
 #include "etude/problem/file.hpp"
 #include "tests/support/scratch.hpp"
 
@@ -29,9 +29,9 @@ template <class Work>
 double best_seconds(const Work& work) {
   double best = 1e9;
   for (int repeat = 0; repeat < 3; ++repeat) {
-    const Stopwatch watch;
+    const std::clock_t start = std::clock();
     work();
-    best = std::min(best, watch.seconds());
+    best = std::min(best, static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC);
   }
   return best;
 }

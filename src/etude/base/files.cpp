@@ -12,6 +12,7 @@
 
 #include "etude/base/descriptor.hpp"
 #include "etude/base/interrupt.hpp"
+#include "etude/base/memory.hpp"
 
 namespace etude {
 namespace {
@@ -75,6 +76,7 @@ std::string read_file(const fs::path& path, std::size_t limit) {
   check_size(static_cast<std::size_t>(status.st_size));
   std::string bytes;
   bytes.reserve(static_cast<std::size_t>(status.st_size));
+  prefer_huge_pages(bytes.data(), bytes.capacity());
   std::array<char, 1 << 16> block{};
   while (const ssize_t count = ::read(file.number(), block.data(), block.size())) {
     if (count < 0 && errno != EINTR) throw InputError(cannot("read", path));

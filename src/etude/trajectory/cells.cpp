@@ -148,6 +148,24 @@ std::string_view RowReader::take_cell() {
   return trimmed(cell);
 }
 
+bool RowReader::next_numbers(std::span<double> numbers, char decimal_mark) {
+  if (decimal_mark == separator_) return false;
+  const fast_float::parse_options format(fast_float::chars_format::general, decimal_mark);
+  const char* at = rest_.data();
+  const char* const end = at + rest_.size();
+  for (double& number : numbers) {
+    if (at == end) return false;
+    const auto result = fast_float::from_chars_advanced(at, end, number, format);
+    if (result.ec != std::errc() || result.ptr == end || result.ptr[-1] == ',') return false;
+    at = result.ptr + 1;
+    if (&number == &numbers.back() ? !is_line_end(at[-1]) : at[-1] != separator_) return false;
+  }
+  if (at != end && at[-1] == '\r' && *at == '\n') ++at;
+  rest_ = {at, end};
+  line_ = next_line_++;
+  return true;
+}
+
 bool RowReader::next() {
   while (!rest_.empty()) {
     cells_.clear();

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <optional>
-#include <string>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -18,6 +18,9 @@ class RowReader {
 
   /// Moves to the next row that has something in it. False at the end.
   bool next();
+
+  /// A short cut, in one pass: moves on only if the next row is just so many plain numbers.
+  bool next_numbers(std::span<double> numbers, char decimal_mark);
 
   /// Without quotes or outer blanks. A row that is too wide has `max_csv_columns + 1` of them.
   [[nodiscard]] const std::vector<std::string_view>& cells() const { return cells_; }

@@ -5,6 +5,7 @@
 
 #include "etude/base/files.hpp"
 #include "etude/base/interrupt.hpp"
+#include "etude/base/memory.hpp"
 #include "etude/trajectory/cells.hpp"
 #include "etude/trajectory/columns.hpp"
 #include "etude/trajectory/header.hpp"
@@ -49,10 +50,29 @@ void append_row(const RowReader& reader, const Header& header, Columns& table) {
   table.lines.push_back(reader.line());
 }
 
+/// Appends the next row of data, if there is one. `numbers` is room for a row.
+bool read_row(RowReader& reader, const Header& header, std::span<double> numbers, Columns& table) {
+  if (reader.next_numbers(numbers, header.decimal_mark)) {
+    for (std::size_t i = 0; i < numbers.size(); ++i) table.columns[i].values.push_back(numbers[i]);
+    table.lines.push_back(reader.line());
+    return true;
+  }
+  while (reader.next()) {
+    if (is_remark(reader.cells(), header.named)) continue;
+    check_width(reader, header, table);
+    append_row(reader, header, table);
+    return true;
+  }
+  return false;
+}
+
 void reserve_rows(Columns& table, double rows) {
   const std::size_t count =
       std::min(static_cast<std::size_t>(rows), max_cells / table.columns.size());
-  for (Column& column : table.columns) column.values.reserve(count);
+  for (Column& column : table.columns) {
+    column.values.reserve(count);
+    prefer_huge_pages(column.values.data(), count * sizeof(double));
+  }
   table.lines.reserve(count);
 }
 
@@ -62,11 +82,10 @@ Columns parse_csv(std::string_view text, std::string origin) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   const Header header = find_header(text, origin);
   Columns table{std::move(origin), header.columns};
-  for (RowReader reader(text, header.separator); reader.next();) {
-    if (reader.line() <= header.last_line || is_remark(reader.cells(), header.named)) continue;
-    check_width(reader, header, table);
-    append_row(reader, header, table);
-
+  RowReader reader(text, header.separator);
+  while (reader.line() < header.last_line && reader.next()) continue;
+  std::vector<double> numbers(table.columns.size());
+  while (read_row(reader, header, numbers, table)) {
     const std::size_t rows = table.lines.size();
     if (rows % rows_to_estimate_size != 0) continue;
     check_interrupt();

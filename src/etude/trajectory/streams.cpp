@@ -9,6 +9,7 @@
 #include <limits>
 
 #include "etude/base/error.hpp"
+#include "etude/base/memory.hpp"
 #include "etude/trajectory/cells.hpp"
 
 namespace etude {
@@ -86,6 +87,7 @@ std::map<double, std::vector<Stamp>> stamps_by_episode(const Stream& stream, std
   for (std::uint32_t row = 0; row < stream.time.size(); ++row) {
     if (row == 0 || (numbers != nullptr && (*numbers)[row] != (*numbers)[row - 1])) {
       current = &episodes[numbers != nullptr ? (*numbers)[row] : 0.0];
+      if (numbers == nullptr) current->reserve(stream.time.size());
     }
     current->push_back({stream.time[row], index, row});
   }
@@ -114,6 +116,7 @@ Samples gather(std::span<const Stream> streams, std::span<const Stamp> stamps,
                std::vector<Stamp>& repeats) {
   const auto width = std::ssize(streams[0].variables);
   Samples samples{Vector(stamps.size()), Matrix(stamps.size(), width)};
+  prefer_huge_pages(samples.values.data(), samples.values.size() * sizeof(double));
   Eigen::Index last = -1;
   for (std::size_t i = 0; i < stamps.size(); ++i) {
     const bool shared = i > 0 && stamps[i].time == stamps[i - 1].time;
@@ -155,6 +158,7 @@ std::map<double, Samples> merge_streams(std::span<const Stream> streams,
     for (auto& [number, stamps] : stamps_by_episode(streams[index], index)) {
       put_in_order(stamps, *streams[index].file, notes);
       std::vector<Stamp>& all = episodes[number];
+      if (all.empty()) all.swap(stamps);
       const auto middle = all.insert(all.end(), stamps.begin(), stamps.end());
       std::ranges::inplace_merge(all, middle, {}, &Stamp::time);
     }
