@@ -75,6 +75,14 @@ TEST_F(Practice, GrilcOnItsOwnNearsTheOptimumAndThenStops) {
   EXPECT_TRUE(run({.episodes = 5}).empty());
 }
 
+TEST_F(Practice, GrilcOnItsOwnGoesOnFromItsBestUnderANewProblem) {
+  prepare(rail(), file, {.method = "grilc", .trust = {.threshold = 0.01}});
+  const double best = std::ranges::min(run({.episodes = 100}), {}, &Practised::cost).cost;
+  const auto old = std::exchange(file, folder / "new.etude");
+  prepare(rail(), file, {.method = "grilc", .from = old, .trust = {.threshold = 0.01}});
+  EXPECT_LT(run({.episodes = 1}).at(0).cost, 1.01 * best);
+}
+
 TEST_F(Practice, GrilcOnItsOwnSurvivesAGainThatItsStepsOvershoot) {
   machine = with_settings(rail(), {{"gain", 2.5}});
   prepare(rail(), file, {.method = "grilc"});

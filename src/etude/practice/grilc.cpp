@@ -49,9 +49,7 @@ Grilc::Grilc(const Model& model, TrustRegion region)
       region_(std::move(region)),
       constrained_(has_constraints(model.problem())),
       damping_(Vector::Zero(model.table().states + model.table().controls)),
-      targets_(Matrix::Zero(model.problem().steps + 1, damping_.size())) {
-  damping_.tail(region_.damping.size()) = region_.damping;
-}
+      targets_(Matrix::Zero(model.problem().steps + 1, damping_.size())) {}
 
 double Grilc::share_used(const Matrix& from, const Matrix& to) const {
   double used = 0.0;
@@ -89,6 +87,8 @@ Plan Grilc::step(const Start& start, const Trajectory& anchor, double share,
   const Stopwatch stopwatch;
   const Problem& problem = planner_.model().problem();
   const Start full_start = planner_.model().complete(start);
+  // A tighter region is damped more, or else its step would jump between the walls of the box.
+  damping_.tail(region_.damping.size()) = region_.damping / share;
   const Task task = task_about(full_start, anchor, options.signals);
   PlanOptions brief = options;
   brief.solver.max_iterations = std::min(options.solver.max_iterations, 100);

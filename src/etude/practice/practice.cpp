@@ -70,7 +70,9 @@ class PracticeLoop {
     const Stopwatch stopwatch;
     Method& method = source_.method();
     finished_ = method.finished();
-    if (finished_) return note("stopping: more episodes would gain nothing");
+    if (finished_)
+      return note(
+          "stopping: the steps have shrunk to their threshold; `etude prepare --from` resets them");
     const int number = experience_.next_number();
     const std::optional<Plan> plan = plan_episode(method, number);
     if (!plan) return;

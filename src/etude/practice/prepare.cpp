@@ -31,7 +31,7 @@ void check_options(const Problem& problem, const PrepareOptions& options) {
           "method", options.method, "auto, ehgo or grilc");
   within("size", options.size.value_or(1), options.method == "auto" ? 0 : 1, 1e7);
   within("trust", trust, 1e-9, 1e9);
-  within("damping", damping, 0, 1e9);
+  within("damping", damping.value_or(0), 0, 1e9);
   within("threshold", threshold, 1e-12, 1);
   within("neighbours", ehgo.neighbours, 1, 1000);
   within("softness", ehgo.softness.value_or(1), 1e-9, 1e9);
@@ -98,7 +98,9 @@ Columns trial_columns(const LearnedMetric& learned) {
 void prepare_grilc(Experience& experience, const Model& model, std::span<const Trajectory> training,
                    const PrepareOptions& options, Preparation& result) {
   const Stopwatch stopwatch;
-  const TrustRegion region = TrustRegion::from(model, training, options.trust);
+  TrustOptions trust = options.trust;
+  if (options.method == "grilc" && !trust.damping) trust.damping = 10.0;
+  const TrustRegion region = TrustRegion::from(model, training, trust);
   region.save(experience);
   if (options.method == "ehgo") {
     const LearnedMetric learned =

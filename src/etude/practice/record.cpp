@@ -137,6 +137,7 @@ int copy_episodes(const Experience& old, Experience& experience, Method& method,
         describe_episode(model, {log_for(experience.problem(), old.problem(), old.log(info.number)),
                                  info.origin, info.outcome});
     method.rank(episode);
+    episode.info.trust = 1.0;  // a new problem may need long steps again
     experience.add(episode);
     if (progress) progress("keeping episodes", ++done, episodes.size());
   }

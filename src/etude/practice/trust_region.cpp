@@ -68,7 +68,8 @@ Vector control_weights(const Model& model, const Trajectory& plan, const Vector&
 TrustRegion TrustRegion::from(const Model& model, std::span<const Trajectory> nominal,
                               const TrustOptions& options) {
   const Vector spread = control_spread(model.problem(), nominal);
-  return {options.trust * spread, options.damping * control_weights(model, nominal[0], spread),
+  const double damping = options.damping.value_or(100.0);
+  return {options.trust * spread, damping * control_weights(model, nominal[0], spread),
           options.threshold};
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "etude/compile/model.hpp"
@@ -8,8 +9,11 @@
 namespace etude {
 
 struct TrustOptions {
-  double trust = 3.0;       ///< the region's radius, in standard deviations of each nominal control
-  double damping = 10.0;    ///< a change of a control costs this many times its running cost
+  double trust = 3.0;  ///< the region's radius, in standard deviations of each nominal control
+
+  /// A change of a control costs this many times its running cost: by default 100, or 10 for GRILC
+  /// on its own, which can take a step back.
+  std::optional<double> damping = {};
   double threshold = 1e-5;  ///< GRILC on its own stops at this share of the radius
 };
 
