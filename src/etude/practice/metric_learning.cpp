@@ -7,14 +7,13 @@
 
 #include <atomic>
 #include <cmath>
-#include <numeric>
 
 #include "etude/base/error.hpp"
 #include "etude/base/random.hpp"
 #include "etude/base/threads.hpp"
 #include "etude/plan/simulate.hpp"
 #include "etude/plan/views.hpp"
-#include "etude/practice/grilc.hpp"
+#include "etude/practice/rehearsal.hpp"
 #include "etude/practice/start_streams.hpp"
 #include "etude/problem/names.hpp"
 
@@ -23,63 +22,6 @@ namespace {
 
 constexpr int highest_top_rank = 8;
 constexpr int default_top_rank = 5;
-
-/// Stand-ins for the real system. Each parameter's range is cut into `count` strata, and each
-/// stand-in draws from another, so that a few of them cover the range.
-std::vector<Model> draw_models(const Model& model, int count, std::uint64_t seed) {
-  std::vector<Model> models(count, model);
-  std::vector<int> strata(count);
-  std::iota(strata.begin(), strata.end(), 0);
-  Random random(seed, 0, "metric learning");
-  for (const Parameter& parameter : model.problem().parameters) {
-    if (!parameter.range) continue;
-    for (int i = 0; i < count; ++i) {
-      std::swap(strata[i], strata[i + random.below(count - i)]);
-      const double share = (strata[i] + random.uniform()) / count;
-      models[i].set(parameter.name, std::lerp(parameter.range->low, parameter.range->high, share));
-    }
-  }
-  return models;
-}
-
-Start first_sample(const Trajectory& trajectory) {
-  return {trajectory.states.row(0), trajectory.signals.row(0)};
-}
-
-/// GRILC from one nominal trajectory, on a stand-in. Each step raises the rank by one.
-class Rehearsal {
- public:
-  Rehearsal(Grilc& grilc, const Model& stand_in, Trajectory nominal)
-      : grilc_(grilc), stand_in_(stand_in), best_(std::move(nominal)) {}
-
-  [[nodiscard]] const Trajectory& best() const { return best_; }
-  [[nodiscard]] double cost() const { return progress_.best.cost; }
-
-  void advance() {
-    const Start start = first_sample(best_);
-    // A nominal trajectory is its own step: the first episode only runs it.
-    auto episode = std::isfinite(cost()) ? try_step(start, progress_.share)
-                                         : simulate(stand_in_, start, rows_of(best_.controls));
-    if (!episode) return;
-    if (progress_.judge(GrilcProgress::result_of(grilc_.planner().model(), *episode),
-                        grilc_.share_used(best_.controls, episode->controls))) {
-      best_ = std::move(*episode);
-    }
-  }
-
-  /// The episode that a step from the best one gives.
-  std::optional<Trajectory> try_step(const Start& start, double share) {
-    const Plan plan = grilc_.step(start, best_, share, {.solver = {.tolerance = 1e-3}});
-    if (!plan.adapted) return {};
-    return simulate(stand_in_, first_sample(plan.trajectory), rows_of(plan.trajectory.controls));
-  }
-
- private:
-  Grilc& grilc_;
-  const Model& stand_in_;
-  Trajectory best_;
-  GrilcProgress progress_;
-};
 
 class MetricLearner {
  public:
@@ -128,7 +70,7 @@ class MetricLearner {
       Rehearsal rehearsal = rehearse(i);
       for (Eigen::Index j = 0; j < each; ++j) {
         if (j > 0 && j % options_.queries == 0) rehearsal.advance();
-        const Start own = first_sample(rehearsal.best());
+        const Start own = rehearsal.start();
         const Start start = query_near(own, i * options_.queries + j % options_.queries);
         const Eigen::Index trial = static_cast<Eigen::Index>(i) * each + j;
         squares.row(trial) = (space_.point(start) - space_.point(own)).array().square();
@@ -204,7 +146,7 @@ Metric fixed_metric(const Problem& problem, const EhgoOptions& options, int top_
     if (place == names.end()) {
       throw InputError("start weight: " + unknown_name("state or signal", name, names));
     }
-    if (!(weight >= 0 && std::isfinite(weight))) {
+    if (weight < 0 || !std::isfinite(weight)) {
       throw InputError(fmt::format("start weight {}: {} is negative or not finite", name, weight));
     }
     metric.start_weights.col(place - names.begin()).setConstant(weight);

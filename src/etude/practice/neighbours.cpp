@@ -3,19 +3,12 @@
 #include <cmath>
 #include <nanoflann.hpp>
 #include <numbers>
-#include <span>
 #include <tuple>
-
-#include "etude/problem/values.hpp"
 
 namespace etude {
 namespace {
 
 constexpr double full_turn = 2 * std::numbers::pi;
-
-int state_index(const Problem& problem, const std::string& name) {
-  return static_cast<int>(std::ranges::find(problem.states, name) - problem.states.begin());
-}
 
 /// The nearest neighbours so far, each at its nearest image.
 class Shortlist {
@@ -50,70 +43,6 @@ class Shortlist {
 
 }  // namespace
 
-std::vector<std::string> start_names(const Problem& problem) {
-  std::vector<std::string> names(problem.states.begin(),
-                                 problem.states.end() - problem.hidden_states);
-  for (const Signal& signal : problem.signals) names.push_back(signal.name);
-  return names;
-}
-
-Vector start_widths(const Problem& problem) {
-  const std::vector<std::string> names = start_names(problem);
-  Vector widths = Vector::Zero(std::ssize(names));
-  for (Eigen::Index i = 0; i < widths.size(); ++i) {
-    if (const auto range = problem.starts.find(names[i]); range != problem.starts.end()) {
-      widths[i] = constant(problem, range->second.high) - constant(problem, range->second.low);
-    }
-  }
-  return widths;
-}
-
-Metric range_metric(const Problem& problem, int top_rank, double per_rank) {
-  const Vector widths = start_widths(problem);
-  const Vector weights = (widths.array() > 0).select(widths.array().square().inverse(), 1.0);
-  return {weights.transpose().replicate(top_rank + 1, 1), Vector::Constant(top_rank + 1, per_rank)};
-}
-
-StartSpace::StartSpace(const Problem& problem)
-    : states_(static_cast<int>(problem.states.size()) - problem.hidden_states) {
-  for (const auto& name : problem.angles) {
-    if (const int angle = state_index(problem, name); angle < states_) angles_.push_back(angle);
-  }
-  for (const auto& names : problem.quaternions) {
-    std::ranges::transform(names, quaternions_.emplace_back().begin(),
-                           [&](const std::string& name) { return state_index(problem, name); });
-  }
-}
-
-Vector StartSpace::point(const Start& start) const {
-  Vector point(states_ + start.signals.size());
-  point.head(states_) = start.states.head(states_);
-  point.tail(start.signals.size()) = start.signals;
-  return point;
-}
-
-Vector StartSpace::nearest_image(Vector point, const Vector& query, const Vector& weights) const {
-  for (const int angle : angles_) {
-    point[angle] -= full_turn * std::round((point[angle] - query[angle]) / full_turn);
-  }
-  for (const auto& parts : quaternions_) {
-    double agreement = 0.0;
-    for (const int part : parts) agreement += weights[part] * point[part] * query[part];
-    for (const int part : parts) point[part] = agreement < 0 ? -point[part] : point[part];
-  }
-  return point;
-}
-
-void StartSpace::align(Trajectory& trajectory, const Vector& query) const {
-  const Vector first = trajectory.states.row(0).head(states_);
-  const Vector image = nearest_image(first, query, Vector::Ones(states_));
-  for (const int angle : angles_)
-    trajectory.states.col(angle).array() += image[angle] - first[angle];
-  for (const auto& parts : quaternions_) {
-    if (image(parts) != first(parts)) trajectory.states(Eigen::all, parts) *= -1;
-  }
-}
-
 /// The starts that lack the same number of ranks. Their coordinates are scaled so that the metric
 /// is Euclidean, plus a constant. The older ones are in a k-d tree, and the newest are scanned.
 class NeighbourIndex::Level {
@@ -122,7 +51,7 @@ class NeighbourIndex::Level {
 
   void add(int id, int rank, const Vector& point) {
     for (Eigen::Index i = 0; i < scale_.size(); ++i) coordinates_.push_back(scale_[i] * point[i]);
-    members_.push_back({id, rank});
+    members_.emplace_back(id, rank);
   }
 
   void tidy() {
