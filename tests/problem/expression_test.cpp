@@ -20,7 +20,7 @@ TEST(Expression, FollowsTheRulesOfArithmetic) {
       {"not x < 1 and x > 4", 0}, {"x > 2 or x > 4 and x < 0", 1}, {"1 < x < 2", 0},
       {"1 < x <= 3", 1}, {"x != 3", 0}, {"min(5, x, 4)", 3}, {"max(x, 1)", 3}, {"clip(x, 0, 2)", 2},
       {"sign(-x) + sign(0)", -1}, {"wrap(2 * pi + 1)", 1}, {"atan2(1, 0)", std::numbers::pi / 2},
-      {"2 *\n\tθ", 1}, {"if(x < 0, unknown, 7)", 7}};
+      {"2 *\n\tθ", 1}, {"if(x < 0, unknown, 7)", 7}, {"2×x\u00A0− 1 ≥ 5", 1}};
   // clang-format on
   for (const auto& [text, value] : cases) EXPECT_NEAR(value_of_text(text), value, 1e-15) << text;
 }
@@ -37,7 +37,7 @@ TEST(Expression, NamesTheColumnAndTheCause) {
       {"2 x", "column 3: expected an operator, but found 'x'"},
       {"(x + 1", "column 7: expected ')', but the expression ends"},
       {"x = 1", "column 3: expected an operator, but found '='; compare with ==, <= or >="},
-      {"x − 1", "column 3: expected an operator, but found '−'"},
+      {"x² + 1", "column 2: expected an operator, but found '²'"},
       {"1 + sin(x, 1)", "column 5: sin() takes 1 argument, not 2"},
       {"slew(2 * u)", "column 1: slew() takes the name of a control"},
       {"1e999", "column 1: this number is out of range"}};

@@ -31,6 +31,19 @@ bool is_name_character(std::string_view character) {
   return c == '_' || is_digit(character.front()) || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
 }
 
+/// A symbol that came with a pasted formula, as a keyboard has it.
+std::string_view as_typed(std::string_view token) {
+  using Pair = std::pair<std::string_view, std::string_view>;
+  // clang-format off
+  static constexpr auto symbols = std::to_array<Pair>({
+      {"−", "-"}, {"–", "-"}, {"×", "*"}, {"·", "*"}, {"⋅", "*"}, {"÷", "/"},
+      {"≤", "<="}, {"≥", ">="}, {"≠", "!="}, {"\u00A0", " "}});
+  // clang-format on
+  if (token.size() < 2) return token;
+  const auto* found = std::ranges::find(symbols, token, &Pair::first);
+  return found == symbols.end() ? token : found->second;
+}
+
 // NOLINTBEGIN(misc-no-recursion): the depth is limited
 class Parser {
  public:
@@ -57,9 +70,12 @@ class Parser {
   }
 
   void advance() {
-    at_ = std::min(text_.find_first_not_of(" \t\r\n", at_ + token_.size()), text_.size());
-    const std::string_view rest = text_.substr(at_);
-    token_ = rest.substr(0, rest.empty() ? 0 : token_length(rest));
+    do {
+      at_ = std::min(text_.find_first_not_of(" \t\r\n", end_), text_.size());
+      const std::string_view rest = text_.substr(at_);
+      end_ = at_ + (rest.empty() ? 0 : token_length(rest));
+      token_ = as_typed(rest.substr(0, end_ - at_));
+    } while (token_ == " ");
   }
 
   std::size_t token_length(std::string_view rest) {
@@ -158,7 +174,8 @@ class Parser {
 
   std::string_view text_;
   std::string_view token_;
-  std::size_t at_ = 0;
+  std::size_t at_ = 0;  ///< where the token begins
+  std::size_t end_ = 0;
   double number_ = 0.0;
   int depth_ = 0;
 };
