@@ -9,6 +9,7 @@
 #include "etude/cli/commands.hpp"
 #include "etude/cli/output.hpp"
 #include "etude/cli/shared_flags.hpp"
+#include "etude/imitate/demonstrations.hpp"
 #include "etude/imitate/remarks.hpp"
 #include "etude/problem/file.hpp"
 #include "etude/report/reports.hpp"
@@ -135,24 +136,11 @@ class Imitate : public Command {
 
  private:
   [[nodiscard]] std::vector<Log> load_demonstrations(const Problem& problem) const {
-    const SignalSeries series = signals_.load(problem);
-    // A signal that is given beside the demonstrations need not be in them.
-    Problem loaded = problem;
-    for (int i = 0; i < std::ssize(problem.signals); ++i) {
-      if (series.has(i)) loaded.starts.erase(problem.signals[i].name);
-    }
-    LogOptions options = logs_.options(Needs::some_states);
-    options.split_at_gaps = false;
-    auto [logs, notes] = load_logs(loaded, files_, options);
+    std::vector<Columns> files;
+    for (const auto& path : files_) files.push_back(read_csv(path));
+    auto [logs, notes] = make_demonstrations(
+        problem, std::move(files), logs_.options(Needs::some_states), signals_.load(problem));
     print_notes(notes);
-    for (Log& log : series.empty() ? std::span<Log>() : logs) {
-      Trajectory& measured = log.as_measured;
-      for (int row = 0; row < measured.time.size(); ++row) {
-        Vector signals = measured.signals.row(row);
-        series.at(measured.time[row], signals);
-        measured.signals.row(row) = signals;
-      }
-    }
     return std::move(logs);
   }
 
