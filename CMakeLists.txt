@@ -9,11 +9,17 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 option(ETUDE_TESTS "Build the tests and benchmarks" OFF)
 option(ETUDE_FUZZ "Build the fuzzers, which needs Clang" OFF)
+option(ETUDE_PYTHON "Build the Python package" OFF)
 
 include(cmake/dependencies.cmake)
 include(cmake/folder.cmake)
 
 add_subdirectory(src/etude)
+include(cmake/install.cmake)
+
+if(ETUDE_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(ETUDE_TESTS)
   enable_testing()

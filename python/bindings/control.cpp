@@ -1,0 +1,130 @@
+#include "drawing.hpp"
+#include "etude/control/closed_loop.hpp"
+#include "etude/control/export.hpp"
+#include "etude/control/server.hpp"
+#include "etude/report/reports.hpp"
+#include "session.hpp"
+
+namespace etude::python {
+namespace {
+
+ControlOptions control_options(const Dict& given) {
+  ControlOptions options;
+  std::string method = "auto";
+  read_option(given, "method", method);
+  read_option(given, "lookahead", options.lookahead);
+  read_option(given, "budget", options.budget);
+  read_option(given, "reaction", options.reaction);
+  read_option(given, "escape", options.escape);
+  read_option(given, "adapt", options.adapt);
+  options.method = control_method(method);
+  return options;
+}
+
+/// A pilot and its server, which keep their session alive.
+struct Served {
+  std::shared_ptr<Session> session;
+  std::unique_ptr<Pilot> pilot;
+  std::unique_ptr<Server> server;
+  std::unique_ptr<std::recursive_mutex> mutex = std::make_unique<std::recursive_mutex>();
+
+  /// Only experience is shared with other callers of the session.
+  template <class Work>
+  auto use(const Work& work) {
+    if (session->has_experience()) return session->use([&](Source&) { return work(); });
+    return released([&] {
+      const std::scoped_lock lock(*mutex);
+      return work();
+    });
+  }
+};
+
+void make_served(Served* place, const std::shared_ptr<Session>& session, const Dict& given,
+                 const SignalSeries& signals) {
+  const ControlOptions options = control_options(given);
+  auto pilot = session->use(
+      [&](Source& source) { return std::make_unique<Pilot>(source, options, signals); });
+  auto server = std::make_unique<Server>(*pilot);
+  new (place) Served{session, std::move(pilot), std::move(server)};
+}
+
+/// Gives the fields of Python's `Reply`.
+auto serve_step(Served& served, const Dict& observed, std::optional<double> time, bool reset,
+                std::optional<std::map<std::string, double>> request) {
+  Query query{.time = time, .reset = reset, .request = std::move(request)};
+  for (const auto [key, value] : observed) {
+    const std::string name = nb::str(key).c_str();
+    std::vector<double>& values = query.observe[name] = {std::numeric_limits<double>::quiet_NaN()};
+    if (value.is_none() || nb::try_cast(value, values[0]) || nb::try_cast(value, values)) continue;
+    throw InputError(name + ": must be a number or a list of them, not " + nb::repr(value).c_str());
+  }
+  const Answer answer = served.use([&] { return served.server->answer(query); });
+  nb::dict controls;
+  for (std::size_t i = 0; const std::string& name : served.server->problem().controls) {
+    controls[name.c_str()] = answer.controls[i++];
+  }
+  return std::tuple(Dict(controls), answer.status, answer.seconds, answer.intervened, answer.stop,
+                    answer.relaxed, answer.breached);
+}
+
+Dict run_fields(const ClosedLoopEpisode& episode) {
+  nb::dict fields;
+  fields["outcome"] = episode.outcome;
+  fields["cost"] = episode.cost;
+  fields["seconds"] = Vector(Vector::Map(episode.seconds.data(), std::ssize(episode.seconds)));
+  fields["iterations"] = episode.iterations;
+  fields["relaxed_steps"] = episode.relaxed_steps;
+  fields["unconverged_steps"] = episode.unconverged_steps;
+  fields["failed_steps"] = episode.failed_steps;
+  fields["relaxed"] = episode.relaxed;
+  fields["breached"] = episode.breached;
+  return fields;
+}
+
+auto run_mpc(Served& served, Plant& plant, const std::vector<Start>& starts, int steps,
+             const std::string& origin) {
+  auto episodes = served.use([&] {
+    std::vector<ClosedLoopEpisode> all;
+    for (const Start& start : starts) {
+      all.push_back(run_closed_loop(*served.pilot, plant, start, {steps, all.size(), origin}));
+      if (all.back().failure) std::rethrow_exception(all.back().failure);
+    }
+    return all;
+  });
+  std::vector<std::pair<Trajectory, Dict>> runs;
+  runs.reserve(episodes.size());
+  for (const ClosedLoopEpisode& episode : episodes)
+    runs.emplace_back(episode.trajectory, run_fields(episode));
+  Drawing drawing{[problem = served.session->problem(), episodes = std::move(episodes)] {
+    return control_report(problem, episodes);
+  }};
+  return std::pair(std::move(runs), std::move(drawing));
+}
+
+}  // namespace
+
+void bind_control(nb::module_& module) {
+  nb::class_<Served>(module, "Served")
+      .def("__init__", make_served)
+      .def("step", serve_step, nb::arg("observed"), nb::arg("time").none(), nb::arg("reset"),
+           nb::arg("request").none())
+      .def("safe_controls",
+           [](const Served& served) {
+             const std::span<const double> safe = served.server->safe_controls();
+             return std::vector(safe.begin(), safe.end());
+           })
+      .def("finish",
+           [](Served& served) {
+             served.use([&] {
+               served.server->finish();
+               return true;
+             });
+           })
+      .def("mpc", run_mpc)
+      .def("export", [](const Served& served, const std::filesystem::path& folder) {
+        return released([&] { return export_controller(served.pilot->design(), folder); })
+            .memory_bytes;
+      });
+}
+
+}  // namespace etude::python

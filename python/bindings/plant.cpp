@@ -1,0 +1,129 @@
+#include "etude/plant/plant.hpp"
+
+#include <fmt/format.h>
+
+#include "etude/base/interrupt.hpp"
+#include "etude/plant/environments.hpp"
+#include "session.hpp"
+
+namespace etude::python {
+namespace {
+
+/// Any object with `reset` and `step`. It is called with the GIL released.
+class ObjectPlant final : public Plant {
+ public:
+  ObjectPlant(Problem problem, nb::object object)
+      : problem_(std::move(problem)), object_(std::move(object)) {}
+  ObjectPlant(const ObjectPlant&) = delete;
+  ObjectPlant& operator=(const ObjectPlant&) = delete;
+  ~ObjectPlant() override {
+    const nb::gil_scoped_acquire gil;
+    object_.reset();
+  }
+
+  const Observation& reset(const Start& start, std::uint64_t /*episode*/) override {
+    const nb::gil_scoped_acquire gil;
+    return observe("reset", nb::cast(named_start(problem_, start)));
+  }
+
+  const Observation& step(std::span<const double> controls) override {
+    const nb::gil_scoped_acquire gil;
+    return observe("step", named(controls));
+  }
+
+  void end(const std::string& outcome, std::span<const double> safe_controls) override {
+    const nb::gil_scoped_acquire gil;
+    if (nb::hasattr(object_, "end")) object_.attr("end")(outcome, named(safe_controls));
+  }
+
+ private:
+  [[nodiscard]] nb::dict named(std::span<const double> controls) const {
+    nb::dict result;
+    for (std::size_t i = 0; i < controls.size(); ++i)
+      result[problem_.controls[i].c_str()] = controls[i];
+    return result;
+  }
+
+  nb::object call(const char* method, nb::handle argument) {
+    try {
+      return object_.attr(method)(argument);
+    } catch (const nb::python_error& error) {
+      if (error.matches(PyExc_KeyboardInterrupt)) throw Interrupted();
+      throw;
+    }
+  }
+
+  const Observation& observe(const char* method, nb::handle argument) {
+    const nb::object reply = call(method, argument);
+    if (!nb::hasattr(reply, "keys")) {
+      throw PlantError(fmt::format("the plant's {}() must give values by name, not {:.80}", method,
+                                   nb::repr(reply).c_str()));
+    }
+    NamedValues values;
+    std::string stop;
+    for (const nb::handle key : reply.attr("keys")()) {
+      const std::string name = nb::str(key).c_str();
+      const nb::object value = reply[key];
+      if (name == "stop" && nb::isinstance<nb::str>(value)) {
+        stop = nb::str(value).c_str();
+      } else if (!value.is_none() && !nb::try_cast(value, values[name])) {
+        values[name] = std::numeric_limits<double>::quiet_NaN();  // a fault if the name is used
+      }
+    }
+    observation_ = observation_of(problem_, values);
+    observation_.stop = stop;
+    return observation_;
+  }
+
+  Problem problem_;
+  nb::object object_;
+  Observation observation_;
+};
+
+using SharedPlant = std::shared_ptr<Plant>;
+
+void bind_environments(nb::module_& module) {
+  nb::class_<Environments>(module, "Environments")
+      .def("__init__",
+           [](Environments* place, const Problem& problem, std::vector<SharedPlant> plants) {
+             new (place) Environments(released([&] { return Model(problem, {.solver = false}); }),
+                                      std::move(plants));
+           })
+      .def_prop_ro("names", &Environments::names)
+      .def(
+          "reset",
+          [](Environments& all, std::uint64_t seed, const std::optional<Start>& start) {
+            without_gil([&] { all.reset(seed, start); });
+            return all.results().observations;
+          },
+          nb::arg("seed"), nb::arg("start").none())
+      .def("step",
+           [](Environments& all, const Matrix& controls) {
+             without_gil([&] { all.step(controls); });
+             const auto& [observations, rewards, terminated, truncated] = all.results();
+             return std::tuple(observations, rewards, terminated, truncated);
+           })
+      .def("outcome", &Environments::outcome)
+      .def("close", [](Environments& all) { without_gil([&] { all.close(); }); });
+}
+
+}  // namespace
+
+void bind_plant(nb::module_& module) {
+  const nb::class_<Plant> plant_class(module, "Plant");
+  module.def("simulated_plant",
+             [](const Problem& problem, const Problem& plant, std::uint64_t seed, bool randomise) {
+               const auto make = randomise ? randomised_plant : simulated_plant;
+               return SharedPlant(released([&] { return make(problem, plant, seed); }));
+             });
+  module.def("process_plant",
+             [](const Problem& problem, const std::string& command, double timeout) {
+               return SharedPlant(process_plant(problem, command, {timeout}));
+             });
+  module.def("object_plant", [](const Problem& problem, const nb::object& object) -> SharedPlant {
+    return std::make_shared<ObjectPlant>(problem, object);
+  });
+  bind_environments(module);
+}
+
+}  // namespace etude::python

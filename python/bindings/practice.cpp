@@ -1,0 +1,127 @@
+#include "etude/practice/practice.hpp"
+
+#include "etude/practice/prepare.hpp"
+#include "etude/practice/record.hpp"
+#include "etude/problem/logs.hpp"
+#include "session.hpp"
+
+namespace etude::python {
+namespace {
+
+/// The fields of Python's `Episode`.
+using EpisodeRow = std::tuple<int, double, int, std::string, std::string, int>;
+
+EpisodeRow row_of(const EpisodeInfo& info) {
+  return {info.number, info.cost, info.steps, info.outcome, info.origin, info.rank};
+}
+
+std::vector<EpisodeRow> rows_of_episodes(const std::vector<EpisodeInfo>& episodes) {
+  std::vector<EpisodeRow> rows(episodes.size());
+  std::ranges::transform(episodes, rows.begin(), row_of);
+  return rows;
+}
+
+using BatchSolver = std::function<std::vector<Plan>(std::vector<Start>)>;
+
+auto prepare_file(const Problem& problem, const std::filesystem::path& path, const Dict& given) {
+  PrepareOptions options;
+  BatchSolver solve;
+  read_option(given, "method", options.method);
+  read_option(given, "size", options.size);
+  read_option(given, "seed", options.seed);
+  read_option(given, "keep", options.from);
+  read_option(given, "solve", solve);
+  read_option(given, "trust", options.trust.trust);
+  read_option(given, "damping", options.trust.damping);
+  read_option(given, "threshold", options.trust.threshold);
+  read_option(given, "neighbours", options.ehgo.neighbours);
+  read_option(given, "softness", options.ehgo.softness);
+  read_option(given, "top_rank", options.ehgo.top_rank);
+  read_option(given, "start_weights", options.ehgo.start_weights);
+  read_option(given, "rank_weight", options.ehgo.rank_weight);
+  read_option(given, "models", options.ehgo.models);
+  read_option(given, "queries", options.ehgo.queries);
+  if (solve) {
+    options.solve = [&](std::span<const Start> starts) {
+      return solve({starts.begin(), starts.end()});
+    };
+  }
+  return released([&] { return prepare(problem, path, options); }).unsolved;
+}
+
+int run_practice(Session& session, Plant& plant, const Dict& given,
+                 const std::function<void(EpisodeRow, double)>& report) {
+  PracticeOptions options;
+  read_option(given, "episodes", options.episodes);
+  read_option(given, "open_loop", options.open_loop);
+  read_option(given, "seed", options.seed);
+  read_option(given, "starts", options.starts);
+  read_option(given, "signals", options.signals);
+  read_option(given, "max_change", options.max_change);
+  read_option(given, "origin", options.origin);
+  read_option(given, "simulated", options.store_in_groups);
+  read_option(given, "note", options.note);
+  return session.use([&](Source& source) {
+    return practice(source, plant, options, [&](const Practised& done) {
+      EpisodeInfo info = done.episode.info;
+      info.cost = done.cost;
+      report(row_of(info), done.seconds);
+    });
+  });
+}
+
+auto record_logs(Session& session, const std::vector<Log>& logs) {
+  std::vector<NewEpisode> episodes;
+  episodes.reserve(logs.size());
+  for (const Log& log : logs) episodes.push_back({log.as_measured, log.origin});
+  const Recording recording = session.use([&](Source& source) { return record(source, episodes); });
+  return std::pair(rows_of_episodes(recording.added), recording.notes);
+}
+
+auto findings_of(Session& session) {
+  const Findings findings = session.use([](Source& source) { return source.method().findings(); });
+  std::vector<std::tuple<std::string, double, std::optional<std::pair<double, double>>>> estimates;
+  for (const auto& [name, value, interval] : findings.parameters) {
+    estimates.emplace_back(
+        name, value,
+        interval ? std::optional(std::pair(interval->low, interval->high)) : std::nullopt);
+  }
+  return std::pair(estimates, findings.notes);
+}
+
+template <class Read>
+auto from_experience(Session& session, const Read& read) {
+  return session.use([&](Source& source) { return read(source.require_experience()); });
+}
+
+}  // namespace
+
+void bind_practice(nb::module_& module) {
+  module.def("prepare", prepare_file);
+  module.def("practice", run_practice);
+  module.def("record", record_logs);
+  module.def("findings", findings_of);
+  module.def("method_and_size", [](Session& session) {
+    return from_experience(
+        session, [](const Experience& it) { return std::pair(it.method(), it.nominal_count()); });
+  });
+  module.def("episodes", [](Session& session) {
+    return from_experience(session,
+                           [](const Experience& it) { return rows_of_episodes(it.episodes()); });
+  });
+  module.def("episode_log", [](Session& session, int number) {
+    return from_experience(session, [&](const Experience& it) { return it.log(number); });
+  });
+  module.def("episode_columns", [](Session& session, const std::vector<int>& numbers) {
+    return from_experience(session,
+                           [&](const Experience& it) { return episode_columns(it, numbers); });
+  });
+  module.def("remove_episodes", [](Session& session, const std::vector<int>& numbers) {
+    session.use([&](Source& source) {
+      remove_episodes(source, numbers);
+      return true;
+    });
+  });
+}
+
+}  // namespace etude::python

@@ -1,0 +1,95 @@
+#include <fmt/format.h>
+
+#include "common.hpp"
+#include "etude/base/error.hpp"
+#include "etude/base/files.hpp"
+#include "etude/trajectory/layout.hpp"
+
+namespace etude::python {
+namespace {
+
+using NamedColumns = std::vector<std::pair<std::string, Vector>>;
+
+void make_columns(Columns* place, const std::string& origin, const NamedColumns& given) {
+  Columns columns{origin};
+  for (const auto& [name, values] : given) {
+    if (values.size() != given[0].second.size()) {
+      throw InputError(fmt::format("{}: '{}' has {} rows, but '{}' has {}", origin, name,
+                                   values.size(), given[0].first, given[0].second.size()));
+    }
+    columns.columns.push_back({name, {values.begin(), values.end()}});
+  }
+  new (place) Columns(std::move(columns));
+}
+
+NamedColumns named_columns(const Columns& columns) {
+  NamedColumns result;
+  for (const Column& column : columns.columns) {
+    result.emplace_back(column.name, Vector::Map(column.values.data(), std::ssize(column.values)));
+  }
+  return result;
+}
+
+/// Pickled columns keep their origin, units, lines and text, so that errors read the same.
+using ColumnState = std::tuple<std::string, Vector, std::string,
+                               std::optional<std::pair<std::size_t, std::string>>>;
+using ColumnsState = std::tuple<std::string, std::vector<ColumnState>, std::vector<int>>;
+
+ColumnsState columns_state(const Columns& columns) {
+  std::vector<ColumnState> states;
+  for (const Column& it : columns.columns) {
+    states.emplace_back(
+        it.name, Vector::Map(it.values.data(), std::ssize(it.values)), it.unit,
+        it.text ? std::optional(std::pair(it.text->row, it.text->cell)) : std::nullopt);
+  }
+  return {columns.origin, states, columns.lines};
+}
+
+void restore_columns(Columns* place, const ColumnsState& state) {
+  const auto& [origin, states, lines] = state;
+  Columns& columns = *new (place) Columns{origin, {}, lines};
+  for (const auto& [name, values, unit, text] : states) {
+    columns.columns.push_back({name, {values.begin(), values.end()}, unit});
+    if (text) columns.columns.back().text = {text->first, text->second};
+  }
+}
+
+}  // namespace
+
+void bind_trajectory(nb::module_& module) {
+  using State = std::tuple<Vector, Matrix, Matrix, Matrix>;
+  nb::class_<Trajectory>(module, "Trajectory")
+      .def_ro("time", &Trajectory::time)
+      .def_ro("states", &Trajectory::states)
+      .def_ro("controls", &Trajectory::controls)
+      .def_ro("signals", &Trajectory::signals)
+      .def("__getstate__",
+           [](const Trajectory& it) { return State(it.time, it.states, it.controls, it.signals); })
+      .def("__setstate__", [](Trajectory* place, State state) {
+        auto& [time, states, controls, signals] = state;
+        new (place)
+            Trajectory{std::move(time), std::move(states), std::move(controls), std::move(signals)};
+      });
+
+  nb::class_<Columns>(module, "Columns")
+      .def("__init__", make_columns)
+      .def("items", named_columns)
+      .def("__getstate__", columns_state)
+      .def("__setstate__", restore_columns)
+      .def("save", [](const Columns& columns, const std::filesystem::path& path) {
+        without_gil([&] { write_file(path, to_csv(columns)); });
+      });
+  module.def("read_csv", [](const std::filesystem::path& path) {
+    return released([&] { return read_csv(path); });
+  });
+  module.def("to_columns",
+             [](const Names& states, const Names& controls, const Names& signals,
+                const std::vector<Trajectory>& trajectories, const std::vector<int>& episodes) {
+               return to_columns({states, controls, signals}, trajectories, episodes);
+             });
+  module.def("write_file", [](const std::filesystem::path& path, const std::string& text) {
+    write_file(path, text);
+  });
+}
+
+}  // namespace etude::python

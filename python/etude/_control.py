@@ -1,0 +1,117 @@
+"""Control in closed loop."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple, TypedDict
+
+from numpy.typing import ArrayLike
+
+from . import _core
+from ._report import Drawn, Report
+from ._trajectory import Array, FilePath, Layout, Trajectory, describe
+
+
+class ControlOptions(TypedDict, total=False):
+    """The flags of `etude mpc`, `serve` and `export`. Times are in seconds."""
+
+    method: Literal["auto", "frozen"]
+    lookahead: float | None
+    budget: float | None
+    reaction: float | None
+    escape: float | None
+    adapt: bool
+
+
+class Reply(NamedTuple):
+    """What `etude serve` answers to a step."""
+
+    controls: dict[str, float]
+    status: str
+    seconds: float
+    intervened: bool | None
+    stop: str
+    relaxed: list[str]
+    breached: list[str]
+
+
+class Controller:
+    """A controller for your own loop. As a context manager, it ends its last episode."""
+
+    def __init__(self, layout: Layout, served: _core.Served) -> None:
+        self._layout, self._served = layout, served
+
+    @property
+    def safe(self) -> dict[str, float]:
+        """The `[safe]` controls: send them if `step` raises, and when you stop."""
+        return dict(zip(self._layout.controls, self._served.safe_controls(), strict=True))
+
+    def step(
+        self,
+        observed: Mapping[str, ArrayLike | None],
+        *,
+        t: float | None = None,
+        reset: bool = False,
+        request: Mapping[str, float] | None = None,
+    ) -> Reply:
+        """The controls for now. `t` defaults to one step on, and `reset` begins an episode.
+
+        A signal may be a list: its present value, then its future at steps of `dt`. With a
+        `request`, the controls are the safe ones nearest to it. A step that raises InputError
+        leaves no trace.
+        """
+        return Reply(*self._served.step(dict(observed), t, reset, request))
+
+    def finish(self) -> None:
+        """Ends the episode, which is recorded if the controller adapts on experience."""
+        self._served.finish()
+
+    def __enter__(self) -> "Controller":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.finish()
+
+
+class Run(Trajectory):
+    """An episode under MPC: what was observed and commanded."""
+
+    outcome: str  #: a stop's name, or `finished`
+    cost: float
+    seconds: Array  #: of each step's computation
+    iterations: int
+    relaxed_steps: int  #: at which the task could not be met
+    unconverged_steps: int
+    failed_steps: int  #: at which there was no plan, and the `[safe]` controls went out
+    relaxed: set[str]  #: the constraints that gave way
+    breached: set[str]  #: the signals that broke their limits
+
+    def __init__(self, layout: Layout, data: _core.Trajectory, fields: dict[str, Any]) -> None:
+        super().__init__(layout, data)
+        vars(self).update(fields)
+
+    def __repr__(self) -> str:
+        return describe(self, "outcome", "cost", "steps")
+
+
+class Runs(list[Run], Drawn):
+    """The episodes of `mpc`, in order."""
+
+    def __init__(self, layout: Layout, runs: list[Run], drawing: _core.Drawing) -> None:
+        super().__init__(runs)
+        self._layout, self._drawing = layout, drawing
+
+    @property
+    def outcomes(self) -> Counter[str]:
+        """How often each outcome came."""
+        return Counter(run.outcome for run in self)
+
+    def save(self, path: FilePath) -> None:
+        """Writes the episodes as CSV."""
+        self._layout.columns([run._data for run in self], range(len(self))).save(path)
+
+    def report(self) -> Report:
+        """Their paths, states, controls and step times."""
+        return Report(self._drawing)
+
+    def __repr__(self) -> str:
+        return f"Runs({', '.join(f'{count} {name}' for name, count in self.outcomes.items())})"

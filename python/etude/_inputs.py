@@ -1,0 +1,168 @@
+"""Starts, signals and logs, from files and from arrays."""
+
+import math
+import os
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _core
+from ._core import InputError
+from ._trajectory import Array, FilePath, Layout, Trajectory
+
+_Item = TypeVar("_Item")
+
+Table = FilePath | Trajectory | Mapping[str, ArrayLike]
+"""A CSV file, a trajectory, or columns by name, such as a dict or a pandas DataFrame."""
+
+Start = Mapping[str, float] | ArrayLike | None
+"""Values by name, or each state's in order, and then perhaps each signal's."""
+
+Starts = int | Table | Iterable[Start]
+"""How many to draw, a table with a row for each, or a list or an array of them."""
+
+
+@dataclass(frozen=True)
+class Logs:
+    """Logs with the way to read them, as `--column`, `--window` and `--join` say it."""
+
+    tables: Table | Iterable[Table]
+    columns: Mapping[str, str] = field(default_factory=dict)
+    window: tuple[float, float] = (-math.inf, math.inf)
+    join: bool = False
+
+
+AnyLogs = Logs | Table | Iterable[Table]
+
+
+def warn(note: str) -> None:
+    """Tells the user what the command line prints as a note."""
+    warnings.warn(note, stacklevel=2)
+
+
+def numbers(what: str, given: Any) -> Array:
+    """An array of floats, whatever its order in memory."""
+    try:
+        return np.asarray(given, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{what}: {error}") from error
+
+
+def is_table(given: Any) -> bool:
+    """Whether it is one Table."""
+    return isinstance(given, str | os.PathLike | Trajectory | _core.Columns) or hasattr(
+        given, "keys"
+    )
+
+
+def columns_of(what: str, table: Any) -> _core.Columns:
+    """A Table's columns. Those that hold no numbers are left out, as a file's are."""
+    if isinstance(table, _core.Columns):
+        return table
+    if isinstance(table, str | os.PathLike):
+        return _core.read_csv(table)
+    if not is_table(table):
+        raise InputError(f"{what}: must be a file or columns by name, not {type(table).__name__}")
+    columns = []
+    for name, values in (table.columns() if isinstance(table, Trajectory) else table).items():
+        column = np.asarray(values)
+        if column.dtype.kind in "Mm":
+            column = (column - column.dtype.type(0, "s")) / np.timedelta64(1, "s")
+        if column.dtype.kind in "US" or any(isinstance(cell, str) for cell in column.flat[:1]):
+            continue
+        if column.ndim != 1:
+            raise InputError(f"{what}: '{name}' must be one column, not shaped {column.shape}")
+        columns.append((str(name), numbers(f"{what}: {name}", column)))
+    return _core.Columns(what, columns)
+
+
+def named_start(layout: Layout, start: Any) -> dict[str, Any]:
+    """The values that a Start gives."""
+    if start is None:
+        return {}
+    if hasattr(start, "keys"):
+        return dict(start)
+    values = numbers("start", start)
+    names = layout.states + layout.signals
+    if values.shape not in ((len(layout.states),), (len(names),)):
+        raise InputError(f"start: needs a value for each of {layout.states}, not {values.shape}")
+    return dict(zip(names, values.tolist(), strict=False))
+
+
+def start_of(layout: Layout, start: Start) -> _core.Start:
+    """A Start, completed from `[starts]`."""
+    named = start if type(start) is dict else named_start(layout, start)
+    try:
+        return _core.make_start(layout.problem, named)
+    except TypeError:
+        raise InputError(f"start: must be numbers by name, not {start!r}") from None
+
+
+def starts_of(layout: Layout, starts: Any, seed: int = 0) -> list[_core.Start]:
+    """Starts as a list."""
+    if isinstance(starts, int | np.integer):
+        if starts < 0:
+            raise InputError(f"starts: cannot draw {starts}")
+        return [_core.draw_start(layout.problem, seed, index) for index in range(starts)]
+    if isinstance(starts, np.ndarray) and starts.ndim == 2 and starts.size:
+        starts = dict(zip(named_start(layout, starts[0]), starts.T, strict=True))
+    if not is_table(starts):
+        return [start_of(layout, start) for start in starts]
+    if isinstance(starts, Mapping):
+        start_of(layout, dict.fromkeys(starts, 1.0))  # a misspelled name is no spare column here
+        given = {name: numbers(name, values) for name, values in starts.items()}
+        rows = max((values.size for values in given.values()), default=1)
+        starts = {name: it if it.ndim else np.full(rows, it) for name, it in given.items()}
+    return _core.make_starts(layout.problem, columns_of("starts", starts))
+
+
+def controls_of(layout: Layout, controls: Any) -> list[_core.Log]:
+    """Logs of controls, or an array of them with a row for each step."""
+    if not is_table(controls) and not isinstance(controls, Logs):
+        rows = numbers("controls", controls)
+        rows = rows[:, None] if rows.ndim == 1 else rows
+        if rows.shape[1:] != (len(layout.controls),):
+            raise InputError(f"controls: needs rows of {layout.controls}, not {rows.shape}")
+        controls = dict(zip(layout.controls, rows.T, strict=True))
+    return logs_of(layout, controls, only_controls=True)
+
+
+def signals_of(layout: Layout, signals: Table | None) -> _core.SignalSeries:
+    """Signals over time, or none."""
+    if signals is None:
+        return _core.SignalSeries()
+    return _core.SignalSeries(layout.problem, columns_of("signals", signals))
+
+
+def files_of(logs: Logs) -> list[_core.Columns]:
+    """The columns of each of the logs."""
+    tables: Any = [logs.tables] if is_table(logs.tables) else logs.tables
+    return [columns_of(f"log {index}", table) for index, table in enumerate(tables)]
+
+
+def _opened(given: AnyLogs, only_controls: bool) -> tuple[list[_core.Columns], _core.LogOptions]:
+    logs = given if isinstance(given, Logs) else Logs(given)
+    computed = [f"{name}={expression}" for name, expression in logs.columns.items()]
+    return files_of(logs), _core.LogOptions(computed, logs.window, logs.join, only_controls)
+
+
+def noted(items: list[_Item], notes: list[str]) -> list[_Item]:
+    """The items, once the user has heard the notes on them."""
+    for note in notes:
+        warn(note)
+    return items
+
+
+def logs_of(layout: Layout, given: AnyLogs, *, only_controls: bool = False) -> list[_core.Log]:
+    """Logs as episodes at the problem's `dt`."""
+    return noted(*_core.make_logs(layout.problem, *_opened(given, only_controls)))
+
+
+def demonstrations_of(layout: Layout, given: AnyLogs, signals: Table | None) -> list[_core.Log]:
+    """Logs as `imitate` takes them."""
+    series = signals_of(layout, signals)
+    return noted(*_core.make_demonstrations(layout.problem, *_opened(given, False), series))

@@ -1,0 +1,87 @@
+"""What stands in for the real system."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from . import _core
+from ._trajectory import FilePath
+
+
+class Plant(Protocol):
+    """Any object with these two methods. Each gives states and signals by name.
+
+    A reply with `"stop": "outcome"` ends the episode. If there is a method
+    `end(outcome, controls)`, it gets the `[safe]` controls whenever an episode ends.
+    """
+
+    def reset(self, start: dict[str, float], /) -> Mapping[str, Any]:
+        """Begins an episode at `start`, or as near as it can."""
+
+    def step(self, controls: dict[str, float], /) -> Mapping[str, Any]:
+        """Holds the controls for one step of the problem's `dt`."""
+
+
+class SimulatedPlant:
+    """A plant file, or its tables as a dict.
+
+    With `randomise`, its parameters that have a range are drawn anew for each episode.
+    """
+
+    def __init__(
+        self, given: FilePath | Mapping[str, Any] | _core.Problem, *, randomise: bool = False
+    ) -> None:
+        self.name = "plant"
+        if isinstance(given, Mapping):
+            given = problem_from_tables(given, plant=True)
+        elif not isinstance(given, _core.Problem):
+            self.name, given = os.fspath(given), _core.load_plant(given)
+        self._problem = given
+        self.randomise = randomise
+
+
+@dataclass(frozen=True)
+class ProcessPlant:
+    """A shell command that speaks JSON lines, as `--plant-command` takes it."""
+
+    command: str
+    timeout: float = 10.0
+
+
+AnyPlant = FilePath | Mapping[str, Any] | SimulatedPlant | ProcessPlant | Plant
+
+
+def problem_from_tables(tables: Mapping[str, Any], *, plant: bool = False) -> _core.Problem:
+    """The tables of a file, whose expressions may be CasADi's."""
+    if _holds_casadi(tables):
+        from ._casadi import as_text
+
+        tables = as_text(tables)
+    return _core.build_problem(dict(tables), plant)
+
+
+def _holds_casadi(value: Any, depth: int = 0) -> bool:
+    if isinstance(value, Mapping | list | tuple) and depth < 8:
+        items = value.values() if isinstance(value, Mapping) else value
+        return any(_holds_casadi(item, depth + 1) for item in items)
+    return type(value).__module__.startswith("casadi")
+
+
+def loaded(plant: AnyPlant) -> SimulatedPlant | ProcessPlant | Plant:
+    """The plant with any file read, so that it can travel."""
+    return SimulatedPlant(plant) if isinstance(plant, str | os.PathLike | Mapping) else plant
+
+
+def open_plant(problem: _core.Problem, given: AnyPlant, seed: int) -> tuple[_core.Plant, str]:
+    """The plant wired to a problem, and its name among episodes."""
+    plant = loaded(given)
+    if isinstance(plant, SimulatedPlant):
+        return _core.simulated_plant(problem, plant._problem, seed, plant.randomise), plant.name
+    if isinstance(plant, ProcessPlant):
+        return _core.process_plant(problem, plant.command, plant.timeout), plant.command
+    if hasattr(plant, "action_space"):
+        raise _core.InputError("plant: wrap a Gymnasium environment in etude.gym.GymPlant")
+    if not (hasattr(plant, "reset") and hasattr(plant, "step")):
+        raise _core.InputError(f"plant: needs reset() and step(), which {plant!r} lacks")
+    return _core.object_plant(problem, plant), type(plant).__name__

@@ -1,0 +1,201 @@
+"""What problems and experience both do."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping
+from concurrent.futures import Executor
+from types import MappingProxyType
+from typing import Any, Self, TypedDict, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _core, _inputs
+from ._control import Controller, ControlOptions, Run, Runs
+from ._core import InputError
+from ._executors import solve_on
+from ._inputs import AnyLogs, Logs, Start, Starts, Table
+from ._plans import Plan, Plans, Sensitivities
+from ._plants import AnyPlant, open_plant
+from ._report import Drawn, Report
+from ._trajectory import Array, FilePath, Layout, Simulation, Trajectory
+
+Settings = list[tuple[str, float]]
+_DEFAULTS = _core.Request({})
+
+
+class SolveOptions(TypedDict, total=False):
+    """The flags of `etude solve`."""
+
+    gains: bool
+    signals: Table | None
+    tolerance: float
+    max_iterations: int
+    time_limit: float
+
+
+def checked(options: Mapping[str, Any], known: Any) -> dict[str, Any]:
+    """Keyword arguments, each of which the TypedDict `known` has."""
+    for name in options.keys() - known.__annotations__.keys():
+        raise TypeError(_core.unknown_name("option", name, list(known.__annotations__)))
+    return dict(options)
+
+
+class Source(Drawn):
+    """A problem, or experience, which plans with what it has learned. Threads may share one."""
+
+    def __init__(self, session: _core.Session) -> None:
+        facts = session.problem.describe()
+        self._session = session
+        self.name: str = facts["name"]
+        self.states: tuple[str, ...] = tuple(facts["states"])
+        self.controls: tuple[str, ...] = tuple(facts["controls"])
+        self.signals: tuple[str, ...] = tuple(facts["signals"])
+        self.parameters: Mapping[str, float] = MappingProxyType(facts["parameters"])
+        self.weights: Mapping[str, float] = MappingProxyType(facts["weights"])
+        self.bounds: Mapping[str, tuple[float, float]] = MappingProxyType(facts["bounds"])
+        self.steps: int = facts["steps"]
+        self.dt: float = facts["dt"]
+        self._layout = Layout(session.problem, self.states, self.controls, self.signals)
+
+    @abstractmethod
+    def _with_settings(self, settings: Settings) -> Self: ...
+
+    def with_values(self, values: Mapping[str, float] | None = None, /, **more: float) -> Self:
+        """A copy with other parameters, signals or cost weights, as `--set` gives."""
+        return self._with_settings([(k, float(v)) for k, v in {**(values or {}), **more}.items()])
+
+    def draw_starts(self, count: int, *, seed: int = 0) -> Array:
+        """Random starts from `[starts]`: a row for each, of the states and then the signals."""
+        starts = _inputs.starts_of(self._layout, count, seed)
+        return np.array([[*start.states[: len(self.states)], *start.signals] for start in starts])
+
+    def _request(self, options: Mapping[str, Any]) -> _core.Request:
+        if not options:
+            return _DEFAULTS
+        signals = _inputs.signals_of(self._layout, options.get("signals"))
+        return _core.Request(checked(options, SolveOptions) | {"signals": signals})
+
+    def solve(self, start: Start = None, **options: Unpack[SolveOptions]) -> Plan:
+        """The best plan from a start. What the start leaves out is as `[starts]` says."""
+        layout = self._layout
+        whole = _inputs.start_of(layout, start)
+        return Plan(layout, self._session.solve(whole, self._request(options)))
+
+    def solve_all(
+        self,
+        starts: Starts,
+        *,
+        seed: int = 0,
+        executor: Executor | None = None,
+        **options: Unpack[SolveOptions],
+    ) -> Plans:
+        """The best plan from each start, on all cores or else on the executor."""
+        whole = _inputs.starts_of(self._layout, starts, seed)
+        request = self._request(options)
+        if executor is None:
+            return Plans(self._layout, self._session.solve_all(whole, request))
+        portable: dict[str, Any] = dict(options)
+        if options.get("signals") is not None:
+            portable["signals"] = _inputs.columns_of("signals", options["signals"])
+        return Plans(self._layout, solve_on(executor, self, whole, portable))
+
+    def sensitivities(
+        self, start: Start = None, along: Iterable[str] = (), **options: Unpack[SolveOptions]
+    ) -> Sensitivities:
+        """The best plan's derivatives along starts, parameters and weights: by default, all."""
+        whole = _inputs.start_of(self._layout, start)
+        names = [along] if isinstance(along, str) else list(along)
+        plan, names, changes = self._session.sensitivities(whole, names, self._request(options))
+        by_name = {n: Trajectory(self._layout, c) for n, c in zip(names, changes, strict=True)}
+        return Sensitivities(Plan(self._layout, plan), by_name)
+
+    def trace(
+        self, start: Start = None, **options: Unpack[SolveOptions]
+    ) -> tuple[Plan, dict[str, Array]]:
+        """The same as `solve`, with the columns of the log that `--verbose` shows."""
+        whole = _inputs.start_of(self._layout, start)
+        plan, rows = self._session.trace(whole, self._request(options))
+        names = "cost", "violation", "optimality", "barrier", "step", "regularisation"
+        columns = np.reshape(rows, (-1, len(names))).T
+        return Plan(self._layout, plan), dict(zip(names, columns, strict=True))
+
+    def simulate(
+        self,
+        controls: Table | Logs | ArrayLike,
+        start: Start = None,
+        *,
+        plant: AnyPlant | None = None,
+        signals: Table | None = None,
+        seed: int = 0,
+    ) -> Simulation:
+        """Rolls out a plan, a table of controls or an array of them, on the model or on a plant.
+
+        What `start` leaves out is as in the table's first row, or else as `[starts]` says.
+        """
+        runs = self.simulate_all(controls, start, plant=plant, signals=signals, seed=seed)
+        if len(runs) != 1:
+            raise InputError(f"controls: holds {len(runs)} episodes; simulate_all takes many")
+        return runs[0]
+
+    def simulate_all(
+        self,
+        controls: Table | Logs | Plans | ArrayLike,
+        start: Start = None,
+        *,
+        plant: AnyPlant | None = None,
+        signals: Table | None = None,
+        seed: int = 0,
+    ) -> list[Simulation]:
+        """The same for each usable plan of many, or each episode of a table."""
+        layout = self._layout
+        logs = _inputs.controls_of(
+            layout, controls._columns() if isinstance(controls, Plans) else controls
+        )
+        given = _inputs.named_start(layout, start)
+        opened = None if plant is None else open_plant(layout.problem, plant, seed)[0]
+        starts, series = [_inputs.start_of(layout, given)], _inputs.signals_of(layout, signals)
+        runs = self._session.simulate(logs, starts, list(given), series, opened)
+        return [Simulation(layout, *run) for run in runs]
+
+    def score(self, logs: AnyLogs, ahead: float) -> dict[str, float]:
+        """Each state's RMS error when the model predicts the logs `ahead` seconds."""
+        episodes = _inputs.logs_of(self._layout, logs)
+        rms = self._session.score([episode.trajectory for episode in episodes], ahead)
+        return dict(zip(self.states, rms.tolist(), strict=True))
+
+    def _served(self, signals: Table | None, options: Mapping[str, Any]) -> _core.Served:
+        series = _inputs.signals_of(self._layout, signals)
+        return _core.Served(self._session, checked(options, ControlOptions), series)
+
+    def controller(
+        self, *, signals: Table | None = None, **options: Unpack[ControlOptions]
+    ) -> Controller:
+        """The controller for your own loop, as `etude serve` is."""
+        return Controller(self._layout, self._served(signals, options))
+
+    def mpc(
+        self,
+        plant: AnyPlant,
+        starts: Starts = 1,
+        *,
+        steps: int | None = None,
+        seed: int = 0,
+        signals: Table | None = None,
+        **options: Unpack[ControlOptions],
+    ) -> Runs:
+        """Controls the plant for an episode from each start. A number draws that many."""
+        if steps is not None and steps < 1:
+            raise InputError(f"steps: must be at least 1, not {steps}")
+        layout, served = self._layout, self._served(signals, options)
+        whole = _inputs.starts_of(layout, starts, seed)
+        opened, origin = open_plant(layout.problem, plant, seed)
+        runs, drawing = served.mpc(opened, whole, steps or 0, origin)
+        return Runs(layout, [Run(layout, *run) for run in runs], drawing)
+
+    def export(self, folder: FilePath, **options: Unpack[ControlOptions]) -> int:
+        """Writes the controller as source code, and gives the bytes of memory that it needs."""
+        return self._served(None, options).export(folder)
+
+    def report(self) -> Report:
+        """The problem as it was read, or all that the experience holds."""
+        return Report(_core.draw_source(self._session))

@@ -1,0 +1,115 @@
+"""States, controls and signals over time, by name."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._report import Drawn, Report
+
+Array = NDArray[np.float64]
+FilePath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A problem with the names of its columns."""
+
+    problem: _core.Problem
+    states: tuple[str, ...]
+    controls: tuple[str, ...]
+    signals: tuple[str, ...]
+
+    def columns(
+        self, trajectories: Sequence[_core.Trajectory], episodes: Iterable[int] = ()
+    ) -> _core.Columns:
+        """The trajectories as the columns of one file."""
+        names = self.states, self.controls, self.signals
+        return _core.to_columns(*names, trajectories, list(episodes))
+
+
+class Trajectory(Drawn):
+    """A plan, a log or a demonstration. `trajectory["x"]` is a state, a control, a signal or `t`.
+
+    Arrays are read-only, with a row for each sample, and columns in the problem's order.
+    """
+
+    __slots__ = ("_data", "_layout")
+
+    def __init__(self, layout: Layout, data: _core.Trajectory) -> None:
+        self._layout, self._data = layout, data
+
+    @property
+    def steps(self) -> int:
+        """One fewer than the samples."""
+        return len(self._data.time) - 1
+
+    @property
+    def time(self) -> Array:
+        """Seconds since the episode began."""
+        return self._data.time
+
+    @property
+    def states(self) -> Array:
+        """Shaped (steps + 1, states). NaN means not measured."""
+        return self._data.states[:, : len(self._layout.states)]
+
+    @property
+    def controls(self) -> Array:
+        """Shaped (steps, controls): row k is held from sample k to sample k + 1."""
+        return self._data.controls
+
+    @property
+    def signals(self) -> Array:
+        """Shaped (steps + 1, signals)."""
+        return self._data.signals
+
+    def __getitem__(self, name: str) -> Array:
+        if name == "t":
+            return self.time
+        layout = self._layout
+        for names, values in (
+            (layout.states, self.states),
+            (layout.controls, self.controls),
+            (layout.signals, self.signals),
+        ):
+            if name in names:
+                return values[:, names.index(name)]
+        known = ("t", *layout.states, *layout.controls, *layout.signals)
+        raise KeyError(_core.unknown_name("column", str(name), known))
+
+    def columns(self) -> dict[str, Array]:
+        """Columns of equal length, as for `pandas.DataFrame`. The last row's controls are NaN."""
+        return dict(self._layout.columns([self._data]).items())
+
+    def save(self, path: FilePath) -> None:
+        """Writes it as CSV."""
+        self._layout.columns([self._data]).save(path)
+
+    def report(self) -> Report:
+        """Its states and controls against their bounds."""
+        return Report(_core.draw_trajectory(self._layout.problem, self._data))
+
+    def __repr__(self) -> str:
+        return describe(self, "steps")
+
+
+class Simulation(Trajectory):
+    """Controls rolled out, with their `cost` under the problem, and the `outcome` on a plant."""
+
+    def __init__(self, layout: Layout, data: _core.Trajectory, cost: float, outcome: str) -> None:
+        super().__init__(layout, data)
+        self.cost, self.outcome = cost, outcome
+
+    def __repr__(self) -> str:
+        return describe(self, "steps", "cost")
+
+
+def describe(thing: Any, *fields: str) -> str:
+    """A `repr` of these fields."""
+    values = ", ".join(f"{name}={getattr(thing, name)!r}" for name in fields)
+    return f"{type(thing).__name__}({values})"
