@@ -4,23 +4,31 @@ installed() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == i
 
 as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
 
-# A line may list alternatives, the best first.
-install_system_packages() {
-  local missing=() packages=() choices name
-  while read -r -a choices; do
-    for name in "${choices[@]}"; do installed "$name" && continue 2; done
-    missing+=("${choices[*]}")
-  done < <(sed 's/#.*//; /^ *$/d' "$@")
-  ((${#missing[@]})) || return 0
-
-  say "Installing with apt: ${missing[*]%% *}"
-  as_root apt-get update -qq >&2
-  for choices in "${missing[@]}"; do
-    for name in $choices; do
-      LC_ALL=C apt-cache policy "$name" | grep 'Candidate: [0-9]' >/dev/null && break
-    done
-    packages+=("$name")
+# The first of these packages that apt offers, or else the last.
+best_package() {
+  local name
+  for name; do
+    LC_ALL=C apt-cache policy "$name" | grep 'Candidate: [0-9]' >/dev/null && break
   done
+  echo "$name"
+}
+
+# A line may list alternatives, the best first. A later one will do once apt's lists, refreshed,
+# have shown that nothing better is on offer.
+install_system_packages() {
+  local refreshed=build/apt-refreshed wanted=() packages=() choices
+  while read -r choices; do
+    installed "${choices%% *}" && continue
+    [[ -f $refreshed ]] && installed "$(best_package $choices)" && continue
+    wanted+=("$choices")
+  done < <(sed 's/#.*//; /^ *$/d' "$@" /dev/null)
+  ((${#wanted[@]})) || return 0
+
+  say "Refreshing apt's lists"
+  as_root apt-get update -qq >&2
+  mkdir -p build && touch "$refreshed"
+  for choices in "${wanted[@]}"; do packages+=("$(best_package $choices)"); done
+  say "Installing with apt: ${packages[*]}"
   as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install -qq -y --no-install-recommends "${packages[@]}" >&2
 }
