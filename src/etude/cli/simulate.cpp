@@ -9,6 +9,7 @@
 #include "etude/cli/output.hpp"
 #include "etude/cli/shared_flags.hpp"
 #include "etude/plant/playback.hpp"
+#include "etude/practice/anchor.hpp"
 #include "etude/practice/source.hpp"
 
 namespace etude::cli {
@@ -90,7 +91,9 @@ class Simulate final : public Command {
   /// Returns whether the result is usable.
   bool describe(const Problem& problem, const Model& model, const EpisodeResult& result,
                 Record& row) const {
-    const Trajectory& trajectory = result.trajectory;
+    const bool needs_estimates = plant_.given() && result.trajectory.states.hasNaN();
+    const Trajectory trajectory =
+        needs_estimates ? with_every_state(model, result.trajectory) : result.trajectory;
     const double cost = cost_of(model, trajectory).total;
     if (plant_.given()) row.add("outcome", result.outcome);
     Record end;

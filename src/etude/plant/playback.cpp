@@ -41,9 +41,16 @@ std::vector<Playback> make_playbacks(const Problem& problem, std::span<const Log
                                      std::span<const std::string> given,
                                      const SignalSeries& signals) {
   std::vector<Playback> playbacks;
+  std::size_t cells = 0;
   for (const Log& log : logs) {
     const auto add = [&](const Start& start, double number) {
       playbacks.push_back(playback_of(problem, log.trajectory, start, given, signals));
+      cells += playbacks.back().controls.size() + playbacks.back().signals.size();
+      if (cells > max_cells) {
+        throw InputError(
+            fmt::format("{}: from so many starts, it is past the limit of {} million numbers",
+                        log.origin, max_cells / 1'000'000));
+      }
       playbacks.back().number = static_cast<int>(std::clamp(number, -1e9, 1e9));
     };
     const double number = log.number.value_or(0.0);

@@ -23,9 +23,11 @@ struct ColumnFormula {
   std::map<std::string, std::string> titles = {};  ///< the columns that stand-ins are for
 };
 
+bool is_quote(char letter) { return letter == '"' || letter == '\'' || letter == '`'; }
+
 /// The length of the word, number or quoted title that `text` begins with, or else 1.
 std::size_t word_length(std::string_view text) {
-  if (text.find_first_of("\"'`") == 0) return std::max<std::size_t>(text.find(text[0], 1) + 1, 1);
+  if (is_quote(text[0])) return std::max<std::size_t>(text.find(text[0], 1) + 1, 1);
   const auto* const end = std::ranges::find_if(text, [](unsigned char letter) {
     return letter < 0x80 && std::isalnum(letter) == 0 &&
            std::string_view("_.[]").find(static_cast<char>(letter)) == std::string_view::npos;
@@ -39,7 +41,7 @@ std::string with_stand_ins(std::string_view text, std::map<std::string, std::str
   while (!text.empty()) {
     const std::string_view word = text.substr(0, word_length(text));
     text.remove_prefix(word.size());
-    const bool quoted = word.size() > 1 && word.find_first_of("\"'`") == 0;
+    const bool quoted = word.size() > 1 && is_quote(word[0]);
     const bool odd = word.find_first_of("0123456789.[]") != 0 &&
                      std::ranges::any_of(word, [](unsigned char letter) {
                        return letter == '.' || letter == '[' || letter >= 0x80;
@@ -169,7 +171,7 @@ void compute_columns(const Problem& problem, std::span<const std::string> assign
     try {
       compute_column(problem, parse_column(assignment), files, computed);
     } catch (const InputError& error) {
-      throw InputError(fmt::format("--column {}: {}", assignment, error.what()));
+      throw InputError(fmt::format("--column {:.100}: {}", assignment, error.what()));
     }
   }
   for (std::size_t i = 0; i < files.size(); ++i) {

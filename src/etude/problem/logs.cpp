@@ -28,6 +28,10 @@ void check_computed_names(const Problem& problem, const LogOptions& options,
   }
 }
 
+std::size_t cells_of(const Trajectory& log) {
+  return log.time.size() + log.states.size() + log.controls.size() + log.signals.size();
+}
+
 void add_log(const Problem& problem, std::span<Columns> files, const LogOptions& options,
              Logs& logs) {
   std::string origin;
@@ -37,6 +41,7 @@ void add_log(const Problem& problem, std::span<Columns> files, const LogOptions&
   for (Columns& file : files) file = {};
 
   const std::size_t before = logs.episodes.size();
+  std::size_t cells = 0;
   for (auto& [number, samples] : episodes) {
     check_interrupt();
     const auto name = episodes.size() > 1 ? fmt::format("{}, episode {}", origin, number) : origin;
@@ -44,6 +49,12 @@ void add_log(const Problem& problem, std::span<Columns> files, const LogOptions&
     add_episode(problem, options, name, std::move(samples), logs);
     for (Log& log : std::span(logs.episodes).subspan(count)) {
       if (numbered) log.number = number;
+      cells += cells_of(log.trajectory);
+    }
+    if (cells > max_cells) {
+      throw InputError(
+          fmt::format("{}: at a dt of {:g} s, it is past the limit of {} million numbers", origin,
+                      problem.dt(), max_cells / 1'000'000));
     }
     if (logs.episodes.size() == count) logs.notes.push_back(name + ": left out, as it has no step");
   }

@@ -36,7 +36,7 @@ ETUDE_INLINE Simd keep(Mask mask, Simd a) {
 }
 
 ETUDE_INLINE Simd sqrt(Simd a) {
-#if defined(__AVX512F__) || !defined(__SSE2__)
+#if defined(__AVX512F__) || !defined(__SSE2__) || defined(__clang__)
   for (int lane = 0; lane < simd_width; ++lane) a[lane] = __builtin_sqrt(a[lane]);
   return a;
 #elif defined(__AVX__)

@@ -146,7 +146,10 @@ Header find_header(std::string_view text, const std::string& origin) {
   if (text.substr(0, 512).find('\0') != std::string_view::npos) {
     throw InputError(origin + ": is not text; save it as CSV");
   }
-  if (sample.typical_numbers == 0) throw InputError(origin + ": has no rows of numbers");
+  if (sample.typical_numbers == 0) {
+    throw InputError(origin + ": has no rows of numbers" +
+                     (text.size() > sample_bytes ? " near its start" : ""));
+  }
 
   const SampleRow* titles = nullptr;
   const SampleRow* units = nullptr;
