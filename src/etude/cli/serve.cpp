@@ -37,6 +37,7 @@ class ServeCommand : public Command {
     try {
       std::string line;
       while (!interrupted() && read_query_line(line)) print_line(answer_line(server, line));
+      if (interrupted()) print_line(error_line(server, "interrupted"));
     } catch (const Error&) {  // the user's loop has gone, but its episode is still worth keeping
       server.finish();
       throw;

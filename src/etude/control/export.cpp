@@ -18,7 +18,7 @@ namespace {
 using Texts = std::map<std::string, std::string, std::less<>>;
 
 constexpr EmbeddedFile kit_files[] = {
-    // NOLINT(modernize-avoid-c-arrays): its length is generated
+// NOLINT(modernize-avoid-c-arrays): its length is generated
 #include "etude/control/kit.inc"
 };
 

@@ -15,24 +15,35 @@ Json named_controls(const Problem& problem, std::span<const double> controls) {
   return named;
 }
 
+Json json_of(const Problem& problem, const Answer& answer) {
+  Json reply;
+  reply["controls"] = named_controls(problem, answer.controls);
+  reply["status"] = answer.status;
+  if (answer.intervened) reply["intervened"] = *answer.intervened;
+  if (!answer.stop.empty()) reply["stop"] = answer.stop;
+  if (!answer.relaxed.empty()) reply["relaxed"] = answer.relaxed;
+  if (!answer.breached.empty()) reply["breached"] = answer.breached;
+  reply["seconds"] = answer.seconds;
+  return reply;
+}
+
+std::string text_of(const Json& reply) {
+  return reply.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
 }  // namespace
 
+std::string error_line(const Server& server, const std::string& message) {
+  return text_of(
+      {{"error", message}, {"controls", named_controls(server.problem(), server.safe_controls())}});
+}
+
 std::string answer_line(Server& server, std::string_view line) {
-  Json reply;
   try {
-    const Answer answer = server.answer(parse_query(line));
-    reply["controls"] = named_controls(server.problem(), answer.controls);
-    reply["status"] = answer.status;
-    if (answer.intervened) reply["intervened"] = *answer.intervened;
-    if (!answer.stop.empty()) reply["stop"] = answer.stop;
-    if (!answer.relaxed.empty()) reply["relaxed"] = answer.relaxed;
-    if (!answer.breached.empty()) reply["breached"] = answer.breached;
-    reply["seconds"] = answer.seconds;
+    return text_of(json_of(server.problem(), server.answer(parse_query(line))));
   } catch (const Error& error) {
-    reply["error"] = error.what();
-    reply["controls"] = named_controls(server.problem(), server.safe_controls());
+    return error_line(server, error.what());
   }
-  return reply.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 }  // namespace etude

@@ -17,4 +17,7 @@ Query parse_query(std::string_view text);
 /// The JSON line that answers a JSON line. A bad one gets its error and the `[safe]` controls.
 std::string answer_line(Server& server, std::string_view line);
 
+/// A line with an error and the `[safe]` controls.
+std::string error_line(const Server& server, const std::string& message);
+
 }  // namespace etude

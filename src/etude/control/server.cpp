@@ -118,6 +118,7 @@ void Server::finish() {
   const std::vector<double> samples = std::exchange(log_, {});
   const std::string outcome = std::exchange(outcome_, {});
   time_.reset();
+  pilot_->reset();
   if (!samples.empty()) {
     const Eigen::Index states = std::ssize(states_);
     const Eigen::Index controls = std::ssize(request_);
@@ -129,7 +130,6 @@ void Server::finish() {
                     .signals = all.middleCols(1 + states, signals_.cols())},
                    "serve", outcome.empty() ? "finished" : outcome);
   }
-  pilot_->reset();
 }
 
 Answer Server::answer(const Query& query) {

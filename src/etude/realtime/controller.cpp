@@ -4,6 +4,13 @@
 #include <cmath>
 
 namespace etude {
+namespace {
+
+bool all_finite(std::span<const double> values) {
+  return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
+}
+
+}  // namespace
 
 const char* Reply::status() const {
   switch (kind) {
@@ -26,7 +33,7 @@ Controller::Controller(const ControllerSetup& setup, double (*clock)(),
       estimator_(*setup.model, setup.estimator, memory, setup.parameters.size()),
       forecast_(setup_, memory),
       inspector_(*setup.model, setup.steps, memory),
-      planner_(*setup.model, setup.lookahead, SolveOptions().tolerance, memory),
+      planner_(*setup.model, setup.lookahead, {}, memory),
       arrival_(setup_, memory),
       filter_(setup_, setup.lookahead, memory),
       margins_(setup.steps + 1, setup.rule_count(), memory),
@@ -55,13 +62,12 @@ void Controller::reset(std::span<const double> expected) {
 }
 
 bool Controller::accepts(const Sample& sample) const {
-  const auto is_finite = [](double value) { return std::isfinite(value); };
   for (std::size_t i = 0; i < expected_.size() && !begun_; ++i) {
-    const bool given = i < sample.states.size() && is_finite(sample.states[i]);
-    if (!given && is_finite(setup_.estimator.measurement_noise[i])) return false;
+    const bool given = i < sample.states.size() && std::isfinite(sample.states[i]);
+    if (!given && std::isfinite(setup_.estimator.measurement_noise[i])) return false;
   }
-  return is_finite(sample.time) && sample.time >= (begun_ ? time_ : 0.0) &&
-         std::ranges::all_of(sample.request, is_finite);
+  return std::isfinite(sample.time) && sample.time >= (begun_ ? time_ : 0.0) &&
+         all_finite(sample.request);
 }
 
 void Controller::observe(const Sample& sample) {
@@ -76,6 +82,9 @@ void Controller::observe(const Sample& sample) {
                          time_ + k * setup_.dt());
     }
     estimator_.correct(sample.states);
+    if (!all_finite(estimator_.states()) || !all_finite(estimator_.covariance())) {
+      estimator_.reset(expected_, sample.states);
+    }
   }
   const int shift = static_cast<int>(std::min<double>(passed, setup_.steps));
   planner_.advance(shift);
@@ -203,9 +212,8 @@ void Controller::do_task(const Deadline& deadline) {
   Task solved = near;
   reply_.solver = planner_.solve(solved, inspector_, deadline.share(uncertain ? 0.6 : 1.0)).status;
   reply_.iterations += planner_.iterations();
-  std::ranges::copy(planner_.has_plan() ? planner_.plan().controls[0] : setup_.safe,
-                    controls_.begin());
-  if (!planner_.has_plan()) return;
+  if (reply_.has_failed()) return;
+  std::ranges::copy(planner_.plan().controls[0], controls_.begin());
   if (planner_.breaches().any()) inspector_.inspect(near, planner_.plan(), relaxed_);
   if (to_arrival < remaining) {  // the task itself has more time
     std::fill_n(relaxed_.begin() + setup_.model->path_rules, setup_.model->terminal_rules, 0);
@@ -249,6 +257,10 @@ const Reply& Controller::step(const Sample& sample) {
     do_task(deadline);
   } else {
     filter(sample.request, deadline);
+  }
+  if (reply_.has_failed()) {
+    std::ranges::copy(setup_.safe, controls_.begin());
+    std::ranges::fill(relaxed_, 0);
   }
   if (std::ranges::count(relaxed_, 1) > 0) reply_.kind = Reply::Kind::relaxed;
   reply_.intervened = !sample.request.empty() && !std::ranges::equal(controls_, sample.request);

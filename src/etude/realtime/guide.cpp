@@ -10,7 +10,8 @@ constexpr double guide_tolerance = 1e-3;
 Guide::Guide(const ControllerSetup& setup, std::pmr::memory_resource* memory)
     : lookahead_(setup.lookahead),
       period_(std::max(1, setup.lookahead / 4)),
-      planner_(*setup.model, setup.steps, guide_tolerance, memory),
+      planner_(*setup.model, setup.steps, {.tolerance = guide_tolerance, .safety_first = false},
+               memory),
       centres_(period_, setup.model->states, memory),
       gradients_(period_, setup.model->states, memory),
       hessians_(period_, setup.model->states * setup.model->states, memory) {}

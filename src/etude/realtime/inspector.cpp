@@ -15,21 +15,29 @@ Point point_of(const Task& task, const Course& course, int step) {
           task.start_time + step * task.parameters[0]};
 }
 
-/// NaN breaks every rule.
-bool holds(double slack, bool equality) {
-  return (equality ? std::abs(slack) : -slack) <= allowed_violation;
+/// By how much a slack is broken, if that is more than is allowed. NaN breaks every rule.
+double lack(double slack, bool equality) {
+  const double amount = equality ? std::abs(slack) : -slack;
+  if (amount <= allowed_violation) return 0.0;
+  return std::isnan(amount) ? infinity : amount;
 }
+
+double margin_of(const Task& task, int step, int rule) {
+  return task.margins.empty() ? 0.0 : task.margins[step][rule];
+}
+
+bool is_hard(const Rule& rule) { return rule.enabled && rule.penalty == infinity; }
 
 }  // namespace
 
 Inspector::Inspector(const ModelTable& model, int max_steps, std::pmr::memory_resource* memory)
     : model_(&model),
       stepper_(model, memory),
+      path_(model, max_steps, memory),
       kinds_(model.path_rules + model.terminal_rules, memory),
-      states_(max_steps + 1, model.states, memory),
-      moved_(model.signals, memory),
-      slacks_(model.path_rules, memory),
-      slopes_(model.signals, model.path_rules, memory) {
+      state_extents_(model.states, memory),
+      rule_extents_(model.path_rules, memory),
+      states_(max_steps + 1, model.states, memory) {
   for (const StageTable* stage : {&model.end, &model.path}) {
     for (const RuleInfo& info : std::span(stage->rule_info, stage->rules)) kinds_[info.rule] = info;
   }
@@ -52,91 +60,61 @@ Course Inspector::roll_out(const Task& task, Rows controls) {
   return course;
 }
 
-bool Inspector::applies(const Task& task, int rule, int step) const {
-  if (!task.rules[rule].enabled || task.rules[rule].penalty < infinity) return false;
-  if (rule >= model_->path_rules) return step == task.steps;
-  return kinds_[rule].on_states_alone ? step > 0 : step < task.steps;
+double Inspector::bound_shortfall(const Task& task, const Course& course, int state) {
+  const double low = task.lower[0][state];
+  const double high = task.upper[0][state];
+  Extent extent;
+  for (int k = 1; k <= task.steps; ++k) extent.add(course.states[k][state]);
+  state_extents_[state] = extent;
+  if (extent.least > low && extent.most < high) return 0.0;
+  double sum = 0.0;
+  for (int k = 1; k <= task.steps; ++k) {
+    sum += lack(std::min(course.states[k][state] - low, high - course.states[k][state]), false);
+  }
+  return sum;
+}
+
+double Inspector::rule_shortfall(const Task& task, const Blocks& slacks, int row) {
+  const RuleInfo& info = model_->path.rule_info[row];
+  const int first = info.on_states_alone ? 1 : 0;
+  Extent extent;
+  double sum = 0.0;
+  for (int k = first; k < first + task.steps; ++k) {
+    extent.add(slacks(k, row) - margin_of(task, k, info.rule));
+    sum += lack(slacks(k, row), info.equality);
+  }
+  rule_extents_[info.rule] = extent;
+  return sum;
 }
 
 Breaches Inspector::inspect(const Task& task, const Course& course,
                             std::span<std::uint8_t> broken) {
   Breaches found;
   const int rules = static_cast<int>(kinds_.size());
-  const auto note = [&](bool& kind, int index) {
-    kind = true;
-    if (!broken.empty()) broken[index] = 1;
+  const auto note = [&](double amount, int index) {
+    if (amount > 0.0 && !broken.empty()) broken[index] = 1;
+    return amount;
   };
-  for (int k = 0; k <= task.steps; ++k) {
-    for (int i = 0; k > 0 && i < model_->states; ++i) {
-      const double state = course.states[k][i];
-      const double slack = std::min(state - task.lower[k][i], task.upper[k][i] - state);
-      if (!holds(slack, false)) note(found.safety, rules + i);
-    }
-    if (model_->path_rules == 0 && k < task.steps) continue;
-    const auto slacks = read(task, course, k).slacks;
-    for (int rule = 0; rule < rules; ++rule) {
-      if (!applies(task, rule, k)) continue;
-      const double margin = task.margins.empty() ? 0.0 : task.margins[k][rule];
-      if (holds(slacks[rule] - margin, is_equality(rule))) continue;
-      if (rule >= model_->path_rules) {
-        note(found.terminal, rule);
-      } else if (holds(slacks[rule], is_equality(rule))) {
-        found.margin = true;
-      } else {
-        note(found.safety, rule);
-      }
-    }
+  for (int i = 0; i < model_->states; ++i) {
+    found.shortfall += note(bound_shortfall(task, course, i), rules + i);
   }
+  const Blocks& slacks = path_.evaluate(task, course);
+  for (int row = 0; row < model_->path.rules; ++row) {
+    const int rule = model_->path.rule_info[row].rule;
+    if (!is_hard(task.rules[rule])) continue;
+    found.shortfall += note(rule_shortfall(task, slacks, row), rule);
+    found.margin = found.margin || lack(rule_extents_[rule].least, false) > 0.0;
+  }
+  found.safety = found.shortfall > 0.0;
   found.margin = found.margin || found.safety;
+
+  if (std::ranges::none_of(task.rules.subspan(model_->path_rules), is_hard)) return found;
+  const auto last = read(task, course, task.steps).slacks;
+  for (int rule = model_->path_rules; rule < rules; ++rule) {
+    const double amount = lack(last[rule] - margin_of(task, task.steps, rule), is_equality(rule));
+    if (is_hard(task.rules[rule]) && note(amount, rule) > 0.0) found.terminal = true;
+  }
   return found;
-}
-
-// Along the signals' best direction, with the radii as the unit, a slack is about
-// f(s) = a + b s + c s^2. The margin is its value one unit past its root: sqrt(b^2 - 4 a c) + c.
-// For a distance or its square that is exact, however far the course is from the boundary.
-void Inspector::margins_at(const Task& task, Point point, std::span<const double> radii,
-                           std::span<double> margins) {
-  constexpr double nudge = 1e-5;
-  const std::span<const double> signals = point.signals;
-  const MutableRows slopes = slopes_.resize(model_->signals);
-  std::copy_n(stepper_.read(task.parameters, point).slacks.begin(), slacks_.size(),
-              slacks_.begin());
-  point.signals = moved_;
-  for (int i = 0; i < model_->signals; ++i) {
-    std::ranges::copy(signals, moved_.begin());
-    moved_[i] += nudge * radii[i];
-    const auto slacks = radii[i] > 0.0 ? stepper_.read(task.parameters, point).slacks : slacks_;
-    for (int rule = 0; rule < model_->path_rules; ++rule) {
-      slopes[i][rule] = (slacks[rule] - slacks_[rule]) / nudge;
-    }
-  }
-  for (int rule = 0; rule < model_->path_rules; ++rule) {
-    double b = 0.0;
-    double squares = 0.0;
-    for (int i = 0; i < model_->signals; ++i) {
-      b += std::abs(slopes[i][rule]);
-      squares += slopes[i][rule] * slopes[i][rule];
-    }
-    if (!(squares > 0.0) || is_equality(rule) || task.rules[rule].penalty < infinity) continue;
-    for (int i = 0; i < model_->signals; ++i) {
-      moved_[i] = signals[i] + radii[i] * slopes[i][rule] * b / squares;
-    }
-    const double a = slacks_[rule];
-    const double c = stepper_.read(task.parameters, point).slacks[rule] - a - b;
-    const double margin = std::sqrt(b * b - 4 * a * c) + c;
-    if (margin > 0.0 && margin < infinity) margins[rule] = margin;
-  }
-}
-
-bool Inspector::find_margins(const Task& task, const Course& course, Rows radii,
-                             RowStore& margins) {
-  const MutableRows rows = margins.resize(task.steps + 1);
-  const std::span all(rows.data, static_cast<std::size_t>(rows.rows) * rows.columns);
-  std::ranges::fill(all, 0.0);
-  if (radii.empty() || model_->path_rules == 0) return false;
-  for (int k = 1; k <= task.steps; ++k)
-    margins_at(task, point_of(task, course, k), radii[k], rows[k]);
-  return std::ranges::any_of(all, [](double margin) { return margin > 0.0; });
 }
 
 }  // namespace etude

@@ -4,30 +4,33 @@
 #include <memory_resource>
 #include <span>
 
-#include "etude/realtime/row_store.hpp"
+#include "etude/realtime/path_slacks.hpp"
 #include "etude/solve/stepper.hpp"
-#include "etude/solve/task.hpp"
 
 namespace etude {
 
-/// A plan's states at steps 0..N, and its controls.
-struct Course {
-  Rows states;
-  Rows controls;
-
-  [[nodiscard]] Course from(int step) const { return {states.from(step), controls.from(step)}; }
-};
-
 /// What a course breaks of a task's hard constraints.
 struct Breaches {
-  bool safety = false;    ///< a path constraint or a state's bound
-  bool margin = false;    ///< that, or only its margin
-  bool terminal = false;  ///< a terminal constraint
+  bool safety = false;     ///< a path constraint or a state's bound
+  bool margin = false;     ///< that, or only its margin
+  bool terminal = false;   ///< a terminal constraint
+  double shortfall = 0.0;  ///< by how much safety is broken, summed over the steps
 
   [[nodiscard]] bool any() const { return margin || terminal; }
 };
 
-/// Checks courses on the nonlinear model, one step at a time.
+/// The least and the most of a quantity along a course. NaN counts as less than any number.
+struct Extent {
+  double least = infinity;
+  double most = -infinity;
+
+  void add(double value) {
+    least = value >= least ? least : (value < least ? value : -infinity);
+    most = value > most ? value : most;
+  }
+};
+
+/// Checks courses on the nonlinear model.
 class Inspector {
  public:
   Inspector(const ModelTable& model, int max_steps, std::pmr::memory_resource* memory);
@@ -38,9 +41,13 @@ class Inspector {
   /// Also sets, in `broken`, a flag for each rule and then for each state's bounds.
   Breaches inspect(const Task& task, const Course& course, std::span<std::uint8_t> broken = {});
 
-  /// The margins, by step and rule, that keep the path constraints near `course` true while each
-  /// signal strays by up to its radius. False if they are all zero.
-  bool find_margins(const Task& task, const Course& course, Rows radii, RowStore& margins);
+  /// From the last inspection: of a state, and of a hard path rule's slack less its margin.
+  [[nodiscard]] const Extent& state_extent(int state) const { return state_extents_[state]; }
+  [[nodiscard]] const Extent& rule_extent(int rule) const { return rule_extents_[rule]; }
+
+  bool find_margins(const Task& task, const Course& course, Rows radii, RowStore& margins) {
+    return path_.find_margins(task, course, radii, margins);
+  }
 
   /// The slack of every rule, and the state of every stop, at a step of a course.
   Stepper::Readings read(const Task& task, const Course& course, int step);
@@ -48,17 +55,16 @@ class Inspector {
   [[nodiscard]] bool is_equality(int rule) const { return kinds_[rule].equality; }
 
  private:
-  [[nodiscard]] bool applies(const Task& task, int rule, int step) const;
-  void margins_at(const Task& task, Point point, std::span<const double> radii,
-                  std::span<double> margins);
+  double bound_shortfall(const Task& task, const Course& course, int state);
+  double rule_shortfall(const Task& task, const Blocks& slacks, int row);
 
   const ModelTable* model_;
   Stepper stepper_;
+  PathSlacks path_;
   std::pmr::vector<RuleInfo> kinds_;
+  std::pmr::vector<Extent> state_extents_;
+  std::pmr::vector<Extent> rule_extents_;
   RowStore states_;
-  std::pmr::vector<double> moved_;   ///< signals
-  std::pmr::vector<double> slacks_;  ///< of the path rules
-  RowStore slopes_;                  ///< of those slacks, for each signal's radius
 };
 
 }  // namespace etude

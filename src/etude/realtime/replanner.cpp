@@ -19,11 +19,12 @@ bool has_failed(const Summary& summary) {
 
 }  // namespace
 
-Replanner::Replanner(const ModelTable& model, int max_steps, double tolerance,
+Replanner::Replanner(const ModelTable& model, int max_steps, const ReplanOptions& options,
                      std::pmr::memory_resource* memory)
     : path_rules_(model.path_rules),
-      tolerance_(tolerance),
+      options_(options),
       solver_(model, max_steps, memory),
+      screen_(model, memory),
       states_(max_steps + 1, model.states, memory),
       controls_(max_steps, model.controls, memory),
       soft_rules_(model.path_rules + model.terminal_rules, memory) {}
@@ -66,7 +67,7 @@ Summary Replanner::attempt(Task& task, int max_iterations, const Deadline& deadl
     task.guess_states = plan().states;
     task.guess_controls = plan().controls;
   }
-  const SolveOptions options{.tolerance = tolerance_,
+  const SolveOptions options{.tolerance = options_.tolerance,
                              .max_iterations = max_iterations,
                              .time_limit = std::max(deadline.remaining(), 0.0),
                              .clock = deadline.clock};
@@ -78,9 +79,29 @@ Summary Replanner::attempt(Task& task, int max_iterations, const Deadline& deadl
   return summary;
 }
 
-Summary Replanner::relax(Task& task, Inspector& inspector, const Deadline& deadline) {
-  const Task hard = task;
-  const double scale = cost_scale_ > 0.0 ? cost_scale_ : 1.0;
+Summary Replanner::solve_hard(Task& task, Inspector& inspector, const Deadline& deadline) {
+  const auto solved = [this] { return Course{solver_.states(), solver_.controls()}; };
+  Task narrow = task;
+  if (warm_ && screened_ && screen_.narrow(narrow)) {
+    const Summary summary = attempt(narrow, warm_iterations, deadline);
+    const bool obeys = screen_.check(task, solved(), inspector);
+    if (obeys && warm_) {
+      keep_plan();
+      task = narrow;
+      return summary;
+    }
+    if (summary.status != Status::converged && !has_failed(summary)) {
+      return {.status = summary.status, .cost = summary.cost};
+    }
+  }
+  const Summary summary = attempt(task, warm_ ? warm_iterations : cold_iterations, deadline);
+  if (summary.usable || summary.status == Status::time_limit) keep_plan();
+  screened_ = summary.status == Status::converged;
+  if (screened_) screen_.check(task, solved(), inspector);
+  return summary;
+}
+
+void Replanner::soften(Task& task, const Task& hard, double scale) {
   for (std::size_t i = 0; i < soft_rules_.size(); ++i) {
     soft_rules_[i] = hard.rules[i];
     if (hard.rules[i].penalty < infinity) continue;
@@ -89,21 +110,28 @@ Summary Replanner::relax(Task& task, Inspector& inspector, const Deadline& deadl
   }
   task.rules = soft_rules_;
   task.state_bound_penalty = scale * safety_penalty;
-  Summary summary = attempt(task, cold_iterations, deadline);
+}
+
+Summary Replanner::relax(Task& task, Inspector& inspector, const Deadline& deadline) {
+  const Task hard = task;
+  const double scale = cost_scale_ > 0.0 ? cost_scale_ : 1.0;
+  screened_ = false;
+  soften(task, hard, scale);
+  const Summary summary = attempt(task, cold_iterations, deadline);
   if (has_failed(summary)) return summary;
   keep_plan();
   breaches_ = inspector.inspect(hard, plan());
+  if (!breaches_.safety || !options_.safety_first || summary.status == Status::time_limit) {
+    return summary;
+  }
 
-  // Penalties depend on units, so only a plan that ignores the task shows that safety is lost.
-  const auto terminal = std::span(soft_rules_).subspan(path_rules_);
-  const bool pulled =
-      std::ranges::any_of(terminal, &Rule::enabled) || !task.end_value.centre.empty();
-  if (!breaches_.safety || !pulled || summary.status == Status::time_limit) return summary;
-  for (Rule& rule : terminal) rule.enabled = false;
+  // Penalties depend on units, so only a plan that all but ignores the task shows what is lost.
+  soften(task, hard, 100 * scale);
+  for (Rule& rule : std::span(soft_rules_).subspan(path_rules_)) rule.enabled = false;
   task.end_value = {};
   const Summary second = attempt(task, cold_iterations, deadline);
   const Breaches left = inspector.inspect(hard, {solver_.states(), solver_.controls()});
-  if (!second.usable || left.safety) return summary;
+  if (!second.usable || left.shortfall > 0.9 * breaches_.shortfall) return summary;
   keep_plan();
   breaches_ = left;
   return second;
@@ -112,15 +140,11 @@ Summary Replanner::relax(Task& task, Inspector& inspector, const Deadline& deadl
 Summary Replanner::solve(Task& task, Inspector& inspector, const Deadline& deadline) {
   iterations_ = 0;
   if (!breaches_.any()) {
-    const Summary summary = attempt(task, warm_ ? warm_iterations : cold_iterations, deadline);
-    if (!has_failed(summary) && (summary.usable || cost_scale_ == 0.0)) {
-      cost_scale_ = std::max(0.99 * cost_scale_, std::abs(summary.cost));
+    const Summary summary = solve_hard(task, inspector, deadline);
+    if (!has_failed(summary) && std::isfinite(summary.cost)) {
+      cost_scale_ = std::max({0.99 * cost_scale_, std::abs(summary.cost), options_.least_cost});
     }
-    if (summary.status == Status::converged || summary.status == Status::time_limit) {
-      keep_plan();
-      return summary;
-    }
-    if (summary.usable && !has_failed(summary)) keep_plan();
+    if (summary.status == Status::converged || summary.status == Status::time_limit) return summary;
   }
   const Summary summary = relax(task, inspector, deadline);
   if (has_failed(summary)) reset();

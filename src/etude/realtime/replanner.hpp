@@ -2,7 +2,7 @@
 
 #include <memory_resource>
 
-#include "etude/realtime/inspector.hpp"
+#include "etude/realtime/screen.hpp"
 #include "etude/solve/solver.hpp"
 
 namespace etude {
@@ -20,11 +20,17 @@ struct Deadline {
   }
 };
 
+struct ReplanOptions {
+  double tolerance = SolveOptions().tolerance;
+  double least_cost = 0.0;   ///< penalties are set for a cost of at least this size
+  bool safety_first = true;  ///< when safety is lost, also try without the terminal constraints
+};
+
 /// Solves one task again and again as time passes, each time from its last plan. Where the task
 /// cannot be met, terminal constraints give way first, and then the others as little as they can.
 class Replanner {
  public:
-  Replanner(const ModelTable& model, int max_steps, double tolerance,
+  Replanner(const ModelTable& model, int max_steps, const ReplanOptions& options,
             std::pmr::memory_resource* memory);
 
   void reset();
@@ -49,12 +55,15 @@ class Replanner {
 
  private:
   Summary attempt(Task& task, int max_iterations, const Deadline& deadline);
+  Summary solve_hard(Task& task, Inspector& inspector, const Deadline& deadline);
+  void soften(Task& task, const Task& hard, double scale);
   Summary relax(Task& task, Inspector& inspector, const Deadline& deadline);
   void keep_plan();
 
   int path_rules_;
-  double tolerance_;
+  ReplanOptions options_;
   Solver solver_;
+  Screen screen_;
   RowStore states_;
   RowStore controls_;
   std::pmr::vector<Rule> soft_rules_;
@@ -62,6 +71,7 @@ class Replanner {
   int age_ = 0;         ///< steps since the plan was made
   int solver_age_ = 0;  ///< and since the solver's last attempt
   bool warm_ = false;
+  bool screened_ = false;  ///< the screen has seen the plan
   double cost_scale_ = 0.0;
   int iterations_ = 0;
 };

@@ -11,7 +11,7 @@ constexpr double continuation_weight = 1e-7;
 SafetyFilter::SafetyFilter(const ControllerSetup& setup, int max_steps,
                            std::pmr::memory_resource* memory)
     : setup_(&setup),
-      planner_(*setup.model, max_steps, SolveOptions().tolerance, memory),
+      planner_(*setup.model, max_steps, {.least_cost = 1.0, .safety_first = false}, memory),
       trial_(max_steps, setup.model->controls, memory),
       backup_(max_steps, setup.model->controls, memory),
       margins_(max_steps + 1, setup.rule_count(), memory),

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory_resource>
+
+#include "etude/realtime/row_store.hpp"
+#include "etude/solve/blocks.hpp"
+#include "etude/solve/task.hpp"
+
+namespace etude {
+
+/// A plan's states at steps 0..N, and its controls.
+struct Course {
+  Rows states;
+  Rows controls;
+
+  [[nodiscard]] Course from(int step) const { return {states.from(step), controls.from(step)}; }
+};
+
+/// The path constraints along a course, for several steps at once.
+class PathSlacks {
+ public:
+  PathSlacks(const ModelTable& model, int max_steps, std::pmr::memory_resource* memory);
+
+  /// The slacks at steps 0..N, with a row for each of the path stage's rules.
+  const Blocks& evaluate(const Task& task, const Course& course);
+
+  /// The margins, by step and rule, that keep the hard inequalities near `course` true while each
+  /// signal strays by up to its radius. False if they are all zero.
+  bool find_margins(const Task& task, const Course& course, Rows radii, RowStore& margins);
+
+ private:
+  void evaluate_at(const Task& task, const Blocks& context, const Blocks& slacks) const;
+  void find_slopes(const Task& task, Rows radii);
+  void find_margin(const Task& task, int rule);
+
+  const ModelTable* model_;
+  Blocks variables_;
+  Blocks context_;  ///< signals, then time
+  Blocks moved_;
+  Blocks radii_;
+  Blocks costs_;
+  Blocks slacks_;
+  Blocks moved_slacks_;
+  Blocks slopes_;  ///< for each rule and signal: the slack's change over one radius
+  Blocks margin_;
+};
+
+}  // namespace etude

@@ -1,0 +1,62 @@
+#include "etude/realtime/screen.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace etude {
+namespace {
+
+/// Whether a slack's least is large beside how much it varies, and beside the solver's tolerance.
+bool is_clear(double least, const Extent& extent) {
+  return least > 0.02 * (extent.most - extent.least) + 1e-3;
+}
+
+}  // namespace
+
+Screen::Screen(const ModelTable& model, std::pmr::memory_resource* memory)
+    : model_(&model),
+      lower_(model.states + model.controls, memory),
+      upper_(model.states + model.controls, memory),
+      clear_(model.path_rules, memory),
+      rules_(model.path_rules + model.terminal_rules, memory) {}
+
+void Screen::note_bounds(const Task& task, int variable, const Extent& extent) {
+  const double low = task.lower[0][variable];
+  const double high = task.upper[0][variable];
+  lower_[variable] = is_clear(extent.least - low, extent) ? -infinity : low;
+  upper_[variable] = is_clear(high - extent.most, extent) ? infinity : high;
+}
+
+bool Screen::check(const Task& task, const Course& course, Inspector& inspector) {
+  bool obeys = !inspector.inspect(task, course).margin;
+  for (int i = 0; i < model_->states; ++i) note_bounds(task, i, inspector.state_extent(i));
+  for (int i = 0; i < model_->controls; ++i) {
+    const int variable = model_->states + i;
+    Extent extent;
+    for (int k = 0; k < task.steps; ++k) extent.add(course.controls[k][i]);
+    note_bounds(task, variable, extent);
+    obeys =
+        obeys && extent.least >= task.lower[0][variable] && extent.most <= task.upper[0][variable];
+  }
+  for (int rule = 0; rule < model_->path_rules; ++rule) {
+    const Extent& extent = inspector.rule_extent(rule);
+    clear_[rule] = task.rules[rule].penalty == infinity && is_clear(extent.least, extent) ? 1 : 0;
+  }
+  return obeys;
+}
+
+bool Screen::narrow(Task& task) {
+  const bool fewer = !std::ranges::equal(lower_, task.lower[0]) ||
+                     !std::ranges::equal(upper_, task.upper[0]) ||
+                     std::ranges::count(clear_, 1) > 0;
+  std::ranges::copy(task.rules, rules_.begin());
+  for (int rule = 0; rule < model_->path_rules; ++rule) {
+    rules_[rule].enabled = rules_[rule].enabled && clear_[rule] == 0;
+  }
+  task.lower = one_row(lower_);
+  task.upper = one_row(upper_);
+  task.rules = rules_;
+  return fewer;
+}
+
+}  // namespace etude

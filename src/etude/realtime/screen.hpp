@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <memory_resource>
+
+#include "etude/realtime/inspector.hpp"
+
+namespace etude {
+
+/// Leaves out of a task the bounds and path constraints that the last plan kept well clear of,
+/// since most of a solve's time goes to them. An optimum that still obeys them is the whole task's
+/// too.
+class Screen {
+ public:
+  Screen(const ModelTable& model, std::pmr::memory_resource* memory);
+
+  /// Notes what the course comes near, and returns whether it obeys the task.
+  bool check(const Task& task, const Course& course, Inspector& inspector);
+
+  /// The task without the rest, until the next call. False if that leaves nothing out.
+  bool narrow(Task& task);
+
+ private:
+  void note_bounds(const Task& task, int variable, const Extent& extent);
+
+  const ModelTable* model_;
+  std::pmr::vector<double> lower_;
+  std::pmr::vector<double> upper_;
+  std::pmr::vector<std::uint8_t> clear_;  ///< for each path rule
+  std::pmr::vector<Rule> rules_;
+};
+
+}  // namespace etude
