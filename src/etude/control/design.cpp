@@ -13,7 +13,7 @@ namespace etude {
 namespace {
 
 constexpr int default_reaction_steps = 4;
-constexpr int default_escape_steps = 16;
+constexpr int least_escape_steps = 12;
 
 /// Under `frozen`, adds the rule through which the distance to the terminal equalities shrinks.
 Problem with_distance_rule(Problem problem, ControlMethod method) {
@@ -77,7 +77,8 @@ ControllerDesign::ControllerDesign(const Problem& problem, const ControlOptions&
             .receding = full.receding,
             .lookahead = whole_steps(full, "lookahead", options.lookahead, full.steps, 1),
             .reaction = whole_steps(full, "reaction", options.reaction, default_reaction_steps, 0),
-            .escape = whole_steps(full, "escape", options.escape, default_escape_steps, 0),
+            .escape = whole_steps(full, "escape", options.escape,
+                                  std::max(least_escape_steps, full.steps / 10), 0),
             .budget = options.budget.value_or(infinity),
             .parameters = task.parameters,
             .lower = task.lower[0],

@@ -155,12 +155,23 @@ int Controller::steps_to_arrival(int remaining) {
   return remaining - arrival_.spare();
 }
 
+// Returns whether there are any. They last until the next call.
+bool Controller::add_margins(Task& task, const Replanner& planner) {
+  const Course expected =
+      planner.has_plan() ? planner.plan() : Course{one_row(estimate()), one_row(setup_.guess)};
+  const bool any =
+      inspector_.find_margins(task, expected, forecast_.radii(setup_.reaction), margins_);
+  task.margins = any ? margins_.rows() : Rows();
+  return any;
+}
+
 // Ends the near task with the value of all that follows it.
 void Controller::value_the_rest(Task& near, int remaining, const Deadline& deadline) {
   if (!guide_) return;
   const Replanner& guide = guide_->planner();
   Task whole = task(remaining, true);
   if (guide_->is_stale()) {
+    add_margins(whole, guide);
     guide_->refresh(whole, inspector_, deadline);
     reply_.iterations += guide.iterations();
   }
@@ -202,11 +213,7 @@ void Controller::do_task(const Deadline& deadline) {
   Task near = task(std::min(setup_.lookahead, to_arrival), true);
   if (near.steps < to_arrival) value_the_rest(near, to_arrival, deadline.share(0.5));
 
-  const Rows radii = forecast_.radii(setup_.reaction);
-  const Course expected =
-      planner_.has_plan() ? planner_.plan() : Course{one_row(estimate()), one_row(setup_.guess)};
-  const bool uncertain = inspector_.find_margins(near, expected, radii, margins_);
-  if (uncertain) near.margins = margins_.rows();
+  const bool uncertain = add_margins(near, planner_);
   if (setup_.method == ControlMethod::frozen) shrink_terminal_rules(near, remaining);
 
   Task solved = near;

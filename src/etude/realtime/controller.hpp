@@ -84,6 +84,7 @@ class Controller {
   bool has_ended();
   [[nodiscard]] Task task(int steps, bool terminal);
   int steps_to_arrival(int remaining);
+  bool add_margins(Task& task, const Replanner& planner);
   void value_the_rest(Task& near, int remaining, const Deadline& deadline);
   void shrink_terminal_rules(Task& near, int remaining);
   void do_task(const Deadline& deadline);

@@ -5,11 +5,11 @@
 namespace etude {
 
 // A loose solve is quick, and its barrier rounds the corners that constraints put in the value.
-constexpr double guide_tolerance = 1e-3;
+constexpr double guide_tolerance = 1e-2;
 
 Guide::Guide(const ControllerSetup& setup, std::pmr::memory_resource* memory)
     : lookahead_(setup.lookahead),
-      period_(std::max(1, setup.lookahead / 4)),
+      period_(std::max(1, setup.lookahead / 3)),
       planner_(*setup.model, setup.steps, {.tolerance = guide_tolerance, .safety_first = false},
                memory),
       centres_(period_, setup.model->states, memory),
