@@ -45,7 +45,7 @@ def publish(
 ) -> None:
     """Prints and saves a curve, with the orders pooled at each count."""
     quartiles = []
-    for count, runs in zip(counts or ["-"], zip(*orders, strict=True), strict=True):
+    for count, runs in zip([*map(str, counts)] or ["-"], zip(*orders, strict=True), strict=True):
         costs = np.concatenate([run.costs for run in runs])
         misses = np.concatenate([run.misses for run in runs])
         ratio = np.nanmedian(costs / np.tile(optimum.costs, len(runs)))

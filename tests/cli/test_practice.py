@@ -139,6 +139,7 @@ def test_max_change_limits_a_control(etude, car):
         (["prepare", CAR, "nowhere/new.etude"], "cannot write"),
         (["practice", CAR, "--plant", LARGE, "--episodes", 1], "etude prepare"),
         (["record", "car.etude", CAR], "car.toml"),
+        (["solve", CAR, "--out", "car.etude"], "never overwritten"),
         (["episodes", "car.etude", "--remove", "last"], "not the number"),
     ],
 )

@@ -83,6 +83,14 @@ TEST(Neighbours, ATrajectoryIsTurnedToBeginBesideTheQuery) {
   EXPECT_LT((trajectory.states.row(1).transpose() - expected).norm(), 1e-12);
 }
 
+TEST(Neighbours, AFreeStateDoesNotCount) {
+  Problem problem = tumbling_body();
+  problem.free = {"x"};
+  NeighbourIndex index(problem, range_metric(problem));
+  index.add(0, Vector::Unit(8, 3));
+  EXPECT_EQ(index.nearest(Vector::Unit(8, 3) + Vector::Unit(8, 0), 1).at(0).distance, 0.0);
+}
+
 TEST(MetricFit, RecoversTheMetricThatMadeTheCosts) {
   const Metric truth{Matrix{{4, 0.5, 0}, {1, 0.2, 0}, {0.3, 0.1, 0}}, Vector{{0, 0.8, 1.1}}, -2.0};
   Random random(1);

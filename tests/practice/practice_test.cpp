@@ -73,6 +73,7 @@ TEST_F(Practice, GrilcOnItsOwnNearsTheOptimumAndThenStops) {
   const double optimum = Planner(Model(machine)).solve(make_start(machine)).summary.cost;
   EXPECT_LT(std::ranges::min(episodes, {}, &Practised::cost).cost, 1.02 * optimum);
   EXPECT_TRUE(run({.episodes = 5}).empty());
+  EXPECT_LT(median_miss(file), 0.15) << "plans for other starts are held to the tightened region";
 }
 
 TEST_F(Practice, GrilcOnItsOwnGoesOnFromItsBestUnderANewProblem) {

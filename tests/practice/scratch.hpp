@@ -2,32 +2,23 @@
 
 #include <gmock/gmock.h>
 
-#include <cstdlib>
 #include <filesystem>
 
 #include "etude/base/files.hpp"
 #include "etude/practice/experience.hpp"
 #include "etude/problem/file.hpp"
+#include "tests/support/scratch.hpp"
 
 namespace etude {
 
 /// A test with a folder of its own.
 class InScratch : public testing::Test {
  protected:
-  InScratch() {
-    std::string name = std::filesystem::temp_directory_path() / "etude-test-XXXXXX";
-    folder = ::mkdtemp(name.data());
-    file = folder / "test.etude";
-  }
-  ~InScratch() override {
-    std::filesystem::permissions(folder, std::filesystem::perms::owner_all);
-    std::filesystem::remove_all(folder);
-  }
-
   [[nodiscard]] std::string bytes() const { return read_file(file, 100 * megabyte); }
 
-  std::filesystem::path folder;
-  std::filesystem::path file;
+  Scratch scratch;
+  std::filesystem::path folder = scratch.path();
+  std::filesystem::path file = folder / "test.etude";
 };
 
 /// A mass on a rail, with a goal and a wind as signals. The tests share its compiled structure.

@@ -12,6 +12,7 @@
 #include "etude/base/threads.hpp"
 #include "etude/cli/commands.hpp"
 #include "etude/cli/output.hpp"
+#include "etude/practice/experience.hpp"
 #include "etude/problem/names.hpp"
 
 namespace etude::cli {
@@ -113,7 +114,12 @@ void Flags::choice(const std::string& name, std::string& value,
 }
 
 void Flags::output(const std::string& name, fs::path& value, const std::string& help) {
-  add_value(*app_, name, value, help)->each([](const std::string& text) { check_writable(text); });
+  add_value(*app_, name, value, help)->each([](const std::string& text) {
+    if (std::error_code unknown; fs::exists(text, unknown) && is_experience(text)) {
+      throw InputError(text + ": it is experience, which is never overwritten");
+    }
+    check_writable(text);
+  });
   outputs_.push_back(&value);
 }
 

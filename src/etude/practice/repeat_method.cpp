@@ -6,6 +6,7 @@
 #include "etude/plan/simulate.hpp"
 #include "etude/practice/anchor.hpp"
 #include "etude/practice/grilc_method.hpp"
+#include "etude/practice/neighbours.hpp"
 
 namespace etude {
 namespace {
@@ -67,7 +68,8 @@ class RepeatMethod final : public GrilcMethod {
   Plan plan_one(Grilc& grilc, const Start& start, const PlanOptions& options,
                 const ControlBox* limit) override {
     if (const auto best = best_anchor(grilc)) {
-      return grilc.step(start, *best, std::max(share_, region().threshold), options, limit);
+      const double share = is_same_move(start) ? std::max(share_, region().threshold) : 1.0;
+      return grilc.step(start, *best, share, options, limit);
     }
     const Start full_start = grilc.planner().model().complete(start);
     Task task = grilc.planner().model().task(full_start);
@@ -75,6 +77,17 @@ class RepeatMethod final : public GrilcMethod {
     StepBounds bounds;
     if (limit != nullptr) bounds.narrow(task, *limit);
     return grilc.planner().solve(task, options);
+  }
+
+  /// Whether `start` is within 5% of each range from the best episode's. A region that was
+  /// tightened for that move is too small for another.
+  [[nodiscard]] bool is_same_move(const Start& start) const {
+    const StartSpace space(problem());
+    const Vector point = space.point(start);
+    const Vector apart =
+        space.nearest_image(space.point(best_->start), point, Vector::Ones(point.size())) - point;
+    const Eigen::ArrayXd widths = start_widths(problem());
+    return (widths == 0 || apart.array().abs() <= 0.05 * widths).all();
   }
 
   std::optional<Trajectory> best_anchor(Grilc& grilc) const {

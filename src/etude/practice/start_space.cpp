@@ -35,7 +35,9 @@ Vector start_widths(const Problem& problem) {
 
 Metric range_metric(const Problem& problem, int top_rank, double per_rank) {
   const Vector widths = start_widths(problem);
-  const Vector weights = (widths.array() > 0).select(widths.array().square().inverse(), 1.0);
+  Vector weights = (widths.array() > 0).select(widths.array().square().inverse(), 1.0);
+  // The solver chooses where a free state starts, so a query holds only a guess of it.
+  for (const auto& name : problem.free) weights[state_index(problem, name)] = 0.0;
   return {weights.transpose().replicate(top_rank + 1, 1), Vector::Constant(top_rank + 1, per_rank)};
 }
 
