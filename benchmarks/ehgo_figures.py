@@ -10,7 +10,6 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
-
 from studies import ROOT, STUDIES
 
 FOLDER = ROOT / "build/figures/ehgo"

@@ -73,7 +73,10 @@ TEST_F(Practice, GrilcOnItsOwnNearsTheOptimumAndThenStops) {
   const double optimum = Planner(Model(machine)).solve(make_start(machine)).summary.cost;
   EXPECT_LT(std::ranges::min(episodes, {}, &Practised::cost).cost, 1.02 * optimum);
   EXPECT_TRUE(run({.episodes = 5}).empty());
-  EXPECT_LT(median_miss(file), 0.15) << "plans for other starts are held to the tightened region";
+
+  // Another move is not held to the region that this one has tightened.
+  const Start other = make_start(rail(), {{"goal", 0.9}});
+  EXPECT_NEAR(Source(file).plan({&other, 1}).at(0).trajectory.states(40, 0), 0.9, 0.01);
 }
 
 TEST_F(Practice, GrilcOnItsOwnGoesOnFromItsBestUnderANewProblem) {
