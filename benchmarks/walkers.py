@@ -50,10 +50,15 @@ def fit(tracks: list[Array], folder: Path) -> dict[str, float]:
     x, y = np.concatenate(tracks).T
     episode = np.concatenate([np.full(len(track), float(i)) for i, track in enumerate(tracks)])
     time = np.concatenate([DT * np.arange(len(track)) for track in tracks])
-    write_table(folder / "walkers.csv", {"episode": episode, "t": time, "x": x, "y": y})
+    # The fit is given what a prediction is given, and takes it as exact.
+    vx, vy = np.where(time == 0, np.diff([x, y], append=0) / DT, np.nan)
+    table = {"episode": episode, "t": time, "x": x, "y": y, "vx": vx, "vy": vy}
+    write_table(folder / "walkers.csv", table)
+    exact = "[noise.measurement]\nx = 0\ny = 0\nvx = 0\nvy = 0\n"
+    (folder / "exact.toml").write_text(f'extends = "{PEDESTRIAN}"\n{exact}')
     result = etude(
         "imitate",
-        PEDESTRIAN,
+        folder / "exact.toml",
         folder / "walkers.csv",
         "--ends",
         "fixed",

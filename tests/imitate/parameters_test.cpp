@@ -108,6 +108,24 @@ TEST(Parameters, TermsThatRepeatOrDoNothingAreNamed) {
   }
 }
 
+TEST(Parameters, WhatIsNotDeterminedKeepsItsGivenValue) {
+  const Problem given = with(swing(), {{"tilt", 1.0}, {"idle", 0.7}, {"max_speed", 12.0}});
+  const Imitation result =
+      imitate(given, with_noise(demonstrate(with(swing(), {{"max_speed", 15.0}}), 6), 0.01),
+              {.learn = {"tilt", "idle", "max_speed"}});
+  EXPECT_NEAR(learned(result, "idle").value, 0.7, 1e-9);
+  EXPECT_EQ(learned(result, "max_speed").value, 12.0);
+}
+
+TEST(Parameters, AStartThatIsDeclaredExactIsNotFitted) {
+  Problem problem = swing();
+  problem.measurement_noise["theta"] = 0.0;
+  const auto logs = with_noise(demonstrate(swing(), 1), 0.01);
+  const Imitation result = imitate(problem, logs, {.learn = {"tilt"}});
+  EXPECT_EQ(result.demonstrations[0].plan.states(0, 0), logs[0].as_measured.states(0, 0));
+  EXPECT_NE(result.demonstrations[0].plan.states(0, 1), logs[0].as_measured.states(0, 1));
+}
+
 TEST(Parameters, FixedEndsMakeAnyPieceOfAPlanADemonstration) {
   auto logs = demonstrate(swing(), 5);
   for (Log& log : logs) {

@@ -138,8 +138,8 @@ TEST(Weights, UnusableInputIsRefusedWithItsCause) {
   logs[0].as_measured.time *= 1e-4;
   refuses(logs, {}, "demonstration 0: it lasts");
   logs[0].as_measured.time *= 1e4;
-  logs[0].as_measured.signals.col(1).setConstant(NAN);
-  refuses(logs, {}, "target_y");
+  logs[0].as_measured.states.setConstant(NAN);
+  refuses(logs, {}, "no state");
 }
 
 }  // namespace

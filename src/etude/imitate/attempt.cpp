@@ -11,7 +11,7 @@ namespace etude {
 namespace {
 
 /// Far tighter than a plan needs, since clean demonstrations show the weights to as many digits.
-constexpr SolveOptions precise{.tolerance = 1e-9, .max_iterations = 200};
+constexpr SolveOptions precise{.tolerance = 1e-9, .max_iterations = 100};
 
 /// A solve that runs out of digits or iterations still gives a plan to compare.
 bool gave_plan(const Summary& summary) {
@@ -47,6 +47,13 @@ Matrix side_by_side(const Eigen::Ref<const Matrix>& states,
 }
 
 }  // namespace
+
+bool is_exact(const Problem& problem, const Demonstration& demonstration, int state,
+              Eigen::Index sample) {
+  const auto noise = problem.measurement_noise.find(problem.states[state]);
+  return noise != problem.measurement_noise.end() && noise->second == 0.0 &&
+         !std::isnan(demonstration.samples(sample, state));
+}
 
 Demonstrator::Attempt::Attempt(const Demonstrator& owner, int index)
     : owner_(owner),
@@ -139,6 +146,7 @@ Matrix Demonstrator::Attempt::errors_of(const Matrix& plan) const {
 
 std::vector<Matrix> Demonstrator::Attempt::plan_slopes() {
   const ModelTable& table = owner_.model_.table();
+  const Problem& problem = owner_.model_.problem();
   Matrix states(task_.steps + 1, table.states);
   Matrix controls(task_.steps, table.controls);
   std::vector<Matrix> slopes;
@@ -161,12 +169,16 @@ std::vector<Matrix> Demonstrator::Attempt::plan_slopes() {
   }
   for (int state = 0; state < owner_.visible_; ++state) {
     const Vector unit = Vector::Unit(table.states, state);
-    std::ranges::count(task_.free_states, state) > 0 ? nothing() : along({.start = span_of(unit)});
+    const bool fitted = std::ranges::count(task_.free_states, state) == 0 &&
+                        !is_exact(problem, demonstration_, state, 0);
+    fitted ? along({.start = span_of(unit)}) : nothing();
   }
-  for (auto rule = std::ssize(rules_) - std::ssize(owner_.end_states_); rule < margins_.size();
-       ++rule) {
+  auto rule = std::ssize(rules_) - std::ssize(owner_.end_states_);
+  for (const int state : owner_.end_states_) {
     const Vector unit = Vector::Unit(margins_.size(), rule);
-    rules_[rule].enabled ? along({.margins = one_row(span_of(unit))}) : nothing();
+    const bool fitted = rules_[rule++].enabled && !is_exact(problem, demonstration_, state,
+                                                            demonstration_.samples.rows() - 1);
+    fitted ? along({.margins = one_row(span_of(unit))}) : nothing();
   }
   return slopes;
 }

@@ -4,6 +4,10 @@
 
 namespace etude {
 
+/// Whether a sample of a state is there, and `[noise.measurement]` says that it has no noise.
+bool is_exact(const Problem& problem, const Demonstration& demonstration, int state,
+              Eigen::Index sample);
+
 /// One demonstration as a task, with a solver that is borrowed for as long as this lives.
 class Demonstrator::Attempt {
  public:

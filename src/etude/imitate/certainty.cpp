@@ -39,6 +39,10 @@ Inverse invert(const Matrix& hessian, const Vector& curvature, std::optional<int
   return {root * root.transpose(), spectrum.vectors.leftCols(blind)};
 }
 
+Eigen::ArrayX<bool> is_blind(const Inverse& inverse) {
+  return inverse.blind.rowwise().norm().array() > 1e-3;
+}
+
 class Judge {
  public:
   Judge(const Fitting& fit, const Group& group)
@@ -54,6 +58,11 @@ class Judge {
     const auto fitted =
         static_cast<double>(count * fit.demonstrator().end_scales().size() + weights_.size());
     inflation_ = samples / std::max(samples - fitted, 1.0);
+
+    // Clean demonstrations still have the error of whatever solved them, and it does not average
+    // out.
+    constexpr double least_error = 5e-5;
+    inflation_ *= std::max(1.0, std::pow(least_error / fit.weighting(group).relative_error(), 2));
 
     // Too few demonstrations cannot show how they scatter, but errors that follow one another are
     // known to carry less information than their number says.
@@ -73,7 +82,8 @@ class Judge {
   }
 
   /// With a free scale, weights are known relative to one another. Holding one that is itself
-  /// undetermined would make all others seem so, so this holds the one that leaves the fewest.
+  /// undetermined would make all others seem so. So this holds the one with most effect on the
+  /// plans, of those that leave the fewest in blind directions.
   [[nodiscard]] std::optional<int> best_reference() const {
     std::optional<int> best;
     std::pair<Eigen::Index, double> least{weights_.size() + 1, 0.0};
@@ -81,7 +91,7 @@ class Judge {
     for (int i = 0; i < weights_.size(); ++i) {
       if (effect[i] < 1e-6 * effect.maxCoeff()) continue;
       const Inverse inverse = invert(equations_.hessian, equations_.curvature, i);
-      const std::pair rank{undetermined(inverse).count(), -effect[i]};
+      const std::pair rank{is_blind(inverse).count(), -effect[i]};
       if (rank < least) least = rank, best = i;
     }
     return best;
@@ -109,7 +119,7 @@ class Judge {
  private:
   [[nodiscard]] Eigen::ArrayX<bool> undetermined(const Inverse& inverse) const {
     const Vector margin = normal_95 * (inflation_ * inverse.covariance.diagonal()).cwiseSqrt();
-    return inverse.blind.rowwise().norm().array() > 1e-3 || margin.array() > scales_.array();
+    return is_blind(inverse) || margin.array() > scales_.array();
   }
 
   /// Where demonstrations disagree by more than their noise explains, the jackknife's interval.
@@ -120,6 +130,7 @@ class Judge {
     const Matrix all = invert(equations_.hessian, equations_.curvature, held).covariance;
     Vector scatter = Vector::Zero(margin.size());
     for (const NormalEquations::Part& part : equations_.parts) {
+      if (part.hessian.size() == 0) continue;
       // Without a demonstration, what it alone determines would be anything: keep a trace of it.
       const Matrix without =
           count > 100 ? all
@@ -161,6 +172,11 @@ class Judge {
   double inflation_ = 1.0;
 };
 
+bool fits_as_well(Fitting& fit, const Group& group, const Vector& values) {
+  const double noise_of_solver = fit.weighting(group).relative_error() < 1e-4 ? 1e4 : 0.0;
+  return fit.cost_of_moving(group, values) < 8.0 + noise_of_solver;
+}
+
 /// A limit that the plans only graze has a slope on one side, though any looser one fits as well.
 bool could_be_looser(Fitting& fit, const Group& group, int limit, double margin) {
   const Unknowns& unknowns = fit.demonstrator().unknowns();
@@ -169,19 +185,48 @@ bool could_be_looser(Fitting& fit, const Group& group, int limit, double margin)
     Vector moved = fit.values();
     moved[limit] = std::clamp(moved[limit] + step, unknowns.low[limit], unknowns.high[limit]);
     const bool room = std::abs(moved[limit] - fit.values()[limit]) > reach / 2;
-    const double noise_of_solver = fit.weighting(group).relative_error() < 1e-4 ? 1e4 : 0.0;
-    return room && fit.cost_of_moving(group, moved) < 8.0 + noise_of_solver;
+    return room && fits_as_well(fit, group, moved);
   });
 }
 
-}  // namespace
-
-Certainty certainty_of(Fitting& fit, const Group& group) {
+Certainty judge(Fitting& fit, const Group& group) {
   Certainty result = Judge(fit, group).certainty();
   for (const int limit : fit.demonstrator().unknowns().limits) {
     double& margin = result.margin[limit];
     if (std::isfinite(margin) && could_be_looser(fit, group, limit, margin)) margin = infinity;
   }
+  return result;
+}
+
+/// False if nothing moved.
+bool restore_undetermined(Fitting& fit, const Group& group, const Certainty& certainty) {
+  const Unknowns& unknowns = fit.demonstrator().unknowns();
+  const Vector determined = certainty.margin.array().isFinite().cast<double>();
+  const auto size_of = [&](const Vector& values) {
+    return unknowns.weights_of(values).cwiseProduct(determined).norm();
+  };
+  bool moved = false;
+  for (int i = 0; i < unknowns.size(); ++i) {
+    if (determined[i] != 0.0) continue;
+    Vector values = fit.values();
+    const bool relative = certainty.free_scale && unknowns.is_weight[i] != 0.0;
+    values[i] = unknowns.given[i] * (relative ? size_of(values) / size_of(unknowns.given) : 1.0);
+    values = unknowns.admissible(values);
+    if (!values.allFinite() || values == fit.values() || !fits_as_well(fit, group, values))
+      continue;
+    fit.move_to(group, values);
+    moved = true;
+  }
+  return moved;
+}
+
+}  // namespace
+
+Certainty certainty_of(Fitting& fit, const Group& group) {
+  Certainty first = judge(fit, group);
+  if (!restore_undetermined(fit, group, first)) return first;
+  Certainty result = judge(fit, group);
+  result.margin = first.margin.array().isFinite().select(result.margin, infinity);
   return result;
 }
 

@@ -13,6 +13,7 @@ struct Certainty {
   std::vector<Vector> blind_directions;  ///< changes of several values that move no plan
 };
 
+/// A value that the data do not determine goes back to the problem's own, if that fits as well.
 Certainty certainty_of(Fitting& fit, const Group& group);
 
 }  // namespace etude

@@ -42,8 +42,11 @@ class Conditions::Constraints {
     const Evidence& evidence = demonstrator.evidence();
     doubt_ = 1e-3 * demonstrator.variable_scales();
     for (int column = 0; column < evidence.spread.size(); ++column) {
-      doubt_[demonstrator.variable_of(column)] +=
-          3 * std::min(evidence.roughness[column], 0.1 * evidence.spread[column]);
+      const int variable = demonstrator.variable_of(column);
+      doubt_[variable] +=
+          evidence.demonstrations[index].counts[column] > 0
+              ? 3 * std::min(evidence.roughness[column], 0.1 * evidence.spread[column])
+              : 0.1 * trajectory.col(variable).cwiseAbs().maxCoeff();
     }
     scale_variables(trajectory);
     const std::vector<Rule> rules = demonstrator.rules_for(index);

@@ -19,6 +19,12 @@ bool was_near(const Replay& replay, const Demonstration& demonstration, const Ev
          (replay.squares.array() <= demonstration.counts.array() * reach.array().square()).all();
 }
 
+/// Whether a state was measured in the last tenth of the time.
+bool is_seen_at_end(const Demonstration& demonstration, int state) {
+  const auto late = demonstration.position.array() >= 0.9 * demonstration.position.maxCoeff();
+  return (late && !demonstration.samples.col(state).array().isNaN()).any();
+}
+
 }  // namespace
 
 Demonstrator::Demonstrator(const Problem& problem, std::vector<int> end_states,
@@ -80,8 +86,9 @@ std::vector<Rule> Demonstrator::rules_for(int index) const {
   const auto rule_of = [&](int state) {
     return std::ranges::find(end_states_, state) - end_states_.begin();
   };
-  for (const int state : end_states_)
-    ends[rule_of(state)].enabled = demonstration.counts[state] > 0;
+  for (const int state : end_states_) {
+    ends[rule_of(state)].enabled = is_seen_at_end(demonstration, state);
+  }
   for (std::size_t first = 0; first < sensing_.quaternions.size(); first += 4) {
     const auto parts = std::span(sensing_.quaternions).subspan(first, 4);
     const auto size = [&](int state) {
@@ -152,16 +159,31 @@ Replay Demonstrator::replay(int index, const Request& request) const {
       attempt.resolve(ends, *earlier)) {
     return attempt.result(ends, request.derivatives);
   }
-  Matrix guess = reconstruct(index);
-  if (request.ends.size() == 0) ends = ends_of(guess);
-  if (attempt.solve(ends, guess)) return attempt.result(ends, request.derivatives);
-
-  // Noise can put a measured start or end where no plan meets the constraints.
-  if (request.ends.size() == 0 && demonstration.complete()) {
-    guess = smooth(index);
-    ends = ends_of(guess);
-    if (attempt.solve(ends, guess)) return attempt.result(ends, request.derivatives);
+  Matrix guess = as_observed(index);
+  if (ends.size() > 0) {
+    for (int column = 0;
+         earlier != nullptr && earlier->solved && column < demonstration.counts.size(); ++column) {
+      const int variable = variable_of(column);
+      if (demonstration.counts[column] < 2) guess.col(variable) = earlier->plan.col(variable);
+    }
+    return attempt.solve(ends, guess) ? attempt.result(ends, request.derivatives)
+                                      : Replay{.values = values_};
   }
+  ends = ends_of(guess);
+  const bool all_states = (demonstration.counts.head(visible_).array() > 0).all();
+  if (all_states && attempt.solve(ends, guess)) return attempt.result(ends, request.derivatives);
+
+  // Smoothing supplies the other states, and mends a start or an end that noise made infeasible.
+  guess = smooth(index);
+  const Eigen::Index last = demonstration.samples.rows() - 1;
+  for (int state = 0; state < visible_; ++state) {
+    if (is_exact(model_.problem(), demonstration, state, 0))
+      guess(0, state) = demonstration.samples(0, state);
+    if (is_exact(model_.problem(), demonstration, state, last))
+      guess(demonstration.steps, state) = demonstration.samples(last, state);
+  }
+  ends = ends_of(guess);
+  if (attempt.solve(ends, guess)) return attempt.result(ends, request.derivatives);
   return {.values = values_};
 }
 

@@ -9,7 +9,6 @@
 #include "etude/base/error.hpp"
 #include "etude/problem/limits.hpp"
 #include "etude/problem/starts.hpp"
-#include "etude/problem/values.hpp"
 
 namespace etude {
 namespace {
@@ -39,25 +38,13 @@ Vector sampled(const Vector& position, const Vector& values, int steps, bool hol
   return result;
 }
 
-bool varies_by_episode(const Problem& problem, const std::string& signal) {
-  const auto start = problem.starts.find(signal);
-  return start != problem.starts.end() &&
-         constant(problem, start->second.low) != constant(problem, start->second.high);
-}
-
 Matrix signals_on_steps(const Problem& problem, const Trajectory& trajectory,
                         const Demonstration& demonstration) {
   Matrix signals(demonstration.steps + 1, problem.signals.size());
   for (int i = 0; i < signals.cols(); ++i) {
-    const std::string& name = problem.signals[i].name;
     if (i < trajectory.signals.cols() && !trajectory.signals.col(i).array().isNaN().all()) {
       signals.col(i) =
           sampled(demonstration.position, trajectory.signals.col(i), demonstration.steps, false);
-    } else if (varies_by_episode(problem, name)) {
-      throw InputError(fmt::format(
-          "it has no column for the signal '{0}', which [starts] says differs between episodes; "
-          "add the column, or set {0}=VALUE",
-          name));
     } else {
       signals.col(i).setConstant(make_start(problem).signals[i]);
     }

@@ -52,6 +52,7 @@ void add_errors(Imitation& result, const Outcome& outcome) {
   enum Row : std::uint8_t { squares, counts, held_out_squares, held_out_counts };
   Matrix sums = Matrix::Zero(4, evidence.spread.size());
   for (const int index : outcome.used) {
+    if (!outcome.fit.replays()[index].solved) continue;
     sums.row(squares) += outcome.fit.replays()[index].squares;
     sums.row(counts) += evidence.demonstrations[index].counts;
     if (const auto held = outcome.held_out_squares.find(index);
@@ -98,12 +99,12 @@ void add_demonstrations(Imitation& result, const Outcome& outcome) {
 }  // namespace
 
 Imitation findings(const Problem& problem, Outcome& outcome) {
-  std::erase_if(outcome.used, [&](int index) { return !outcome.fit.replays()[index].solved; });
+  const Certainty certainty = certainty_of(outcome.fit, outcome.used);
   Imitation result{.problem = problem,
                    .loss = outcome.fit.loss(outcome.used),
                    .history = std::move(outcome.history),
                    .converged = outcome.converged};
-  add_values(result, outcome.fit, certainty_of(outcome.fit, outcome.used));
+  add_values(result, outcome.fit, certainty);
   add_errors(result, outcome);
   add_demonstrations(result, outcome);
   return result;

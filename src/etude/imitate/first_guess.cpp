@@ -11,6 +11,27 @@ namespace {
 
 using Stationarity = Conditions::Stationarity;
 
+/// What was not measured is a derivative of what was, and has its noise magnified. That noise is
+/// quick, so averaging over a few steps takes out most of it.
+void calm_unmeasured(const Demonstrator& demonstrator, int index, Matrix& trajectory) {
+  const Vector& counts = demonstrator.evidence().demonstrations[index].counts;
+  const Eigen::Index inner = trajectory.rows() - 2;
+  for (int column = 0; column < counts.size() && inner > 0; ++column) {
+    if (counts[column] > 0) continue;
+    auto x = trajectory.col(demonstrator.variable_of(column));
+    const auto bend = [&]() -> Vector {
+      return x.head(inner) - 2 * x.segment(1, inner) + x.tail(inner);
+    };
+    const Vector sizes = bend().cwiseAbs();
+    if (median_of({sizes.begin(), sizes.end()}) < 0.02 * (x.maxCoeff() - x.minCoeff())) continue;
+    for (int pass = 0; pass < std::min<Eigen::Index>(inner / 5, 200); ++pass) {
+      x.segment(1, inner) += bend() / 4;
+      x[0] = (x[0] + x[1]) / 2;
+      x[inner + 1] = (x[inner] + x[inner + 1]) / 2;
+    }
+  }
+}
+
 class Guesser {
  public:
   Guesser(Demonstrator& demonstrator, const Conditions& conditions, const Group& group)
@@ -21,8 +42,10 @@ class Guesser {
         trajectories_(group.size()),
         values_(unknowns_.admissible(unknowns_.given)) {
     demonstrator_.assume(values_);
-    parallel_for(group.size(),
-                 [&](std::size_t i) { trajectories_[i] = demonstrator.reconstruct(group[i]); });
+    parallel_for(group.size(), [&](std::size_t i) {
+      trajectories_[i] = demonstrator.reconstruct(group[i]);
+      calm_unmeasured(demonstrator, group[i], trajectories_[i]);
+    });
   }
 
   [[nodiscard]] const Vector& values() const { return values_; }

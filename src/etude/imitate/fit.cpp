@@ -21,6 +21,8 @@ Vector step_of_values(const NormalEquations& equations, const Unknowns& unknowns
                       const Vector& values, double damping) {
   Matrix matrix = equations.hessian;
   matrix.diagonal() += damping * equations.curvature;
+  // What the data say nothing of should not wander: a large change must gain a unit of chi-squared.
+  matrix.diagonal() += unknowns.scales(values).cwiseAbs2().cwiseInverse();
   if (unknowns.free_scale) {
     const Vector weights = unknowns.weights_of(values);
     const Vector stiff = equations.curvature.cwiseProduct(weights);
@@ -151,6 +153,11 @@ double Fitting::cost_of_moving(const Group& group, const Vector& values) {
   Step step{.values = values};
   step.end_changes.assign(group.size(), Vector::Zero(demonstrator_->end_scales().size()));
   return cost_change(group, weighting(group), try_out(group, step));
+}
+
+void Fitting::move_to(const Group& group, const Vector& values) {
+  values_ = values;
+  refresh(group);
 }
 
 bool Fitting::descend(const Group& group, Moving moving) {

@@ -25,6 +25,9 @@ class Fitting {
   /// The change of the group's cost under other values, with the ends as they are.
   [[nodiscard]] double cost_of_moving(const Group& group, const Vector& values);
 
+  /// Takes other values, and plans the group under them.
+  void move_to(const Group& group, const Vector& values);
+
   [[nodiscard]] Weighting weighting(const Group& group) const {
     return {demonstrator_->evidence(), replays_, group};
   }

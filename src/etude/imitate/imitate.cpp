@@ -59,6 +59,9 @@ Outcome learn_by_gauss_newton(Demonstrator& demonstrator, const Conditions& cond
                               const Split& groups, const ImitateOptions& options) {
   Outcome outcome{.fit = search(demonstrator, conditions, groups.training, options)};
   Fitting& fit = outcome.fit;
+  // Most of the way is the same for a few as for many.
+  constexpr std::size_t few = 50;
+  if (groups.training.size() > 3 * few) fit.descend(thinned(groups.training, few));
   fit.descend(groups.training);
   outcome.held_out_squares = predict(fit, groups.held_out);
   outcome.converged = fit.descend(groups.all);

@@ -11,7 +11,8 @@ NormalEquations::NormalEquations(const Demonstrator& demonstrator, std::span<con
   const auto shared = values.size();
   const auto own = demonstrator.end_scales().size();
   const auto size = shared + own + 1;
-  const Vector signal_per_sample = weighting.precision().cwiseProduct(evidence.spread.cwiseAbs2());
+  const Vector noise_share =
+      weighting.precision().cwiseProduct(evidence.spread.cwiseAbs2()).cwiseInverse();
   hessian = Matrix::Zero(shared, shared);
   gradient = curvature = Vector::Zero(shared);
 
@@ -26,7 +27,8 @@ NormalEquations::NormalEquations(const Demonstrator& demonstrator, std::span<con
     Part& part = parts.emplace_back();
     if (!replay.solved) continue;
     const double trust = weighting.trust(index, replay);
-    const double signal = trust * signal_per_sample.dot(evidence.demonstrations[index].counts);
+    const Vector& counts = evidence.demonstrations[index].counts;
+    const double signal = trust * counts.sum() * counts.sum() / counts.dot(noise_share);
     Eigen::Map<Eigen::RowVectorXd>(all.data(), all.size()).noalias() =
         (trust * weighting.precision()).transpose() * replay.products;
 

@@ -10,9 +10,8 @@
 namespace etude {
 namespace {
 
-constexpr std::size_t pilot_size = 16;
+constexpr std::size_t pilot_size = 4;
 constexpr int random_draws = 12;
-constexpr std::size_t max_descents = 4;
 
 bool only_noise_left(const Weighting& weighting) {
   return weighting.relative_error() < 1e-4 ||
@@ -32,10 +31,10 @@ Vector drawn_values(const Unknowns& unknowns, Random& random) {
 
 std::vector<Vector> other_guesses(const Unknowns& unknowns, const Vector& first,
                                   std::uint64_t seed) {
-  std::vector<Vector> guesses{unknowns.admissible(unknowns.given)};
+  std::vector<Vector> guesses;
   // The conditions of a minimum hold at a maximum too, so they leave the sign open.
   const Vector weights = unknowns.weights_of(first);
-  if (unknowns.pinned_norm == 0.0 && weights.any()) guesses.emplace_back(first - 2 * weights);
+  if (unknowns.pinned_norm == 0.0 && weights.sum() < 0.0) guesses.emplace_back(first - 2 * weights);
   if ((weights.array() < 0.0).any()) guesses.emplace_back(first - weights + weights.cwiseAbs());
   Random random(seed, 0, "imitate");
   for (int i = 0; i < random_draws; ++i) guesses.push_back(drawn_values(unknowns, random));
@@ -53,16 +52,11 @@ Group thinned(const Group& group, std::size_t count) {
 
 Fitting search(Demonstrator& demonstrator, const Conditions& conditions, const Group& group,
                const ImitateOptions& options) {
-  const Group pilot = thinned(group, pilot_size);
-  const Group probe = thinned(pilot, 3);
+  const Unknowns& unknowns = demonstrator.unknowns();
+  const Group pilot = thinned(group, pilot_size + static_cast<std::size_t>(unknowns.size()) / 2);
+  const Group probe = thinned(pilot, 2);
   const auto error = [](const Fitting& fit, const Group& of) {
     return fit.weighting(of).relative_error();
-  };
-  std::optional<Fitting> best;
-  const auto settles = [&](Fitting fit) {
-    fit.descend(pilot);
-    if (!best || error(fit, pilot) < 0.99 * error(*best, pilot)) best = std::move(fit);
-    return only_noise_left(best->weighting(pilot));
   };
   std::vector<std::pair<double, Fitting>> queue;
   const auto enqueue = [&](const Vector& values) {
@@ -70,20 +64,26 @@ Fitting search(Demonstrator& demonstrator, const Conditions& conditions, const G
     fit.refresh(probe);
     queue.emplace_back(error(fit, probe), std::move(fit));
   };
-
-  const Vector first = first_guess(demonstrator, conditions, thinned(pilot, 8));
-  enqueue(first);
-  if (queue[0].first < 0.5) {
-    if (settles(std::move(queue[0].second))) return std::move(*best);
+  std::optional<Fitting> best;
+  const auto settles = [&](std::size_t descents) {
+    std::ranges::stable_sort(queue, {}, [](const auto& entry) { return entry.first; });
+    for (auto& [first_error, fit] : std::span(queue).first(std::min(descents, queue.size()))) {
+      fit.descend(pilot);
+      if (!best || error(fit, pilot) < 0.99 * error(*best, pilot)) best = std::move(fit);
+      if (only_noise_left(best->weighting(pilot))) return true;
+    }
     queue.clear();
-  }
-  for (const Vector& values : other_guesses(demonstrator.unknowns(), first, options.seed)) {
-    enqueue(values);
-  }
-  std::ranges::stable_sort(queue, {}, [](const auto& entry) { return entry.first; });
-  for (std::size_t i = 0; i < max_descents; ++i) {
-    if (settles(std::move(queue[i].second))) break;
-  }
+    return false;
+  };
+
+  const Vector first = first_guess(demonstrator, conditions, thinned(group, 8));
+  enqueue(first);
+  const bool promising = queue[0].first < 0.1;
+  if (!promising) enqueue(unknowns.admissible(unknowns.given));
+  if (settles(2)) return std::move(*best);
+  if (promising) enqueue(unknowns.admissible(unknowns.given));
+  for (const Vector& values : other_guesses(unknowns, first, options.seed)) enqueue(values);
+  settles(3);
   return std::move(*best);
 }
 

@@ -12,6 +12,24 @@
 namespace etude {
 namespace {
 
+/// What an axis must span: zero, and each finite value.
+struct Extent {
+  double low = 0.0;
+  double high = 0.0;
+
+  void add(double value) {
+    if (!std::isfinite(value)) return;
+    low = std::min(low, value);
+    high = std::max(high, value);
+  }
+
+  /// With room for labels beside the values.
+  [[nodiscard]] plotly::Json with_room(double below = 0.0) const {
+    const double width = high > low ? high - low : 1.0;
+    return {low - (low < 0.0 ? 0.18 : below) * width, high + 0.18 * width};
+  }
+};
+
 /// A chart with a row for each label, the first at the top.
 plotly::Json layout_in_rows(std::size_t rows, int row_height, const std::string& quantity) {
   plotly::Json layout = plotly::layout(std::max(300, 90 + row_height * static_cast<int>(rows)));
@@ -25,7 +43,7 @@ plotly::Json layout_in_rows(std::size_t rows, int row_height, const std::string&
 /// Three traces: the lower quartile, the upper one filled down to it, and the median.
 void add_quartiles(plotly::Json& data, const NamedNumbers& x, const NamedNumbers& y) {
   const std::size_t count = y.values.size();
-  const std::size_t half = std::max<std::size_t>(3, count / 40);
+  const std::size_t half = std::max<std::size_t>(3, count / 20);
   const std::size_t points = std::min<std::size_t>(count, 200);
   std::vector<double> at;
   std::array<std::vector<double>, 3> levels;
@@ -57,22 +75,26 @@ Figure bar_figure(std::span<const std::string> labels, std::span<const NamedNumb
   std::vector<std::string> names;
   for (const std::string& label : labels) names.push_back(escape_markup(label));
   plotly::Json data = plotly::Json::array();
+  Extent extent;
   for (const NamedNumbers& group : groups) {
+    const char* colour = &group == &groups.back() ? plotly::colours[0] : plotly::grey;
     std::vector<std::string> texts;
+    for (const double value : group.values) extent.add(value);
     for (const double value : group.values) texts.push_back(short_number(value));
-    data.push_back(
-        {{"type", "bar"},
-         {"orientation", "h"},
-         {"name", escape_markup(group.name)},
-         {"y", names},
-         {"x", plotly::numbers(group.values)},
-         {"text", texts},
-         {"textposition", "auto"},
-         {"textangle", 0},
-         {"marker", {{"color", &group == &groups.back() ? plotly::colours[0] : plotly::grey}}}});
+    data.push_back({{"type", "bar"},
+                    {"orientation", "h"},
+                    {"name", escape_markup(group.name)},
+                    {"y", names},
+                    {"x", plotly::numbers(group.values)},
+                    {"text", texts},
+                    {"textposition", "outside"},
+                    {"cliponaxis", false},
+                    {"constraintext", "none"},
+                    {"marker", {{"color", colour}, {"line", {{"color", colour}, {"width", 1}}}}}});
   }
   plotly::Json layout =
       layout_in_rows(labels.size(), 12 + 22 * static_cast<int>(groups.size()), quantity);
+  layout["xaxis"]["range"] = extent.with_room();
   layout["bargap"] = labels.size() < 3 ? 0.6 : 0.3;
   return {.json = plotly::serialise(std::move(data), std::move(layout))};
 }
@@ -82,8 +104,11 @@ Figure estimate_figure(std::span<const ValueWithInterval> estimates) {
       "textposition": "top center", "cliponaxis": false, "hoverinfo": "text",
       "marker": {"size": 8}, "error_x": {"type": "data", "symmetric": false, "width": 6}})");
   trace["marker"]["color"] = trace["error_x"]["color"] = plotly::colours[0];
+  Extent extent;
   for (const ValueWithInterval& estimate : estimates) {
     const Range interval = estimate.interval.value_or(Range{});
+    extent.add(interval.low);
+    extent.add(interval.high);
     trace["y"].push_back(escape_markup(estimate.name) +
                          (estimate.interval ? "" : " (not determined)"));
     trace["x"].push_back(estimate.interval ? estimate.value : NAN);
@@ -93,10 +118,11 @@ Figure estimate_figure(std::span<const ValueWithInterval> estimates) {
         fmt::format("{:.4g} ± {:.2g}", estimate.value, (interval.high - interval.low) / 2));
   }
   plotly::Json layout = layout_in_rows(estimates.size(), 44, "value");
+  layout["height"] = std::max(layout["height"].get<int>(), 440);
   layout["yaxis"].update({{"autorange", false},
                           {"range", {static_cast<double>(estimates.size()) - 0.5, -0.7}},
                           {"categoryarray", trace["y"]}});
-  layout["xaxis"]["rangemode"] = "tozero";
+  layout["xaxis"]["range"] = extent.with_room(0.15);
   layout["margin"].update({{"t", 12}, {"r", 48}});
   return {.json = plotly::serialise(plotly::Json::array({trace}), std::move(layout))};
 }

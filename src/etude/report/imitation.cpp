@@ -31,9 +31,12 @@ std::vector<Tracks> demonstrations_and_plans(const Imitation& imitation,
 }
 
 void add_training_figure(Report& report, const Imitation& imitation) {
+  // A first guess that was already right leaves nothing to show.
+  const auto& history = imitation.history;
+  if (history.empty() || !(history.back().loss < 0.5 * history.front().loss)) return;
   NamedNumbers steps{"step", {}};
   NamedNumbers losses{"loss", {}};
-  for (const TrainingStep& step : imitation.history) {
+  for (const TrainingStep& step : history) {
     steps.values.push_back(static_cast<double>(steps.values.size()));
     losses.values.push_back(step.loss);
   }

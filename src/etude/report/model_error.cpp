@@ -61,7 +61,7 @@ Report score_report(Source& source, std::span<const Trajectory> logs, const Scor
                   {"logs", std::to_string(logs.size())},
                   {"predictions", std::to_string(score.windows)}};
   const std::vector<Tracks> tracks{
-      {"measured", {&logs[score.example]}, Tracks::Look::faint},
+      {"measured", {&logs[score.example]}, Tracks::Look::dots},
       {fmt::format("predicted {:.3g} s before", score.ahead), {&score.predicted}}};
   add_model_error(report, source, logs, score, 1, "the given logs");
   add_path_figure(report, source.problem(), tracks);

@@ -25,6 +25,7 @@ Json axis(const std::string& title) {
           {"gridcolor", "#eef0f2"},
           {"zerolinecolor", "#dde1e5"},
           {"exponentformat", "e"},
+          {"minexponent", 6},
           {"automargin", true}};
 }
 

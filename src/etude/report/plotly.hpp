@@ -14,6 +14,7 @@ using Json = nlohmann::json;
 /// Okabe and Ito's colours, which stay apart for colour-blind readers.
 inline constexpr std::array colours{"#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9"};
 inline constexpr const char* grey = "#9aa5b1";
+inline constexpr const char* sand = "#f7d79b";
 inline constexpr const char* red = "#d55e00";
 
 /// Numbers with the digits that a chart can show, and null for those that are not finite.

@@ -53,16 +53,20 @@ void add_formulas(Report& report, const Problem& problem) {
 }
 
 Report problem_report(const Problem& problem) {
-  Report report = report_on(
-      problem, "The problem as it was read, and its first guess rolled out from a drawn start");
+  Report report =
+      report_on(problem, "The problem as it was read, and its best plan from a drawn start");
   report.facts = {{"states", std::to_string(problem.states.size())},
                   {"controls", std::to_string(problem.controls.size())},
                   {"steps", std::to_string(problem.steps)},
                   {"dt", short_duration(problem.dt())}};
   const Matrix controls = vector_of(guess_of(problem)).transpose().replicate(problem.steps, 1);
-  const Trajectory guess =
-      simulate(Model(problem, {.solver = false}), draw_start(problem, 0, 0), rows_of(controls));
-  const std::vector<Tracks> tracks{{"guess", {&guess}}};
+  Planner planner{Model(problem)};
+  const Start start = draw_start(problem, 0, 0);
+  const Trajectory guess = simulate(planner.model(), start, rows_of(controls));
+  const Plan plan = planner.solve(start);
+  if (!plan.summary.usable) report.remarks.push_back("the plan is not usable: " + plan.message);
+  const std::vector<Tracks> tracks{{"guess", {&guess}, Tracks::Look::faint},
+                                   {"plan", {&plan.trajectory}}};
   add_path_figure(report, problem, tracks);
   add_cost_figure(report, problem, tracks);
   report.figures.push_back(series_figure(problem, tracks));
@@ -107,13 +111,13 @@ void add_learning_curve(Report& report, std::span<const EpisodeInfo> episodes, s
 }
 
 void add_findings(Report& report, const Findings& findings) {
-  TextTable table{"What was learned", {"name", "value", "95% interval"}, {}};
+  TextTable table{"What was learned", {"name", "value"}, {}};
   for (const auto& [name, value, interval] : findings.parameters) {
     if (!interval) continue;
-    table.rows.push_back({name, short_number(value),
-                          short_number(interval->low) + " to " + short_number(interval->high)});
+    table.rows.push_back({name, fmt::format("{:.6g} (95%: {:.6g} to {:.6g})", value, interval->low,
+                                            interval->high)});
   }
-  for (const auto& [label, text] : findings.notes) table.rows.push_back({label, text, ""});
+  for (const auto& [label, text] : findings.notes) table.rows.push_back({label, text});
   report.tables.push_back(std::move(table));
 }
 
@@ -125,7 +129,7 @@ void add_recent_error(Report& report, Source& source, std::span<const Trajectory
   const int stride = std::max(1, longest / 100);
   add_model_error(report, source, logs,
                   score(source.learned_problem(), problem, logs, steps * problem.dt(), stride),
-                  stride, "the last episodes, which learning has seen");
+                  stride, "the last episodes, which any learning has seen");
 }
 
 }  // namespace

@@ -22,6 +22,7 @@ double quantile(std::span<const double> values, double share) {
 }
 
 std::string short_number(double value) {
+  if (std::abs(value) >= 9999 && std::abs(value) < 1e7) return fmt::format("{:.0f}", value);
   return std::isnan(value) ? "–" : fmt::format("{:.4g}", value);
 }
 

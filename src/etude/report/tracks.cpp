@@ -51,13 +51,16 @@ plotly::Json track_trace(std::span<const Tracks> tracks, std::size_t index,
       std::ranges::count(tracks.subspan(index + 1), Tracks::Look::line, &Tracks::look);
   const char* colour = own.look == Tracks::Look::line
                            ? plotly::colours[later_lines % plotly::colours.size()]
-                       : own.look == Tracks::Look::dots ? plotly::colours[1]
+                       : own.look == Tracks::Look::dots ? plotly::sand
                                                         : plotly::grey;
   plotly::Json trace = plotly::line_trace(own.name, points.x, points.y, colour);
   trace["legendgroup"] = std::to_string(index);
-  if (own.trajectories.size() > 3) trace["line"]["width"] = 1.2;
+  if (own.trajectories.size() > 3) trace["line"]["width"] = 1.5;
   if (own.look == Tracks::Look::faint) trace["opacity"] = 0.7;
-  if (own.look == Tracks::Look::dots) trace["mode"] = "markers";
+  if (own.look == Tracks::Look::dots) {
+    trace["mode"] = "markers";
+    trace["marker"]["size"] = 6;
+  }
   return trace;
 }
 
