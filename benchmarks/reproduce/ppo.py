@@ -63,7 +63,7 @@ class Baselines:
 
         def make() -> gymnasium.Env[Any, Any]:
             env = ProblemEnv(self.problem, plant)
-            return gymnasium.wrappers.TransformAction(env, self.controls_of, actions)
+            return gymnasium.wrappers.TransformAction(env, lambda a: self.controls_of(a), actions)
 
         environments = DummyVecEnv([make] * EPISODES_PER_UPDATE)
         environments.seed(seed * EPISODES_PER_UPDATE)

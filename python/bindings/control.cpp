@@ -81,24 +81,33 @@ Dict run_fields(const ClosedLoopEpisode& episode) {
   return fields;
 }
 
-auto run_mpc(Served& served, Plant& plant, const std::vector<Start>& starts, int steps,
-             const std::string& origin) {
-  auto episodes = served.use([&] {
-    std::vector<ClosedLoopEpisode> all;
-    for (const Start& start : starts) {
-      all.push_back(run_closed_loop(*served.pilot, plant, start, {steps, all.size(), origin}));
-      if (all.back().failure) std::rethrow_exception(all.back().failure);
-    }
-    return all;
-  });
-  std::vector<std::pair<Trajectory, Dict>> runs;
-  runs.reserve(episodes.size());
-  for (const ClosedLoopEpisode& episode : episodes)
-    runs.emplace_back(episode.trajectory, run_fields(episode));
-  Drawing drawing{[problem = served.session->problem(), episodes = std::move(episodes)] {
-    return control_report(problem, episodes);
-  }};
-  return std::pair(std::move(runs), std::move(drawing));
+using Runs = std::vector<std::pair<Trajectory, Dict>>;
+
+/// `keep` gets what was measured, also when a failure follows.
+void run_mpc(Served& served, Plant& plant, const std::vector<Start>& starts, int steps,
+             const std::string& origin, const std::function<void(Runs, Drawing)>& keep) {
+  std::vector<ClosedLoopEpisode> episodes;
+  std::exception_ptr failure;
+  try {
+    served.use([&] {
+      for (const Start& start : starts) {
+        auto episode =
+            run_closed_loop(*served.pilot, plant, start, {steps, episodes.size(), origin});
+        const std::exception_ptr cause = std::exchange(episode.failure, nullptr);
+        if (episode.trajectory.time.size() > 0) episodes.push_back(std::move(episode));
+        if (cause) std::rethrow_exception(cause);
+      }
+      return true;
+    });
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  Runs runs;
+  for (const auto& episode : episodes) runs.emplace_back(episode.trajectory, run_fields(episode));
+  keep(std::move(runs), {[problem = served.session->problem(), episodes = std::move(episodes)] {
+         return control_report(problem, episodes);
+       }});
+  if (failure) std::rethrow_exception(failure);
 }
 
 }  // namespace

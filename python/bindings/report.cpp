@@ -63,6 +63,13 @@ void bind_report(nb::module_& module) {
     report.figures.push_back(series_figure(problem, tracks));
     return Drawing{{}, std::move(report)};
   });
+  module.def("draw_score", [](Session& session, const std::vector<Trajectory>& logs, double ahead) {
+    return Drawing{{}, session.use([&](Source& source) {
+                     return score_report(
+                         source, logs,
+                         score(source.learned_problem(), source.problem(), logs, ahead));
+                   })};
+  });
   module.def("draw_source", [](Session& session) {
     return Drawing{{}, session.use(source_report)};
   });

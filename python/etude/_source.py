@@ -163,6 +163,11 @@ class Source(Drawn):
         rms = self._session.score([episode.trajectory for episode in episodes], ahead)
         return dict(zip(self.states, rms.tolist(), strict=True))
 
+    def score_report(self, logs: AnyLogs, ahead: float) -> Report:
+        """Those predictions beside the logs."""
+        episodes = _inputs.logs_of(self._layout, logs)
+        return Report(_core.draw_score(self._session, [log.trajectory for log in episodes], ahead))
+
     def _served(self, signals: Table | None, options: Mapping[str, Any]) -> _core.Served:
         series = _inputs.signals_of(self._layout, signals)
         return _core.Served(self._session, checked(options, ControlOptions), series)
@@ -183,14 +188,26 @@ class Source(Drawn):
         signals: Table | None = None,
         **options: Unpack[ControlOptions],
     ) -> Runs:
-        """Controls the plant for an episode from each start. A number draws that many."""
+        """Controls the plant for an episode from each start. A number draws that many.
+
+        If the plant raises, or on Ctrl-C, the exception's `runs` holds what was measured.
+        """
         if steps is not None and steps < 1:
             raise InputError(f"steps: must be at least 1, not {steps}")
         layout, served = self._layout, self._served(signals, options)
         whole = _inputs.starts_of(layout, starts, seed)
         opened, origin = open_plant(layout.problem, plant, seed)
-        runs, drawing = served.mpc(opened, whole, steps or 0, origin)
-        return Runs(layout, [Run(layout, *run) for run in runs], drawing)
+        kept: list[Runs] = []
+
+        def keep(runs: Any, drawing: _core.Drawing) -> None:
+            kept.append(Runs(layout, [Run(layout, *run) for run in runs], drawing))
+
+        try:
+            served.mpc(opened, whole, steps or 0, origin, keep)
+        except BaseException as error:
+            vars(error)["runs"] = kept[0] if kept else []
+            raise
+        return kept[0]
 
     def export(self, folder: FilePath, **options: Unpack[ControlOptions]) -> int:
         """Writes the controller as source code, and gives the bytes of memory that it needs."""

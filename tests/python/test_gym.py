@@ -1,3 +1,4 @@
+import pickle
 import runpy
 
 import etude.gym
@@ -88,7 +89,7 @@ def test_vector_environments_follow_the_plant_and_reset_themselves(car):
 
 def test_a_randomised_plant_draws_its_parameters_for_each_episode(car):
     plant = etude.SimulatedPlant("examples/problems/car.toml", randomise=True)
-    envs = etude.gym.ProblemVectorEnv(car, plant, 50)
+    envs = pickle.loads(pickle.dumps(etude.gym.ProblemVectorEnv(car, plant, 50)))
     envs.reset(seed=0, options={"v": 0})
     gains = envs.step(np.ones((50, 2)))[0][:, 3] / car.dt
     assert 0.5 <= gains.min() < 0.7

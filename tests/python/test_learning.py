@@ -80,6 +80,7 @@ def test_logs_are_recorded_scored_and_removed(car):
     assert experience.score(logs[0], 0.5)["x"] < 0.01 * car.score(logs[0], 0.5)["x"]
     with pytest.warns(UserWarning, match="already"):
         assert [episode.number for episode in experience.record(logs)] == [1]
+    assert experience.score_report(logs, 0.5).figures
     experience.remove(0)
     experience.save_episodes("episodes.csv")
     assert car.simulate("episodes.csv", plant=LARGE).cost == pytest.approx(logs[0].cost)
@@ -101,6 +102,13 @@ def test_mpc_reaches_the_target(agent):
     assert runs.outcomes == {"reached": 1}
     assert runs[0]["x"][-1] == pytest.approx(0.5, abs=0.01)
     assert runs.report().figures
+
+
+def test_a_failure_under_mpc_keeps_what_was_measured(car):
+    with pytest.raises(OSError, match="cable") as caught:
+        car.mpc(Car(car.dt, OSError("cable")), 2, steps=6)
+    runs = caught.value.runs
+    assert [(run.outcome, run.steps) for run in runs] == [("finished", 6), ("failed", 3)]
 
 
 def test_a_controller_serves_your_own_loop(two_steps):

@@ -4,6 +4,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium.utils import EzPickle
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
@@ -38,7 +39,7 @@ class _Native:
         return self.all.reset(int(random.integers(2**63)), start)
 
 
-class ProblemEnv(gymnasium.Env[Array, Array]):
+class ProblemEnv(gymnasium.Env[Array, Array], EzPickle):
     """The problem's task on a plant, which is the problem's own model by default.
 
     An action is the controls. An observation is `names`: the measured states, the signals, and
@@ -46,6 +47,7 @@ class ProblemEnv(gymnasium.Env[Array, Array]):
     """
 
     def __init__(self, problem: Problem | FilePath, plant: AnyPlant | None = None) -> None:
+        EzPickle.__init__(self, problem, plant)
         self._native = _Native(problem, plant, 1)
         self._running = False
         self.names = self._native.all.names
@@ -75,7 +77,7 @@ class ProblemEnv(gymnasium.Env[Array, Array]):
         self._native.all.close()
 
 
-class ProblemVectorEnv(VectorEnv[Array, Array, Any]):
+class ProblemVectorEnv(VectorEnv[Array, Array, Any], EzPickle):
     """Many of ProblemEnv, stepped in one native call. Each resets at the step after its end."""
 
     metadata: dict[str, Any] = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
@@ -83,6 +85,7 @@ class ProblemVectorEnv(VectorEnv[Array, Array, Any]):
     def __init__(
         self, problem: Problem | FilePath, plant: AnyPlant | None = None, num_envs: int = 1
     ) -> None:
+        EzPickle.__init__(self, problem, plant, num_envs)
         self._native = _Native(problem, plant, num_envs)
         self.num_envs = num_envs
         self.names = self._native.all.names
