@@ -43,11 +43,6 @@ def calls(car: etude.Problem) -> None:
     for problem, start in ((agent, {"x": -0.5, "y": 0.2}), (car, {"x": -3.0, "y": -2.0})):
         added = overhead_of(lambda: problem.solve(start), lambda plan: plan.seconds, 500)  # noqa: B023
         show(f"solve of {problem.name}, beyond its `seconds`", added)
-    starts = car.draw_starts(500)
-    added = overhead_of(
-        lambda: car.solve_all(starts), lambda plans: sum(p.seconds for p in plans), 3
-    )
-    show("solve_all of car, for each start", added / len(starts))
     controller = etude.Problem(PROBLEMS / "quadcopter_mpc.toml").controller()
     seen = {"x": 0.1, "z": 0.1, "theta": 0.0, "vx": 0.0, "vz": 0.0}
     added = overhead_of(lambda: controller.step(seen), lambda reply: reply.seconds, 2000)
