@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from etude.cluster import local_cluster
-from etude.gym import ProblemEnv, ProblemVectorEnv
 
 import etude
+from etude.cluster import local_cluster
+from etude.gym import ProblemEnv, ProblemVectorEnv
 
 ROOT = Path(__file__).resolve().parents[1]
 PROBLEMS = ROOT / "examples/problems"

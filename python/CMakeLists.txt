@@ -5,6 +5,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
 nanobind_add_module(etude_core NB_SUPPRESS_WARNINGS ${sources})
+set_target_properties(nanobind-static PROPERTIES UNITY_BUILD OFF)
 target_compile_definitions(etude_core PRIVATE ETUDE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(etude_core PRIVATE etude::etude)
 # Its files share their heavy headers, so together they compile several times as fast.

@@ -14,13 +14,13 @@ from typing import Any
 import gymnasium
 import numpy as np
 import torch
-from ehgo_figures import CURVES, draw_all
-from etude.gym import ProblemEnv, ProblemVectorEnv
 from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
-from studies import STUDIES
 
 import etude
+from ehgo_figures import CURVES, draw_all
+from etude.gym import ProblemEnv, ProblemVectorEnv
+from studies import STUDIES
 
 EPISODES_PER_UPDATE = 4
 CHECKPOINTS = 10

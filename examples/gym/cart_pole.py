@@ -4,9 +4,9 @@ import tempfile
 from pathlib import Path
 
 import gymnasium
-from etude.gym import GymPlant
 
 import etude
+from etude.gym import GymPlant
 
 
 def main() -> float:

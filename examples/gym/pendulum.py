@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import gymnasium
-from etude.gym import GymPlant
 
 import etude
+from etude.gym import GymPlant
 
 
 def observe(observation: Sequence[float]) -> dict[str, float]:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 import ray
-from etude.cluster import RayExecutor, local_cluster
 from numpy.testing import assert_allclose, assert_array_equal
 
 import etude
+from etude.cluster import RayExecutor, local_cluster
 
 PLANTS = {name: f"examples/plants/car_{name}.toml" for name in ("small", "large")}
 

@@ -1,7 +1,6 @@
 import pickle
 import runpy
 
-import etude.gym
 import gymnasium
 import numpy as np
 import pytest
@@ -9,6 +8,7 @@ from gymnasium.utils.env_checker import check_env
 from numpy.testing import assert_allclose, assert_array_equal
 
 import etude
+import etude.gym
 
 LARGE = "examples/plants/car_large.toml"
 PLACES = {"agent": [0, 0], "target": [0.5, 0.2], "hazards": [[-0.5, 0.5]]}
