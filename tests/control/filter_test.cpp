@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "etude/base/random.hpp"
 #include "etude/control/design.hpp"
@@ -75,6 +76,26 @@ TEST(SafetyFilter, BrakesInFullWhenItIsTooLate) {
   EXPECT_STREQ(reply.status(), "relaxed");
   EXPECT_EQ(cart_before_wall().relaxed(reply), std::vector<std::string>{"wall"});
   EXPECT_NEAR(reply.controls[0], -1.0, 1e-4);
+}
+
+TEST(SafetyFilter, PassesARequestOnAnUnstableMachine) {
+  const ControllerDesign upright(parse_problem(R"(
+    model = { states = ["x", "v"], controls = ["u"], integrator = "euler" }
+    dynamics = { x = "v", v = "10 * sin(x) + u" }
+    horizon = { steps = 100, duration = 5.0, receding = true }
+    cost.running = { effort = "u^2" }
+    bounds = { u = [-4, 4], x = [-0.3, 0.3] })"));
+  Controller controller(upright.setup());
+  std::array state{0.0, 0.0};
+  for (int k = 0; k < 100; ++k) {
+    const Reply& reply =
+        controller.step({.time = k * 0.05, .states = state, .request = std::array{1.0}});
+    EXPECT_STREQ(reply.status(), "converged") << k;
+    EXPECT_TRUE(k >= 4 || !reply.intervened) << k;
+    state = {state[0] + 0.05 * state[1],
+             state[1] + 0.05 * (10 * std::sin(state[0]) + reply.controls[0])};
+    ASSERT_LE(std::abs(state[0]), 0.3 + 1e-6) << k;
+  }
 }
 
 }  // namespace

@@ -6,12 +6,12 @@
 namespace etude {
 
 // Later controls only have to exist. A slight pull towards `[safe]` makes them unique.
-constexpr double continuation_weight = 1e-7;
+constexpr double continuation_weight = 1e-9;
 
 SafetyFilter::SafetyFilter(const ControllerSetup& setup, int max_steps,
                            std::pmr::memory_resource* memory)
     : setup_(&setup),
-      planner_(*setup.model, max_steps, {.least_cost = 1.0, .safety_first = false}, memory),
+      planner_(*setup.model, max_steps, {.least_cost = 1.0}, memory),
       trial_(max_steps, setup.model->controls, memory),
       backup_(max_steps, setup.model->controls, memory),
       margins_(max_steps + 1, setup.rule_count(), memory),
@@ -48,18 +48,38 @@ bool SafetyFilter::continues(Task& task, Rows radii, Rows rest, Inspector& inspe
   return true;
 }
 
-Status SafetyFilter::find_nearest(Task& task, Rows radii, Inspector& inspector,
-                                  const Deadline& deadline) {
-  if (!planner_.has_plan() || planner_.plan().controls.rows < task.steps / 2) {
-    planner_.suggest(inspector.roll_out(task, backup_.empty() ? trial_.rows() : backup_.rows()),
-                     task.steps);
+// An unstable machine strays from any controls that are replayed without feedback. So the wanted
+// control also passes if it leads to the plan's next state, as closely as the solver's own do.
+bool SafetyFilter::joins_plan(Task task, Inspector& inspector) {
+  task.steps = 1;
+  const Course first = inspector.roll_out(task, one_row(wanted_));
+  const auto is_close = [](double a, double b) {
+    return std::abs(a - b) <= 0.1 * SolveOptions().max_violation;
+  };
+  return std::ranges::equal(first.states[1], planner_.plan().states[1], is_close) &&
+         !inspector.inspect(task, first).any();
+}
+
+bool SafetyFilter::passes(Task& task, Rows radii, Inspector& inspector) {
+  if (!planner_.breaches().any() && joins_plan(task, inspector)) {
+    trial_.assign(planner_.plan().controls);
+    std::ranges::copy(wanted_, trial_.resize(task.steps)[0].begin());
+    backup_.assign(trial_.rows());
+    course_ = {planner_.plan().states, backup_.rows()};
+    return true;
   }
-  inspector.find_margins(task, planner_.plan(), radii, margins_);
-  Task nearest = task;
-  const Summary summary = planner_.solve(nearest, inspector, deadline);
-  iterations_ += planner_.iterations();
-  if (summary.usable) backup_.assign(planner_.plan().controls);
-  return summary.status;
+  return continues(task, radii, planner_.plan().controls.from(1), inspector);
+}
+
+// The search is local and may run out of time, so the last safe course may still be the better.
+void SafetyFilter::settle(const Task& task, bool usable, Inspector& inspector) {
+  if (!usable || planner_.breaches().safety) {
+    course_ = inspector.roll_out(task, backup_.empty() ? one_row(setup_->safe) : backup_.rows());
+    if (!usable || inspector.inspect(task, course_).shortfall < planner_.breaches().shortfall)
+      return;
+  }
+  course_ = planner_.plan();
+  backup_.assign(course_.controls);
 }
 
 Status SafetyFilter::filter(Task task, Rows radii, std::span<const double> request, Rows hint,
@@ -78,12 +98,17 @@ Status SafetyFilter::filter(Task task, Rows radii, std::span<const double> reque
   task.terminal_scale = 0.0;
   task.tracking_weights = weights_.rows();
   task.tracking_targets = targets_.rows();
-  const Status status = find_nearest(task, radii, inspector, deadline);
-  if (planner_.has_plan() && continues(task, radii, planner_.plan().controls.from(1), inspector)) {
-    return Status::converged;
+  if (!planner_.has_plan() || planner_.plan().controls.rows < task.steps / 2) {
+    planner_.suggest(inspector.roll_out(task, backup_.empty() ? trial_.rows() : backup_.rows()),
+                     task.steps);
   }
-  course_ = inspector.roll_out(task, backup_.empty() ? one_row(setup_->safe) : backup_.rows());
-  return status;
+  inspector.find_margins(task, planner_.plan(), radii, margins_);
+  Task solved = task;
+  const Summary summary = planner_.solve(solved, inspector, deadline);
+  iterations_ = planner_.iterations();
+  if (summary.usable && passes(task, radii, inspector)) return Status::converged;
+  settle(task, summary.usable, inspector);
+  return summary.status;
 }
 
 }  // namespace etude

@@ -28,7 +28,9 @@ class SafetyFilter {
 
  private:
   bool continues(Task& task, Rows radii, Rows rest, Inspector& inspector);
-  Status find_nearest(Task& task, Rows radii, Inspector& inspector, const Deadline& deadline);
+  bool joins_plan(Task task, Inspector& inspector);
+  bool passes(Task& task, Rows radii, Inspector& inspector);
+  void settle(const Task& task, bool usable, Inspector& inspector);
 
   const ControllerSetup* setup_;
   Replanner planner_;
