@@ -13,6 +13,7 @@ Array = NDArray[np.float64]
 Table = dict[str, Array]
 
 ROOT = Path(__file__).resolve().parents[1]
+PROGRAM = ROOT / "build/bin/etude"
 AGENT = ROOT / "examples/problems/moving_agent.toml"
 WEIGHTS = ("target", "hazard", "speed", "effort")
 TRUTH = np.array([10.0, -1.0, 0.0, 10.0]) / np.sqrt(201)
@@ -22,7 +23,7 @@ CONTROLS = ("ax", "ay")
 
 def etude(*arguments: object) -> list[dict[str, Any]]:
     """The lines that a command prints under --json. A result that is not usable is no error."""
-    command = [str(ROOT / "build/bin/etude"), *map(str, arguments), "--json"]
+    command = [str(PROGRAM), *map(str, arguments), "--json"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode not in (0, 1) or not done.stdout:
         raise RuntimeError(done.stderr)
@@ -34,8 +35,9 @@ def settings(values: Mapping[str, float]) -> list[str]:
 
 
 def read_table(path: Path) -> Table:
-    rows = np.genfromtxt(path, delimiter=",", names=True)
-    return {name: rows[name] for name in rows.dtype.names or ()}
+    header, *lines = path.read_text().replace(",,", ",nan,").replace(",,", ",nan,").splitlines()
+    rows = np.loadtxt([line + "nan" * line.endswith(",") for line in lines], delimiter=",", ndmin=2)
+    return dict(zip(header.split(","), rows.T, strict=True))
 
 
 def write_table(path: Path, table: Table) -> Path:

@@ -7,20 +7,20 @@ moving agent is measured.
 """
 
 import argparse
-import os
+import json
 import subprocess
+import sys
 import tempfile
-import tomllib
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-
+import tomllib
 import walkers
 from demonstrations import (
     AGENT,
     CONTROLS,
-    ROOT,
+    PROGRAM,
     STATES,
     TRUTH,
     WEIGHTS,
@@ -35,6 +35,10 @@ from demonstrations import (
 )
 
 IGNORANCE = settings(dict.fromkeys(WEIGHTS, 1.0))
+PEAK = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
 
 
 def imitate_agent(folder: Path, table: Table) -> dict[str, Any]:
@@ -66,7 +70,7 @@ def accuracy(folder: Path) -> None:
     for label, count, size, noise, hidden in (
         ("1, clean", 40, 1, 0.0, ()),
         ("20, noise 0.01", 200, 20, 0.01, ()),
-        ("  without controls", 200, 20, 0.01, CONTROLS),
+        ("  without controls", 40, 20, 0.01, CONTROLS),
         ("  positions alone", 40, 20, 0.01, ("vx", "vy", *CONTROLS)),
         ("20, noise 0.05", 40, 20, 0.05, ()),
     ):
@@ -81,18 +85,29 @@ def accuracy(folder: Path) -> None:
         )
 
 
-def peak_megabytes(*arguments: object) -> float:
-    command = [str(ROOT / "build/bin/etude"), *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        return os.wait4(process.pid, 0)[2].ru_maxrss / 1024
-
-
 def scaling(folder: Path) -> None:
     print("\ndemonstrations, noise 0.01  weight error  seconds  peak MB")
-    for size in (100, 1000, 10000):
-        result = trials(folder, 1, size, 0.01, ())[0]
-        memory = peak_megabytes("imitate", AGENT, folder / "demos.csv", *IGNORANCE)
-        print(f"{size:26}{weight_error(result):14.2g}{result['seconds']:9.2f}{memory:9.0f}")
+    random = np.random.default_rng(0)
+    for size in (100, 1000, 5000):
+        plans = with_noise(agent_plans(folder, agent_starts(size, random)), 0.01, random)
+        file = write_table(folder / "demos.csv", plans)
+        # A child's peak counts what it had before it became the program, so a small one starts it.
+        command = [
+            sys.executable,
+            "-c",
+            PEAK,
+            PROGRAM,
+            "imitate",
+            AGENT,
+            file,
+            *IGNORANCE,
+            "--json",
+        ]
+        line, peak = subprocess.check_output(list(map(str, command)), text=True).splitlines()
+        result = json.loads(line)
+        print(
+            f"{size:26}{weight_error(result):14.2g}{result['seconds']:9.2f}{int(peak) / 1024:9.0f}"
+        )
 
 
 def pdp(data: Path) -> None:
@@ -105,9 +120,8 @@ def pdp(data: Path) -> None:
             learn = ["--learn", ",".join(truth), *settings(off)]
             result = etude("imitate", problem, problem.with_suffix(".csv"), *learn)[0]
             error = max(abs(result["learned"][name] - value) for name, value in truth.items())
-            print(
-                f"{problem.stem + ': ' + label:27}{len(truth):6}{error:13.2g}{1000 * result['seconds']:6.1f}"
-            )
+            title = f"{problem.stem}: {label}"
+            print(f"{title:27}{len(truth):6}{error:13.2g}{1000 * result['seconds']:6.1f}")
 
 
 def main() -> None:

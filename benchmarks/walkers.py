@@ -7,7 +7,6 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-
 from demonstrations import ROOT, Array, etude, read_table, write_table
 
 PEDESTRIAN = ROOT / "examples/problems/pedestrian.toml"
@@ -77,7 +76,7 @@ def predict(tracks: list[Array], folder: Path) -> list[Array]:
     by_steps = defaultdict(list)
     for i, track in enumerate(tracks):
         by_steps[len(track) - 1].append(i)
-    paths = {}
+    paths: dict[int, Array] = {}
     for steps, members in by_steps.items():
         horizon = f"[horizon]\nsteps = {steps}\nduration = {steps * DT}\n"
         (folder / "task.toml").write_text(f'extends = "walker.toml"\n{horizon}')
@@ -99,24 +98,29 @@ def predict(tracks: list[Array], folder: Path) -> list[Array]:
     return [paths[i] for i in range(len(tracks))]
 
 
+def print_row(label: str, distances: list[dict[str, float]], remark: str = "") -> None:
+    means = (f"{np.mean([each[name] for each in distances]):9.3f}" for name in distances[0])
+    print(f"{label:26}{len(distances):6}{''.join(means)}  {remark}")
+
+
+def distances_of(track: Array, paths: dict[str, Array]) -> dict[str, float]:
+    return {name: np.linalg.norm(path - track, axis=1).mean() for name, path in paths.items()}
+
+
 def compare(scene: Path, folder: Path) -> None:
-    people = read_tracks(scene)
-    print("\nwalkers: mean distance, m  fitted  predicted   line  cubic  Hermite  Etude  learned")
+    """Each half of the people is predicted by a fit to the other."""
+    people = [track for track in read_tracks(scene) if counts(track)]
+    print("\nwalkers: mean distance, m  tracks     line    cubic  Hermite    Etude")
     for label, cut in (("whole tracks", list), ("4.8 s windows", windows_of)):
+        both = []
         for half in (0, 1):
-            seen, unseen = (
-                [each for each in cut(people[i::2]) if counts(each)] for i in (half, 1 - half)
-            )
-            learned = fit(seen, folder)
-            distances = defaultdict(list)
-            for track, plan in zip(unseen, predict(unseen, folder), strict=True):
-                for name, path in (baselines(track) | {"Etude": plan}).items():
-                    distances[name].append(np.linalg.norm(path - track, axis=1).mean())
-            print(
-                f"{label + (', even' if half else ', odd'):27}{len(seen):6}{len(unseen):11}",
-                *(
-                    f"{np.mean(each):{max(len(name), 5) + 1}.3f}"
-                    for name, each in distances.items()
-                ),
-                *(f" {name} {value:.3g}" for name, value in learned.items()),
-            )
+            learned = fit(cut(people[half::2]), folder)
+            unseen = cut(people[1 - half :: 2])
+            distances = [
+                distances_of(track, baselines(track) | {"Etude": plan})
+                for track, plan in zip(unseen, predict(unseen, folder), strict=True)
+            ]
+            remark = ", ".join(f"{name} {value:.2g}" for name, value in learned.items())
+            print_row(f"  fitted to half {half + 1}", distances, remark)
+            both += distances
+        print_row(label, both)

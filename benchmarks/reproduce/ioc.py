@@ -5,7 +5,6 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
-
 from demonstrations import (
     AGENT,
     CONTROLS,

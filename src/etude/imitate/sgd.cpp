@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "etude/base/random.hpp"
 #include "etude/base/threads.hpp"
@@ -62,8 +63,8 @@ class Descent {
   std::vector<Replay> replays_;
 };
 
-/// Whether the last steps were no better than as many before them. Noise keeps the loss above any
-/// tolerance.
+/// Whether the last steps were no better than as many before them. Then the step is at the edge
+/// of stability, or only noise is left.
 bool has_levelled(std::span<const TrainingStep> history) {
   constexpr std::size_t window = 200;
   if (history.size() % window != 0 || history.size() < 2 * window) return false;
@@ -91,6 +92,8 @@ Training train_by_sgd(Demonstrator& demonstrator, const Group& group,
   // size stable. So the weights are kept at unit norm, with their length beside them. Other
   // unknowns move in the same way, relative to their own scale.
   double length = 1.0;
+  constexpr int most_halvings = 3;
+  int halvings = 0;
   for (int step = 0; step < sgd.max_steps; ++step) {
     for (std::size_t i = 0; i < size; ++i)
       std::swap(pool[i], pool[i + random.below(pool.size() - i)]);
@@ -98,7 +101,11 @@ Training train_by_sgd(Demonstrator& demonstrator, const Group& group,
     const double loss = descent.loss(batch, training.values);
     if (!std::isfinite(loss)) break;
     training.history.push_back({loss, training.values});
-    training.converged = loss < sgd.tolerance || has_levelled(training.history);
+    if (has_levelled(training.history)) {
+      length *= std::numbers::sqrt2;  // halves the step
+      ++halvings;
+    }
+    training.converged = loss < sgd.tolerance || halvings > most_halvings;
     if (training.converged) break;
 
     const Vector scales = unknowns.scales(training.values);

@@ -96,7 +96,8 @@ class SeriesChart {
     // A bound far from the data would flatten it, so that one only stands in the title.
     const double reach = 3 * (span.high - span.low);
     for (const double bound : {panel.bounds.low, panel.bounds.high}) {
-      if (!(bound >= span.low - reach && bound <= span.high + reach)) continue;
+      const bool near = bound >= span.low - reach && bound <= span.high + reach;
+      if (!near) continue;
       plotly::Json trace = plotly::line_trace("bounds", std::array{time.low, time.high},
                                               std::array{bound, bound}, plotly::red);
       trace["line"].update({{"dash", "dash"}, {"width", 1}});

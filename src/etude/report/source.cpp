@@ -87,7 +87,8 @@ Tracks tracks_of(const std::string& which, const std::vector<Trajectory>& logs, 
   Tracks tracks{.name = logs.size() == 1 ? which + " episode"
                                          : fmt::format("{} {} episodes", which, logs.size()),
                 .look = look};
-  for (auto log = logs.rbegin(); log != logs.rend(); ++log) tracks.trajectories.push_back(&*log);
+  for (const Trajectory& log : logs) tracks.trajectories.push_back(&log);
+  std::ranges::reverse(tracks.trajectories);  // the newest is the one to animate
   return tracks;
 }
 
