@@ -32,6 +32,11 @@ void scan_delays(const Predictor& predictor, const Scales& scales, std::span<con
   }
 }
 
+/// Beyond this, the full structure would take minutes to compile, and only parameters are fitted.
+bool small_enough(const Problem& problem) {
+  return problem.states.size() <= 30 && problem.controls.size() <= 12;
+}
+
 void find_control_range(std::span<const Trajectory> runs, Knowledge& knowledge) {
   knowledge.lowest = runs.front().controls.colwise().minCoeff();
   knowledge.highest = runs.front().controls.colwise().maxCoeff();
@@ -79,7 +84,7 @@ const Predictor& Fitter::full(const Scales& basis) {
 
 void Fitter::warm_up() {
   plain();
-  if (!full_) full(measure_scales(problem_, {}));
+  if (!full_ && small_enough(problem_)) full(measure_scales(problem_, {}));
 }
 
 const Predictor& Fitter::predictor(const Knowledge& knowledge) {
@@ -130,7 +135,7 @@ void Fitter::refit(std::span<const Trajectory> runs, int steps, Knowledge& knowl
   } else {
     refit_plain(runs, steps, knowledge);
   }
-  if (knowledge.exact()) {
+  if (knowledge.exact() || !small_enough(problem_)) {
     knowledge.full_in_use = false;
     return;
   }

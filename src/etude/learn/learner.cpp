@@ -24,6 +24,16 @@ int samples_in(std::span<const Trajectory> runs) {
   return samples;
 }
 
+/// The upper quartile of the latest surprises before the suspects, and at least what noise gives.
+double usual_misfit(const Memory& memory) {
+  std::vector<double> earlier = memory.surprises;
+  if (memory.suspects < 2 * change_episodes) {
+    earlier.resize(std::max<std::ptrdiff_t>(std::ssize(earlier) - memory.suspects, 0));
+  }
+  std::ranges::sort(earlier);
+  return earlier.empty() ? 1.0 : std::max(earlier[3 * (earlier.size() - 1) / 4], 1.0);
+}
+
 /// Evenly spaced runs of a long list, with at most so many samples.
 std::vector<std::size_t> thinned(std::span<const Trajectory> runs, int samples) {
   const std::size_t count = std::clamp<std::size_t>(
@@ -68,13 +78,13 @@ void Learner::catch_up(int episodes) {
 // Predicts the new episodes before they are fitted.
 void Learner::screen(int end) {
   constexpr int most_screened = 32;
-  constexpr std::size_t remembered = 15;
+  constexpr std::size_t remembered = 12;
   const int begin = std::max(memory_.seen, end - most_screened);
   const bool settled = memory_.seen - memory_.suspects - memory_.first >= settled_episodes;
   memory_.seen = end;
   if (!begun(memory_.knowledge.fit())) return;
   const Fit& fit = memory_.knowledge.fit();
-  const double usual = std::max(median_of(memory_.surprises), 1.0);
+  const double usual = usual_misfit(memory_);
   for (int episode = begin; episode < end; ++episode) {
     const Survey survey(fitter_.predictor(memory_.knowledge), fit.values, fit.noise, runs(episode));
     const double misfit = median_of(survey.misfits());

@@ -47,7 +47,7 @@ class AutoMethod final : public Method {
 
   std::vector<Plan> plan(std::span<const Start> starts, const PlanOptions& options,
                          const ControlBox* limit) override {
-    if (starts.empty()) learner_->warm_up();
+    if (starts.empty() && numbers_.empty()) learner_->warm_up();
     const LearnedPlanner& planner = ready_planner();
     return planner.plan(starts, options, limit);
   }

@@ -12,6 +12,8 @@
 
 namespace etude {
 
+constexpr int most_rich_iterations = 150;
+
 /// One thread's workspaces, and the steps of a plan.
 class LearnedPlanner::Job {
  public:
@@ -48,7 +50,9 @@ class LearnedPlanner::Job {
   Plan solve(Planner& planner, const Task& task, bool warm = false) {
     PlanOptions options = options_;
     options.warm = warm;
-    if (guide_ && &planner == &planner_) options.solver.max_iterations = 60;
+    if (guide_ && &planner == &planner_) {
+      options.solver.max_iterations = std::min(options.solver.max_iterations, most_rich_iterations);
+    }
     Plan plan = planner.solve(task, options);
     iterations_ += plan.summary.iterations;
     if (knob("PLANDEBUG", 0) > 0) fmt::print(stderr, "solve {} states warm {}: {} its {} cost {:.6g} {:.2f} ms\n", planner.model().table().states, warm, plan.summary.iterations, to_string(plan.summary.status), plan.summary.cost, plan.seconds * 1e3);
@@ -96,7 +100,10 @@ class LearnedPlanner::Job {
     task.guess_controls = rows_of(guess_.controls);
     task.guess_states = rows_of(guess_.states);
     support_bounds_.narrow(task, support);
-    return corrected(task, solve(planner_, task));
+    Plan plan = corrected(task, solve(planner_, task));
+    if (plan.summary.usable) return plan;
+    task.offsets = {};
+    return {.summary = guide.summary, .trajectory = guess_, .adapted = true};
   }
 
   Plan corrected(Task& task, Plan plan) {
@@ -116,7 +123,7 @@ class LearnedPlanner::Job {
       task.anchor = {rows_of(plan.trajectory.states), rows_of(plan.trajectory.controls)};
       task.guess_states = task.anchor.states;
       task.guess_controls = task.anchor.controls;
-      solve(planner_, task);
+      if (!solve(planner_, task).summary.usable) return;  // it then runs open loop
     }
     task.terminal_scale = knob("TSCALE", 1.0);
     plan.gains.resize(task.steps, Eigen::Index{table.controls} * table.states);

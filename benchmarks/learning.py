@@ -1,0 +1,126 @@
+"""How few episodes `auto` needs: the tables of docs/learning.md.
+
+usage: learning.py [paper | rough | other | cost]...
+"""
+
+import json
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[1]
+EXAMPLES = ROOT / "examples"
+PROGRAMS = ROOT / "build" / "bin"
+STARTS = 21
+POSITIONS = {"pendulum": 1, "car": 2, "quadcopter": 2, "quadrotor3d": 3}
+OTHER_PLANTS = [
+    "car_slow_steering",
+    "car_worn",
+    "car_bumpy",
+    "quadcopter_springy",
+    "quadcopter_tired",
+]
+
+
+def files(plant: str) -> tuple[Path, Path]:
+    problem = plant.split("_")[0]
+    return EXAMPLES / "problems" / f"{problem}.toml", EXAMPLES / "plants" / f"{plant}.toml"
+
+
+def written(path: Path, text: str) -> Path:
+    path.write_text(text)
+    return path
+
+
+def curve(
+    paths: tuple[Path, Path], counts: list[int], mode: str = "open", method: str = "auto"
+) -> list[dict[str, Any]]:
+    arguments = [*paths, method, mode, POSITIONS[paths[0].stem], STARTS, 0, *counts]
+    command = [str(PROGRAMS / "bench_learning_curve"), *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def show(label: str, points: list[dict[str, Any]]) -> None:
+    for point in points:
+        pairs = zip(point["cost"], point["optimum"], strict=True)
+        ratio = statistics.median(cost / optimum for cost, optimum in pairs)
+        miss, plan = statistics.median(point["miss"]), statistics.median(point["plan_seconds"])
+        print(
+            f"{label:42} {point['episodes']:4} episodes  miss {miss:7.4f}"
+            f"  cost / optimum {ratio:8.3f}  plan {1e3 * plan:5.1f} ms",
+            flush=True,
+        )
+
+
+def paper(scratch: Path) -> None:
+    for plant in ["car_small", "car_large", "quadcopter_weak", "pendulum_damped"]:
+        problem, real = files(plant)
+        text = problem.read_text()
+        declared = text.replace("damping = 0.0", "damping = { value = 0.0, range = [0.0, 10.0] }")
+        undeclared = re.sub(r"\{ value = ([\d.]+), range = \[.*?\] \}", r"\1", text)
+        for label, variant, count in [("ranges", declared, 1), ("no ranges", undeclared, 3)]:
+            paths = (written(scratch / problem.name, variant), real)
+            show(f"{plant}, {label}", curve(paths, [count]))
+    show("quadcopter_noisy", curve(files("quadcopter_noisy"), [10]))
+
+
+def rough(scratch: Path) -> None:
+    sensed = {"car_rough": "x y theta v", "quadcopter_rough": "x z theta vx vz"}
+    for plant, states in sensed.items():
+        problem, real = files(plant)
+        noise = "".join(f"{state} = 0.01\n" for state in states.split())
+        noisy = written(scratch / real.name, f"{real.read_text()}\n[noise.measurement]\n{noise}")
+        for label, path in [(plant, real), (f"{plant}, noisy", noisy)]:
+            show(label, curve((problem, path), [0, 1, 3, 10, 30, 100]))
+            show(f"{label}, feedback", curve((problem, path), [0, 100], "feedback"))
+    show("quadrotor3d_loaded, feedback", curve(files("quadrotor3d_loaded"), [0, 20], "feedback"))
+
+
+def other(_: Path) -> None:
+    for plant in OTHER_PLANTS:
+        show(plant, curve(files(plant), [0, 10, 100]))
+        show(f"{plant}, ehgo", curve(files(plant), [300], method="ehgo"))
+
+
+def etude(*arguments: object) -> float:
+    """The seconds that a command takes, as a process."""
+    began = time.perf_counter()
+    subprocess.run([PROGRAMS / "etude", *map(str, arguments)], capture_output=True, check=True)
+    return time.perf_counter() - began
+
+
+def cost(scratch: Path) -> None:
+    for plant in ["car_large", "car_rough", "quadcopter_rough"]:
+        problem, real = files(plant)
+        experience, other_one = scratch / f"{plant}.etude", scratch / f"{plant}_other.etude"
+        logs = [scratch / f"log{number}.csv" for number in range(20)]
+        etude("prepare", problem, experience)
+        etude("prepare", problem, other_one)
+        for seed, log in enumerate(logs, 1):
+            arguments = ["--episodes", 1, "--open-loop", "--seed", seed, "--out", log]
+            etude("practice", other_one, "--plant", real, *arguments)
+        for stored, more, recorded in [(10, 10, logs[-3:]), (1000, 987, logs[:-3])]:
+            etude("practice", experience, "--plant", real, "--episodes", more, "--open-loop")
+            seconds = [etude("record", experience, log) for log in recorded]
+            print(
+                f"{plant:18} record with {stored:4} stored: median"
+                f" {statistics.median(seconds):.2f} s, longest {max(seconds):.2f} s",
+                flush=True,
+            )
+
+
+def main() -> None:
+    for table in (paper, rough, other, cost):
+        if table.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+            with tempfile.TemporaryDirectory() as scratch:
+                table(Path(scratch))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,85 @@
+"""The default method, through the command line."""
+
+import csv
+import statistics
+from pathlib import Path
+
+import pytest
+
+CAR = "examples/problems/car.toml"
+
+
+def practise(etude, plant, episodes, *options):
+    arguments = ["--plant", plant, "--episodes", episodes, "--open-loop", *options]
+    return [line["cost"] for line in etude.json("practice", "car.etude", *arguments)]
+
+
+def costs_on(etude, plant, source="car.etude"):
+    etude("solve", source, "--draw", 9, "--seed", 99, "--out", "plans.csv")
+    lines = etude.json("simulate", CAR, "--controls", "plans.csv", "--plant", plant)
+    return [line["cost"] for line in lines]
+
+
+def test_one_episode_gives_the_parameters_and_the_true_optimum(etude):
+    plant = "examples/plants/car_large.toml"
+    etude("prepare", CAR, "car.etude", "--size", 0)
+    practise(etude, plant, 1, "--out", "log.csv")
+    (learned,) = etude.json("check", "car.etude")
+    assert learned["parameters"] == pytest.approx({"steer_gain": 0.5, "accel_gain": 1.5}, abs=1e-6)
+    assert costs_on(etude, plant) == pytest.approx(costs_on(etude, plant, plant), rel=1e-4)
+    (before,) = etude.json("score", CAR, "log.csv", "--ahead", 1)
+    (after,) = etude.json("score", "car.etude", "log.csv", "--ahead", 1)
+    assert max(after["rms"].values()) < 1e-6 < 0.1 < min(before["rms"].values())
+
+
+def test_a_rough_plant_is_learned_though_a_log_is_bad(etude):
+    plant = "examples/plants/car_rough.toml"
+    etude("prepare", CAR, "car.etude", "--size", 0)
+    nominal = statistics.median(costs_on(etude, plant))
+    practise(etude, plant, 1, "--out", "log.csv")
+    assert statistics.median(costs_on(etude, plant)) < nominal
+    practise(etude, plant, 6)
+
+    with Path("log.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    with Path("degrees.csv").open("w") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(row | {"theta": float(row["theta"]) * 57.3} for row in rows)
+    etude("record", "car.etude", "degrees.csv")
+    practise(etude, plant, 6)
+
+    notes = etude.json("check", "car.etude")[0]["notes"]
+    assert "lag (steer, accel)" in notes["model"]
+    assert "7" in notes["set aside"]
+    assert statistics.median(costs_on(etude, plant)) < nominal / 100
+
+
+def test_a_change_of_the_machine_is_noticed(etude):
+    etude("prepare", CAR, "car.etude", "--size", 0)
+    practise(etude, "examples/plants/car_small.toml", 12)
+    practise(etude, "examples/plants/car_large.toml", 3)
+    (learned,) = etude.json("check", "car.etude")
+    assert "episode 12" in learned["notes"]["change"]
+    assert learned["parameters"] == pytest.approx({"steer_gain": 0.5, "accel_gain": 1.5}, abs=1e-4)
+
+
+def test_removing_an_episode_unlearns_it(etude):
+    etude("prepare", CAR, "car.etude", "--size", 0)
+    practise(etude, "examples/plants/car_large.toml", 1)
+    etude("episodes", "car.etude", "--remove", 0)
+    assert etude.json("check", "car.etude")[0]["parameters"] == {"steer_gain": 1, "accel_gain": 1}
+
+
+def test_a_setting_wins_over_the_fit_and_does_not_last(etude):
+    etude("prepare", CAR, "car.etude", "--size", 0)
+    practise(etude, "examples/plants/car_large.toml", 1, "--set", "steer_gain=0.8")
+    (ours,) = etude.json("solve", "car.etude", "--set", "steer_gain=1", "--set", "accel_gain=1")
+    assert ours["cost"] == pytest.approx(etude.json("solve", CAR)[0]["cost"])
+    assert etude.json("check", "car.etude")[0]["parameters"]["steer_gain"] == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize(("ahead", "cause"), [(0, "not above 0"), (9, "longer than the longest")])
+def test_score_refuses_a_lookahead_that_no_log_has(etude, ahead, cause):
+    etude("solve", CAR, "--out", "plan.csv")
+    assert cause in etude("score", CAR, "plan.csv", "--ahead", ahead, status=2).err
