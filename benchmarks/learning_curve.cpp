@@ -58,7 +58,7 @@ class Trial {
     exact_plant_ = simulated_plant(problem, seen_exactly, test_seed);
     for (int i = 0; i < starts; ++i) {
       starts_.push_back(draw_start(problem, test_seed, i));
-      const Summary cold = truth_.solve(starts_.back()).summary;
+      const Summary cold = truth_.solve(starts_.back(), {.solver = {.max_iterations = 100}}).summary;
       optima_.push_back(cold.usable ? cold.cost : failed);
     }
   }

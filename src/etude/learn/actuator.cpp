@@ -11,6 +11,7 @@ namespace etude {
 namespace {
 
 constexpr std::size_t most_mixed_controls = 8;
+constexpr int knots = 6;  ///< on each side of the curve, at equal ratios up to past the usual peak
 
 Expression fourth_power(const Expression& x) {
   const Expression square = x * x;
@@ -21,7 +22,7 @@ Expression fourth_root(const Expression& x) { return root_of(root_of(x)); }
 
 // Each feature is 0 at [guess], so that a machine at rest there stays at rest.
 Expression add_curve(Basis& basis, const std::string& control, const Expression& command,
-                     double zero) {
+                     double zero, double peak) {
   std::vector<Expression> steps;
   const Expression from_zero = command - basis.number(zero);
   for (const double width : {0.03, 0.08, 0.2, 0.5}) {
@@ -29,12 +30,14 @@ Expression add_curve(Basis& basis, const std::string& control, const Expression&
     steps.push_back(soft_sign(from_zero * (1 / width)) - basis.number(at_rest));
   }
   std::vector<Expression> hinges;
-  for (const double knot : {0.8, 1.6, 2.6, 4.0}) {
-    const double width = 0.35 * knot;
-    for (const double side : {-1.0, 1.0}) {
-      const Expression past = side * command - knot;
-      hinges.push_back(past + root_of(past * past + width * width) -
-                       (std::hypot(knot, width) - knot));
+  for (int i = 0; i < knots; ++i) {
+    const double knot = 0.7 * std::pow(1.4 * peak / 0.7, i / (knots - 1.0));
+    const double width = 0.3 * knot;
+    const Expression place = basis.number(knot);
+    const Expression softness = basis.number(width * width);
+    const Expression at_rest = basis.number(std::hypot(knot, width) - knot);
+    for (const Expression& past : {command - place, -command - place}) {
+      hinges.push_back(past + root_of(past * past + softness) - at_rest);
     }
   }
   const Expression dead_zone =
@@ -47,7 +50,7 @@ Expression add_curve(Basis& basis, const std::string& control, const Expression&
 //                                        position' = position + limit(b slack(pull'))
 // For a and b in (0, 1] this is stable at any dt, and a = 1 is an exact first-order lag. The output
 // mixes the input with both states, which gives the zeros that stand for a short dead time.
-Expression add_servo(Basis& basis, const std::string& control, const Expression& input,
+Expression add_servo(Basis& basis, const std::string& control, const Expression& input, double peak,
                      std::vector<Expression>& next) {
   const double steps_of_lag = std::clamp(basis.user.steps / 40.0, 1.5, 12.0);
   const int shape = basis.group({"", control, Level::mechanisms, false});
@@ -58,7 +61,7 @@ Expression add_servo(Basis& basis, const std::string& control, const Expression&
   };
   const Expression a = logarithmic(1.0, std::min(3 / steps_of_lag, 0.8), 0.1 / steps_of_lag, 1.0);
   const Expression b = logarithmic(1.0, 1 / steps_of_lag, 0.05 / steps_of_lag, 1.0);
-  const Expression slowness = logarithmic(1.5, steps_of_lag / 10, 1e-3, 1e3);
+  const Expression slowness = logarithmic(1.5, steps_of_lag / (2 * peak), 1e-3, 1e3);
   const Expression play =
       basis.coefficient(basis.group({"backlash", control, Level::mechanisms}), 0.05, 0.0, {0, 1});
 
@@ -86,10 +89,11 @@ Actuators add_actuators(Basis& basis) {
   std::vector<Expression> trims;
   for (int j = 0; j < std::ssize(controls); ++j) {
     const double scale = basis.scales.controls[j];
+    const double peak = basis.scales.peaks[j];
     trims.push_back(basis.number(trim[j] / scale));
     const Expression command = Expression::named(controls[j]) * basis.number(1 / scale) - trims[j];
-    const Expression curved = add_curve(basis, controls[j], command, -trim[j] / scale);
-    outputs.push_back(add_servo(basis, controls[j], curved, result.next));
+    const Expression curved = add_curve(basis, controls[j], command, -trim[j] / scale, peak);
+    outputs.push_back(add_servo(basis, controls[j], curved, peak, result.next));
   }
   for (int j = 0; j < std::ssize(controls); ++j) {
     const auto part = [&](const char* name, const std::vector<Expression>& features, double size) {

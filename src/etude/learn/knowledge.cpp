@@ -37,6 +37,20 @@ bool small_enough(const Problem& problem) {
   return problem.states.size() <= 30 && problem.controls.size() <= 12;
 }
 
+// Along one move, a free-form part can fit any error, and held-out runs of the same move agree. Its
+// slopes, which plans and feedback rely on, are then arbitrary. The correction serves there.
+bool one_move(std::span<const Trajectory> runs, const Scales& scales) {
+  if (runs.size() < 2) return true;
+  std::vector<double> distances;
+  for (std::size_t run = 1; run < runs.size(); ++run) {
+    const Eigen::Index rows = std::min(runs[run].states.rows(), runs[run - 1].states.rows());
+    const Matrix apart = (runs[run].states.topRows(rows) - runs[run - 1].states.topRows(rows)) *
+                         scales.spread.cwiseInverse().asDiagonal();
+    distances.push_back(apart.array().isNaN().select(0.0, apart).norm() / std::sqrt(rows));
+  }
+  return median_of(distances) < 0.15;
+}
+
 void find_control_range(std::span<const Trajectory> runs, Knowledge& knowledge) {
   knowledge.lowest = runs.front().controls.colwise().minCoeff();
   knowledge.highest = runs.front().controls.colwise().maxCoeff();
@@ -75,7 +89,7 @@ const Predictor& Fitter::plain() {
 
 const Predictor& Fitter::full(const Scales& basis) {
   if (!full_ || basis.spread != basis_.spread || basis.centre != basis_.centre ||
-      basis.rate != basis_.rate || basis.controls != basis_.controls) {
+      basis.rate != basis_.rate || basis.controls != basis_.controls || basis.peaks != basis_.peaks) {
     full_.emplace(full_structure(problem_, basis));
     basis_ = basis;
   }
@@ -135,7 +149,7 @@ void Fitter::refit(std::span<const Trajectory> runs, int steps, Knowledge& knowl
   } else {
     refit_plain(runs, steps, knowledge);
   }
-  if (knowledge.exact() || !small_enough(problem_)) {
+  if (knowledge.exact() || !small_enough(problem_) || one_move(runs, knowledge.scales)) {
     knowledge.full_in_use = false;
     return;
   }

@@ -18,7 +18,7 @@ void each_field(Memory& memory, Visit visit) {
   all(memory.seen, memory.first, memory.fitted, memory.samples, memory.suspects, memory.surprises,
       memory.set_aside, known.full_in_use, known.lowest, known.highest);
   for (Scales* scales : {&known.scales, &known.basis}) {
-    all(scales->centre, scales->spread, scales->rate, scales->noise, scales->controls);
+    all(scales->centre, scales->spread, scales->rate, scales->noise, scales->controls, scales->peaks);
   }
   for (Fit* fit : {&known.plain, &known.full}) {
     all(fit->values, fit->centres, fit->relevance, fit->noise.process, fit->noise.measurement,
@@ -31,7 +31,8 @@ bool has_sizes(const Problem& problem, const Scales& scales) {
   const auto states = std::ssize(problem.states);
   return scales.centre.size() == states && scales.spread.size() == states &&
          scales.rate.size() == states && scales.noise.size() == states &&
-         scales.controls.size() == std::ssize(problem.controls);
+         scales.controls.size() == std::ssize(problem.controls) &&
+         scales.peaks.size() == scales.controls.size();
 }
 
 bool has_sizes(const Structure& structure, const Fit& fit) {

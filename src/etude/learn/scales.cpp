@@ -92,7 +92,7 @@ Scales measure_scales(const Problem& problem, std::span<const Trajectory> runs) 
   const int controls = static_cast<int>(problem.controls.size());
   const Sensing sensing(problem);
   const std::size_t lag = std::max(1, problem.steps / 30);
-  Scales scales{Vector(states), Vector(states), Vector(states), Vector(states), Vector(controls)};
+  Scales scales{Vector(states), Vector(states), Vector(states), Vector(states), Vector(controls), Vector(controls)};
   for (int i = 0; i < states; ++i) {
     const std::vector<Series> column = column_of(runs, &Trajectory::states, i);
     const Range starts = start_range(problem, problem.states[i]);
@@ -115,9 +115,13 @@ Scales measure_scales(const Problem& problem, std::span<const Trajectory> runs) 
   }
   const std::vector<double> trim = guess_of(problem);
   for (int j = 0; j < controls; ++j) {
-    const double seen = median_over(column_of(runs, &Trajectory::controls, j), 0.0,
-                                    [&](auto& s) { return rms_about(s, trim[j]); });
+    const std::vector<Series> column = column_of(runs, &Trajectory::controls, j);
+    const double seen = median_over(column, 0.0, [&](auto& s) { return rms_about(s, trim[j]); });
+    const double peak = median_over(column, 0.0, [&](const Series& s) {
+      return std::max(std::ranges::max(s) - trim[j], trim[j] - std::ranges::min(s));
+    });
     scales.controls[j] = seen > 1e-9 ? seen : 1.0;
+    scales.peaks[j] = std::max(peak / scales.controls[j], 2.0);
   }
   return scales;
 }

@@ -15,6 +15,7 @@ struct Scales {
   Vector rate;      ///< of each state's change per second
   Vector noise;     ///< of each state's sensor, as declared or else as seen; 0 is exact
   Vector controls;  ///< of each control about its `[guess]`
+  Vector peaks;     ///< of each control, in units of `controls`
 
   /// Whether features that were placed by these scales still suit data with the others.
   [[nodiscard]] bool suits(const Scales& other) const;
