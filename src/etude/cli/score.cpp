@@ -1,6 +1,6 @@
 #include "etude/learn/score.hpp"
 
-#include <fmt/format.h>
+#include <cmath>
 
 #include "etude/cli/commands.hpp"
 #include "etude/cli/output.hpp"
@@ -28,7 +28,9 @@ class ScoreCommand final : public Command {
     for (Log& log : logs_.load(source.problem(), files_)) logs.push_back(std::move(log.trajectory));
     const Score result = score(source.learned_problem(), source.problem(), logs, ahead_);
     Record rms;
-    for (int i = 0; i < result.rms.size(); ++i) rms.add(source.problem().states[i], result.rms[i]);
+    for (int i = 0; i < result.rms.size(); ++i) {
+      if (!std::isnan(result.rms[i])) rms.add(source.problem().states[i], result.rms[i]);
+    }
     print_record(Record().add("rms", rms).add("ahead", result.ahead).add("windows", result.windows),
                  json);
     if (report_.given()) report_.write(to_html(score_report(source, logs, result)));

@@ -87,6 +87,7 @@ void describe_errors(const Learner& learner, const Experience& experience,
   const Score after = score(learner.problem(), problem, latest, steps * problem.dt(), stride);
   std::vector<std::string> errors;
   for (int i = 0; i < before.rms.size(); ++i) {
+    if (std::isnan(before.rms[i])) continue;
     errors.push_back(fmt::format("{} {:.2g} -> {:.2g}", problem.states[i], before.rms[i], after.rms[i]));
   }
   notes.emplace_back("prediction error",
