@@ -1,4 +1,5 @@
-// Practises on a plant, and at each of some counts of episodes tries starts that were not practised.
+// Practises on a plant, and at each of some counts of episodes tries starts that were not
+// practised.
 //
 // usage: bench_learning_curve PROBLEM PLANT METHOD open|feedback POSITIONS STARTS SEED COUNT...
 //
@@ -58,7 +59,8 @@ class Trial {
     exact_plant_ = simulated_plant(problem, seen_exactly, test_seed);
     for (int i = 0; i < starts; ++i) {
       starts_.push_back(draw_start(problem, test_seed, i));
-      const Summary cold = truth_.solve(starts_.back(), {.solver = {.max_iterations = 100}}).summary;
+      const Summary cold =
+          truth_.solve(starts_.back(), {.solver = {.max_iterations = 100}}).summary;
       optima_.push_back(cold.usable ? cold.cost : failed);
     }
   }
@@ -78,9 +80,10 @@ class Trial {
       converged += plan.summary.status == Status::converged ? 1 : 0;
       if (whole) improve_optimum(i, real.controls);
     }
-    fmt::print(R"("miss": [{}], "cost": [{}], "optimum": [{}], "plan_seconds": [{}], "converged": {})",
-               fmt::join(misses, ","), fmt::join(costs, ","), fmt::join(optima_, ","),
-               fmt::join(seconds, ","), converged);
+    fmt::print(
+        R"("miss": [{}], "cost": [{}], "optimum": [{}], "plan_seconds": [{}], "converged": {})",
+        fmt::join(misses, ","), fmt::join(costs, ","), fmt::join(optima_, ","),
+        fmt::join(seconds, ","), converged);
   }
 
  private:
@@ -144,7 +147,8 @@ void run(const std::vector<std::string>& words, const std::filesystem::path& pat
 }  // namespace
 
 int main(int count, char** arguments) {
-  const auto path = std::filesystem::temp_directory_path() / fmt::format("curve-{}.etude", getpid());
+  const auto path =
+      std::filesystem::temp_directory_path() / fmt::format("curve-{}.etude", getpid());
   int status = 0;
   try {
     run({arguments, arguments + count}, path);

@@ -118,7 +118,8 @@ TEST(Smooth, RecoversAStateThatIsNotMeasured) {
   const Trajectory truth = Cart().run(0);
   Trajectory log = Cart{.noise = 0.01}.run(0);
   log.states.col(1).setConstant(NAN);
-  const Model model(cart("noise = { measurement = { x = 0.01, v = inf }, process = { v = 0.01 } }"));
+  const Model model(
+      cart("noise = { measurement = { x = 0.01, v = inf }, process = { v = 0.01 } }"));
   const Matrix error = smooth(model, log).states - truth.states;
   EXPECT_LT(error.col(0).norm() / std::sqrt(steps), 0.003);
   EXPECT_LT(error.col(1).norm() / std::sqrt(steps), 0.01);

@@ -15,10 +15,7 @@ std::set<std::string> names_in(const Problem& problem, std::span<const Expressio
 }
 
 Basis::Basis(const Problem& problem, const Scales& data_scales)
-    : user(problem),
-      scales(data_scales),
-      structure_(plain_structure(problem)),
-      fresh_(problem) {
+    : user(problem), scales(data_scales), structure_(plain_structure(problem)), fresh_(problem) {
   if (problem.receding) return;
   progress_ = Expression(Op::min, {Expression::named("t") * number(1 / problem.duration), 1.0});
 }

@@ -1,13 +1,11 @@
 #include "etude/learn/correction.hpp"
 
-#include <fmt/format.h>
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 
 #include "etude/base/threads.hpp"
 #include "etude/learn/dense.hpp"
-#include "etude/learn/knob.hpp"
 #include "etude/learn/runs.hpp"
 #include "etude/learn/smooth.hpp"
 #include "etude/solve/stepper.hpp"
@@ -126,14 +124,14 @@ void Correction::choose_processes() {
     if (!factor.ok()) return;
     inverses[k] = factor.solve_all(Matrix::Identity(count, count));
     const Matrix leave_out = inverses[k].diagonal().cwiseInverse().asDiagonal() * inverses[k];
-    for (int i = 0; i < states; ++i) left(static_cast<int>(k), i) = typical(times(leave_out, drifts[i]));
+    for (int i = 0; i < states; ++i)
+      left(static_cast<int>(k), i) = typical(times(leave_out, drifts[i]));
   });
-  const double margin = knob("GPMARGIN", 0.1) + 1 / static_cast<double>(count);
+  const double margin = 0.1 + 1 / static_cast<double>(count);
   for (int i = 0; i < states; ++i) {
     Eigen::Index best = 0;
     const double gain = typical(drifts[i]) - left.col(i).minCoeff(&best);
     const bool matters = std::exp(typical(drifts[i])) > 1e-7 * spread_[i];
-    if (knob("DEBUG", 0) > 0) fmt::print(stderr, "gp state {} drift {:.2e} gain {:.2f} kernel {} {} {}\n", i, std::exp(typical(drifts[i])), gain, kernels[best].length, kernels[best].memory, kernels[best].nugget);
     if (matters && gain > margin) processes_.push_back({i, kernels[best], inverses[best]});
   }
 }

@@ -26,15 +26,13 @@ Vector start_variances(const Predictor& predictor, const Scales& scales) {
 // A position follows its velocity almost exactly, whatever the model. Its tiny errors must not set
 // the fit, so no state's process noise is far below the others'.
 Noise floor_of(const Predictor& predictor, const Scales& scales, const Noise& noise) {
-  static const double share = knob("QSHARE", 0.01);
+  constexpr double share = 0.01;
   const Vector finest = (resolution * scales.spread).cwiseAbs2();
   const Vector rates = scales.rate.cwiseAbs2();
   const double worst = noise.process.cwiseQuotient(rates).maxCoeff();
-  static const double memory = knob("MEMORY", 0.0);
   const double steps = predictor.stretch();
   return {(finest / steps).cwiseMax(share * worst * rates),
-          finest.cwiseMax(scales.noise.cwiseAbs2()).cwiseMax(noise.process * memory * steps * steps),
-          1e-8 * start_variances(predictor, scales)};
+          finest.cwiseMax(scales.noise.cwiseAbs2()), 1e-8 * start_variances(predictor, scales)};
 }
 
 /// One refinement of a fit. `survey_` is always that of the fit's present values.
@@ -57,7 +55,9 @@ class Refinement {
     weights_ = survey_.weights();
   }
 
-  void linearise() { linear_ = Linearisation(predictor_, fit_.values, fit_.noise, runs_, weights_); }
+  void linearise() {
+    linear_ = Linearisation(predictor_, fit_.values, fit_.noise, runs_, weights_);
+  }
   [[nodiscard]] std::span<const Normal> folds() const { return linear_.folds(); }
 
   [[nodiscard]] std::vector<double> misfits() const { return survey_.misfits(); }
@@ -66,8 +66,8 @@ class Refinement {
     return survey_.total(figure, weights_);
   }
 
-  /// The negative log-likelihood of an error, if their sum of squares were larger by `excess`. A run
-  /// with a low weight counts as one with that much more noise.
+  /// The negative log-likelihood of an error, if their sum of squares were larger by `excess`. A
+  /// run with a low weight counts as one with that much more noise.
   [[nodiscard]] double unlikelihood(double excess) const {
     double sum = 0.0;
     double count = 0.0;
@@ -94,14 +94,14 @@ class Refinement {
     for (int attempt = 0; attempt < 4; ++attempt) {
       normal.moment = moment;
       Trial trial = step_from(fit_.values, normal, fit_.damping * curvature);
-      const double straight = trial.objective;
-      const double foreseen = before + objective(normal.squares_after(trial.step), trial.values) - objective(normal.squares, fit_.values);
-      if (before - straight < 0.8 * (before - foreseen) && before - foreseen > 0.01 * before) {
+      const double foreseen = before + objective(normal.squares_after(trial.step), trial.values) -
+                              objective(normal.squares, fit_.values);
+      if (before - trial.objective < 0.8 * (before - foreseen) &&
+          before - foreseen > 0.01 * before) {
         normal.moment = linear_.moment(trial.survey, weights_) / fit_.caution;
-        Trial second = step_from(trial.values, normal, knob("CHORD", 30) * fit_.damping * curvature);
+        Trial second = step_from(trial.values, normal, 30 * fit_.damping * curvature);
         if (!(trial.objective < second.objective)) trial = std::move(second);
       }
-      if (knob("DEBUG", 0) > 1) fmt::print(stderr, "    try {:.3g}: {:.5g} -> {:.5g} -> {:.5g} predicted {:.5g}\n", fit_.damping, before, straight, trial.objective, foreseen);
       if (trial.objective < before || (dropping && trial.values.allFinite())) {
         const double share = (before - trial.objective) / (before - foreseen);
         fit_.values = std::move(trial.values);
@@ -219,10 +219,17 @@ void refine(const Predictor& predictor, const Scales& scales, std::span<const Tr
     }
     if (last) find_intervals(structure, refinement.folds(), fit);
     const double gain = refinement.descend();
-    if (knob("DEBUG", 0) > 0) fmt::print(stderr, "  P {} runs {} step {} level {} caution {} held {:.3f} in {:.3f} gain {:.3f} damp {:.1e} use {:.1f} q {:.1e} r {:.1e}\n", fit.values.size(), runs.size(), step, int(fit.level), fit.caution, fit.held_out, refinement.unlikelihood(0), gain, fit.damping, fit.use.sum(), fmt::join(span_of(Vector(fit.noise.process.cwiseSqrt())), " "), fmt::join(span_of(Vector(fit.noise.measurement.cwiseSqrt())), " "));
+    if (knob("DEBUG", 0) > 0)
+      fmt::print(stderr,
+                 "  P {} runs {} step {} level {} caution {} held {:.3f} in {:.3f} gain {:.3f} "
+                 "damp {:.1e} use {:.1f} q {:.1e} r {:.1e}\n",
+                 fit.values.size(), runs.size(), step, int(fit.level), fit.caution, fit.held_out,
+                 refinement.unlikelihood(0), gain, fit.damping, fit.use.sum(),
+                 fmt::join(span_of(Vector(fit.noise.process.cwiseSqrt())), " "),
+                 fmt::join(span_of(Vector(fit.noise.measurement.cwiseSqrt())), " "));
     fit.misfits = refinement.misfits();
     if (last) break;
-    settled = step >= climb && gain < knob("SETTLE", 0.01);
+    settled = step >= climb && gain < 0.01;
   }
 }
 

@@ -33,9 +33,9 @@ Fit first_fit(const Predictor& predictor, const Scales& scales);
 double tune_noise(const Predictor& predictor, const Scales& scales,
                   std::span<const Trajectory> runs, int rounds, Fit& fit);
 
-/// Takes up to `steps` Gauss-Newton steps. Along the way it tunes the noise and the groups' relevance
-/// by their likelihood, and picks the level and the caution by the error on held-out runs. A
-/// `fresh` fit is far from the answer, so it climbs the levels before it picks.
+/// Takes up to `steps` Gauss-Newton steps. Along the way it tunes the noise and the groups'
+/// relevance by their likelihood, and picks the level and the caution by the error on held-out
+/// runs. A `fresh` fit is far from the answer, so it climbs the levels before it picks.
 void refine(const Predictor& predictor, const Scales& scales, std::span<const Trajectory> runs,
             int steps, bool fresh, Fit& fit);
 

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "etude/learn/dense.hpp"
-#include "etude/learn/knob.hpp"
 
 // Over a stretch of m steps, with d the error of the state at its start, w a steady push on the
 // visible states and v what the mean of the samples adds:
@@ -18,7 +17,7 @@ namespace etude {
 namespace {
 
 /// Squared errors beyond this many times their expectation count less and less.
-const double wild = knob("WILD", 25.0);
+constexpr double wild = 25.0;
 
 /// What the backward pass needs of a stretch. Matrices are transposed, as Stretch has them.
 struct Record {
@@ -185,7 +184,8 @@ Innovations innovations_of(const Predictor& predictor, const Predictor::Setting&
     result.errors.segment(place, visible) = std::sqrt(record.weight) * record.whitened;
     if (!jacobian) {
       records.push_back(std::move(record));
-    } else if (const Matrix rows = filter.differentiate(by_coefficient); std::isfinite(rows.sum())) {
+    } else if (const Matrix rows = filter.differentiate(by_coefficient);
+               std::isfinite(rows.sum())) {
       result.jacobian.middleCols(place, visible) = std::sqrt(record.weight) * rows;
     } else {
       by_coefficient.setZero();

@@ -8,8 +8,8 @@ namespace etude {
 struct Noise {
   Vector process;      ///< of each visible state in one step
   Vector measurement;  ///< of each visible state's sensor
-  Vector start;        ///< of each state, where the first sample lacks it; but hidden states begin an
-                       ///< episode as `[starts]` says
+  Vector start;  ///< of each state, where the first sample lacks it; but hidden states begin an
+                 ///< episode as `[starts]` says
 };
 
 /// A model's errors of prediction on a run, each in units of what the noise leads one to expect.

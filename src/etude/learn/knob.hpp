@@ -6,4 +6,4 @@ inline double knob(const char* name, double value) {
   const char* text = std::getenv((std::string("K_") + name).c_str());
   return text ? std::atof(text) : value;
 }
-}
+}  // namespace etude

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "etude/learn/knob.hpp"
 #include "etude/learn/smooth.hpp"
 
 namespace etude {
@@ -89,7 +88,8 @@ const Predictor& Fitter::plain() {
 
 const Predictor& Fitter::full(const Scales& basis) {
   if (!full_ || basis.spread != basis_.spread || basis.centre != basis_.centre ||
-      basis.rate != basis_.rate || basis.controls != basis_.controls || basis.peaks != basis_.peaks) {
+      basis.rate != basis_.rate || basis.controls != basis_.controls ||
+      basis.peaks != basis_.peaks) {
     full_.emplace(full_structure(problem_, basis));
     basis_ = basis;
   }
@@ -111,7 +111,8 @@ void Fitter::refit_plain(std::span<const Trajectory> runs, int steps, Knowledge&
   const bool unmeasured = runs.back().states.array().isNaN().colwise().all().any();
   if (!unmeasured || !begun(knowledge.plain)) knowledge.scales = measure_scales(problem_, runs);
   if (!begun(knowledge.plain)) knowledge.plain = first_fit(plain(), knowledge.scales);
-  if (fresh || runs.size() <= few_runs) scan_delays(plain(), knowledge.scales, recent, knowledge.plain);
+  if (fresh || runs.size() <= few_runs)
+    scan_delays(plain(), knowledge.scales, recent, knowledge.plain);
   refine(plain(), knowledge.scales, runs, fresh ? std::max(steps, fresh_steps) : steps, fresh,
          knowledge.plain);
   if (!unmeasured) return;
@@ -155,10 +156,9 @@ void Fitter::refit(std::span<const Trajectory> runs, int steps, Knowledge& knowl
   }
   refit_full(runs, steps, knowledge);
   // With few runs, those held out are much like those fitted, so the margin is wider.
-  const double margin = 0.02 + knob("FEW", 0.4) / static_cast<double>(runs.size());
-  knowledge.full_in_use =
-      (knowledge.full.level >= Level::mechanisms || knowledge.full.anchored) &&
-      knowledge.full.held_out + margin < knowledge.plain.held_out;
+  const double margin = 0.02 + 0.4 / static_cast<double>(runs.size());
+  knowledge.full_in_use = (knowledge.full.level >= Level::mechanisms || knowledge.full.anchored) &&
+                          knowledge.full.held_out + margin < knowledge.plain.held_out;
 }
 
 Knowledge Fitter::loosened(Knowledge knowledge) {

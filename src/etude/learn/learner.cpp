@@ -1,10 +1,8 @@
 #include "etude/learn/learner.hpp"
 
-#include <fmt/format.h>
 #include <algorithm>
 #include <cmath>
 
-#include "etude/learn/knob.hpp"
 #include "etude/learn/runs.hpp"
 #include "etude/learn/survey.hpp"
 
@@ -12,6 +10,7 @@ namespace etude {
 namespace {
 
 constexpr int most_samples = 50'000;  ///< in one refit
+constexpr int sample_steps = 60'000;  ///< samples times steps, that one new episode may cost
 constexpr int most_episodes = 100;
 constexpr int settled_episodes = 4;  ///< before this many, nothing is a surprise
 constexpr int change_episodes = 3;   ///< this many surprises in a row may be a change
@@ -36,9 +35,9 @@ double usual_misfit(const Memory& memory) {
 
 /// Evenly spaced runs of a long list, with at most so many samples.
 std::vector<std::size_t> thinned(std::span<const Trajectory> runs, int samples) {
-  const std::size_t count = std::clamp<std::size_t>(
-      runs.size() * samples / std::max(samples_in(runs), 1), std::min<std::size_t>(runs.size(), 1),
-      runs.size());
+  const std::size_t count =
+      std::clamp<std::size_t>(runs.size() * samples / std::max(samples_in(runs), 1),
+                              std::min<std::size_t>(runs.size(), 1), runs.size());
   std::vector<std::size_t> kept(count);
   for (std::size_t i = 0; i < count; ++i) kept[i] = (i + 1) * runs.size() / count - 1;
   return kept;
@@ -88,7 +87,6 @@ void Learner::screen(int end) {
   for (int episode = begin; episode < end; ++episode) {
     const Survey survey(fitter_.predictor(memory_.knowledge), fit.values, fit.noise, runs(episode));
     const double misfit = median_of(survey.misfits());
-    if (knob("DEBUG", 0) > 0) fmt::print(stderr, "episode {} misfit {:.3g} usual {:.3g}\n", episode, misfit, usual);
     memory_.suspects = settled && misfit > surprising * usual ? memory_.suspects + 1 : 0;
     if (settled && misfit > unlike * usual) memory_.set_aside.insert(episode);
     if (memory_.surprises.size() == remembered) memory_.surprises.erase(memory_.surprises.begin());
@@ -109,7 +107,6 @@ bool Learner::try_change() {
       tune_noise(fitter_.predictor(memory_.knowledge), memory_.knowledge.scales, recent, 4, old);
   Knowledge changed = fitter_.loosened(memory_.knowledge);
   fitter_.refit(recent, 1, changed);
-  if (knob("DEBUG", 0) > 0) fmt::print(stderr, "change? {:.3f} against {:.3f}\n", changed.fit().held_out, unchanged);
   if (!(changed.fit().held_out < unchanged - 0.5)) return false;
   memory_ = {.knowledge = std::move(changed),
              .seen = memory_.seen,
@@ -136,7 +133,8 @@ std::vector<int> Learner::working_set(int end) {
 void Learner::refit(int arrived) {
   const int end = memory_.seen - (memory_.suspects < change_episodes ? memory_.suspects : 0);
   if (end <= memory_.fitted) return;
-  const bool grown = 10 * (end - memory_.fitted) >= std::min(end - memory_.first, 2 * most_episodes);
+  const bool grown =
+      10 * (end - memory_.fitted) >= std::min(end - memory_.first, 2 * most_episodes);
   if (!grown && 10 * samples_in(runs(end - 1)) < memory_.samples) return;
 
   const std::vector<int> episodes = working_set(end);
@@ -153,7 +151,7 @@ void Learner::refit(int arrived) {
 
   memory_.samples = samples_in(data);
   memory_.fitted = end;
-  const int effort = knob("EFFORT", 60'000) * std::min(arrived, 8) / (memory_.samples + 5'000);
+  const int effort = sample_steps * std::min(arrived, 8) / (memory_.samples + 5'000);
   fitter_.refit(data, std::clamp(effort, 2, 30), memory_.knowledge);
 
   const std::vector<double>& misfits = memory_.knowledge.fit().misfits;

@@ -18,7 +18,8 @@ void each_field(Memory& memory, Visit visit) {
   all(memory.seen, memory.first, memory.fitted, memory.samples, memory.suspects, memory.surprises,
       memory.set_aside, known.full_in_use, known.lowest, known.highest);
   for (Scales* scales : {&known.scales, &known.basis}) {
-    all(scales->centre, scales->spread, scales->rate, scales->noise, scales->controls, scales->peaks);
+    all(scales->centre, scales->spread, scales->rate, scales->noise, scales->controls,
+        scales->peaks);
   }
   for (Fit* fit : {&known.plain, &known.full}) {
     all(fit->values, fit->centres, fit->relevance, fit->noise.process, fit->noise.measurement,

@@ -1,9 +1,9 @@
 #include "etude/learn/predictor.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
-#include "etude/learn/knob.hpp"
 #include "etude/learn/runs.hpp"
 #include "etude/problem/transform.hpp"
 
@@ -13,13 +13,18 @@ namespace {
 constexpr int register_width = 8;
 
 /// `to.row(target) += factor * from.row(source)`, for rows of whole registers.
-[[gnu::always_inline]] inline void add_row(Matrix& to, int target, double factor, const Matrix& from, int source) {
+[[gnu::always_inline]] inline void add_row(Matrix& to, int target, double factor,
+                                           const Matrix& from, int source) {
   using Chunk = Eigen::Array<double, register_width, 1>;
   double* out = &to(target, 0);
   const double* in = &from(source, 0);
   for (Eigen::Index i = 0, width = to.cols(); i < width; i += register_width) {
     Eigen::Map<Chunk>(out + i) += factor * Eigen::Map<const Chunk>(in + i);
   }
+}
+
+Blocks blocks(int rows, const Predictor& predictor) {
+  return {rows, predictor.stretch(), std::pmr::get_default_resource()};
 }
 
 }  // namespace
@@ -53,10 +58,7 @@ Predictor::Predictor(Structure structure)
   }
 }
 
-int Predictor::stretch() const {
-  static const double pieces = knob("PIECES", 30);
-  return std::clamp<int>(model_.problem().steps / pieces, knob("MINSTRETCH", 2), 64);
-}
+int Predictor::stretch() const { return std::clamp(model_.problem().steps / 30, 2, 64); }
 
 Predictor::Setting Predictor::at(const Vector& values) const {
   Setting setting{{model_.parameters().begin(), model_.parameters().end()}, start_};
@@ -70,12 +72,18 @@ Predictor::Setting Predictor::at(const Vector& values) const {
 }
 
 Stretch::Stretch(const Predictor& predictor, const Predictor::Setting& setting)
-    : predictor_(&predictor), setting_(&setting), stepper_(predictor.model().table()) {
+    : predictor_(&predictor),
+      setting_(&setting),
+      stepper_(predictor.model().table()),
+      variables_(blocks(predictor.states() + predictor.model().table().controls, predictor)),
+      context_(blocks(predictor.model().table().signals + 1, predictor)),
+      slopes_(blocks(predictor.model().table().dynamics.jacobian.size, predictor)) {
+  variables_.zero(predictor.stretch());
+  context_.zero(predictor.stretch());
   const ModelTable& table = predictor.model().table();
   const int outputs = predictor.states() + predictor.visible();
   const int width = (outputs + register_width - 1) / register_width * register_width;
   points_.resize(predictor.stretch(), table.states + table.controls + table.signals + 1);
-  jacobians_.resize(predictor.stretch(), Eigen::Index{table.states} * (table.states + table.controls));
   by_start.resize(table.states, width);
   by_push.resize(predictor.visible(), width);
   by_state_.assign(predictor.stretch(), by_start);
@@ -89,15 +97,14 @@ void Stretch::simulate(const Trajectory& run, int first, int steps, const Vector
   samples.setZero(visible);
   for (int k = 0; k < steps; ++k) {
     const int sample = first + k;
-    const Point point{span_of(end), rows_of(run.controls)[sample],
-                      signals_at(run, sample),
+    const Point point{span_of(end), rows_of(run.controls)[sample], signals_at(run, sample),
                       run.time[sample]};
     double* place = &points_(k, 0);
     for (const auto part : {point.states, point.controls, point.signals}) {
       place = std::ranges::copy(part, place).out;
     }
     *place = point.time;
-    end = vector_of(stepper_.next(setting_->parameters, point, mutable_rows_of(jacobians_)[k]));
+    end = vector_of(stepper_.next(setting_->parameters, point));
     for (int i = 0; i < visible; ++i) {
       if (std::isnan(run.states(sample + 1, i))) continue;
       error[i] += run.states(sample + 1, i) - end[i];
@@ -111,7 +118,15 @@ void Stretch::simulate(const Trajectory& run, int first, int steps, const Vector
 void Stretch::sweep_back(const Trajectory& run, int first) {
   const int states = predictor_->states();
   const int visible = predictor_->visible();
-  const auto row_length = static_cast<int>(jacobians_.cols()) / states;
+  const DynamicsTable& dynamics = predictor_->model().table().dynamics;
+  for (int k = 0; k < steps_; ++k) {
+    for (int i = 0; i < variables_.rows(); ++i) variables_(k, i) = points_(k, i);
+    for (int i = 0; i < context_.rows(); ++i) context_(k, i) = points_(k, variables_.rows() + i);
+  }
+  const std::array<const Lanes*, 2> inputs{variables_.data(), context_.data()};
+  Lanes* const output = slopes_.data();
+  dynamics.derivatives(setting_->parameters.data(), steps_, inputs.data(), &output);
+
   by_push.setZero();
   by_state_[steps_ - 1].setIdentity();
   for (int k = steps_ - 1; k >= 0; --k) {
@@ -122,31 +137,31 @@ void Stretch::sweep_back(const Trajectory& run, int first) {
     }
     Matrix& before = k > 0 ? by_state_[k - 1] : by_start;
     before.setZero();
-    for (int i = 0; i < states; ++i) {
-      for (int j = 0; j < states; ++j) {
-        const double slope = jacobians_(k, i * row_length + j);
-        if (slope != 0.0) add_row(before, j, slope, after, i);
-      }
+    for (int e = 0; e < dynamics.jacobian.size; ++e) {
+      const Entry entry = dynamics.jacobian.entries[e];
+      if (entry.column < states) add_row(before, entry.column, slopes_(k, e), after, entry.row);
     }
   }
 }
 
 void Stretch::add_by_coefficient(Matrix& derivative) {
-  static const int residual_samples = knob("RSAMPLES", 4);
+  constexpr int residual_samples = 4;
   for (const Predictor::Part& part : predictor_->parts_) {
     const int count = part.residual ? std::min(steps_, residual_samples) : steps_;
     const auto edge = [&](int piece) { return piece * steps_ / count; };
     chosen_points_.resize(count, points_.cols());
     for (int piece = 0; piece < count; ++piece) {
       chosen_points_.row(piece) = (points_.row((edge(piece) + edge(piece + 1) - 1) / 2) +
-                                   points_.row((edge(piece) + edge(piece + 1)) / 2)) / 2;
+                                   points_.row((edge(piece) + edge(piece + 1)) / 2)) /
+                                  2;
     }
     part.function.evaluate(setting_->parameters, chosen_points_, values_, &entries_);
     for (int piece = 0; piece < count; ++piece) {
       summed_ = by_state_[edge(piece)];
       for (int k = edge(piece) + 1; k < edge(piece + 1); ++k) summed_ += by_state_[k];
       for (int e = 0; e < std::ssize(part.entries); ++e) {
-        add_row(derivative, part.entries[e].column, entries_(piece, e), summed_, part.entries[e].row);
+        add_row(derivative, part.entries[e].column, entries_(piece, e), summed_,
+                part.entries[e].row);
       }
     }
   }

@@ -6,6 +6,7 @@
 #include "etude/compile/function.hpp"
 #include "etude/compile/model.hpp"
 #include "etude/learn/structure.hpp"
+#include "etude/solve/blocks.hpp"
 #include "etude/solve/stepper.hpp"
 #include "etude/trajectory/trajectory.hpp"
 
@@ -79,7 +80,9 @@ class Stretch {
   Stepper stepper_;
   int steps_ = 0;
   Matrix points_;
-  Matrix jacobians_;
+  Blocks variables_;  ///< the points again, as the model's vectorised Jacobian takes them
+  Blocks context_;
+  Blocks slopes_;
   std::vector<Matrix> by_state_;  ///< by the states after each step
   Matrix chosen_points_;
   Matrix values_;

@@ -3,7 +3,6 @@
 
 #include "etude/base/random.hpp"
 #include "etude/learn/basis.hpp"
-#include "etude/learn/knob.hpp"
 #include "etude/problem/transform.hpp"
 
 namespace etude {
@@ -12,6 +11,7 @@ namespace {
 // These keep the time to compile, to fit and to plan within bounds on a large problem.
 constexpr std::size_t most_states_with_any_row = 8;
 constexpr std::size_t most_terms = 4;
+constexpr int most_units = 20;
 constexpr int network_weights = 300;
 
 /// What a state is to the dynamics.
@@ -38,7 +38,9 @@ std::vector<Role> roles_of(const Problem& problem, const Actuators& actuators) {
   for (std::size_t i = 0; i < problem.states.size(); ++i) {
     const std::string& state = problem.states[i];
     const std::set<std::string> used = names_in(problem, {&commanded[i], 1});
-    const auto is_state = [&](const Expression& e) { return e.op() == Op::name && e.name() == state; };
+    const auto is_state = [&](const Expression& e) {
+      return e.op() == Op::name && e.name() == state;
+    };
     const auto holds_state = [&](const auto& list) { return std::ranges::count(list, state) > 0; };
     roles.push_back({
         discrete ? (acting[i] - Expression::named(state)) / Expression::named("dt") : acting[i],
@@ -96,24 +98,25 @@ Inputs inputs_of(Basis& basis, const std::vector<Role>& roles, const Actuators& 
 // Its output is bounded, so far from the data it cannot run away.
 std::vector<Expression> add_units(Basis& basis, const std::vector<Expression>& inputs, int rows) {
   const int width = static_cast<int>(inputs.size());
-  const int count = std::min<int>(knob("UNITS", 20), knob("WEIGHTS", network_weights) / (width + 1 + rows));
+  const int count = std::min(most_units, network_weights / (width + 1 + rows));
   if (count < 4) return {};
   const int group = basis.group({"", "", Level::fields, false, true});
   Random random(0, 0, "network");
   std::vector<Expression> units;
   for (int unit = 0; unit < count; ++unit) {
-    Expression sum = basis.coefficient(group, knob("NSD", 0.5), 0.6 * random.normal());
+    Expression sum = basis.coefficient(group, 0.5, 0.6 * random.normal());
     for (int i = 0; i < width; ++i) {
       const bool chosen = i == unit % width || random.uniform() * width < 2.0;
-      const double weight = chosen ? knob("NINIT", 0.4) * random.normal() : 0.0;
-      sum = sum + basis.coefficient(group, knob("NSD", 0.5) / 2, weight) * inputs[i];
+      const double weight = chosen ? 0.4 * random.normal() : 0.0;
+      sum = sum + basis.coefficient(group, 0.25, weight) * inputs[i];
     }
     units.push_back(soft_sign(sum));
   }
   return units;
 }
 
-Expression speed_of(const Problem& problem, const std::vector<Role>& roles, const Expression& floor) {
+Expression speed_of(const Problem& problem, const std::vector<Role>& roles,
+                    const Expression& floor) {
   Expression squares = floor;
   for (std::size_t i = 0; i < roles.size(); ++i) {
     const Expression state = Expression::named(problem.states[i]);
@@ -159,7 +162,8 @@ std::vector<Expression> add_residuals(Basis& basis, const Actuators& actuators) 
       if (roles[i].velocity && several_velocities) {
         add("drag", Level::mechanisms, {v * speed * per_size});
       }
-      add("friction", Level::mechanisms, {soft_sign(v * 50.0), soft_sign(v * 15.0), soft_sign(v * 4.0)});
+      add("friction", Level::mechanisms,
+          {soft_sign(v * 50.0), soft_sign(v * 15.0), soft_sign(v * 4.0)});
     }
     if (!units.empty()) {
       add("coupling", Level::fields, inputs.linear);

@@ -92,7 +92,8 @@ Scales measure_scales(const Problem& problem, std::span<const Trajectory> runs) 
   const int controls = static_cast<int>(problem.controls.size());
   const Sensing sensing(problem);
   const std::size_t lag = std::max(1, problem.steps / 30);
-  Scales scales{Vector(states), Vector(states), Vector(states), Vector(states), Vector(controls), Vector(controls)};
+  Scales scales{Vector(states), Vector(states),   Vector(states),
+                Vector(states), Vector(controls), Vector(controls)};
   for (int i = 0; i < states; ++i) {
     const std::vector<Series> column = column_of(runs, &Trajectory::states, i);
     const Range starts = start_range(problem, problem.states[i]);

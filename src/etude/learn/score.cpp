@@ -21,8 +21,6 @@ Matrix squared_errors(const Model& model, const Trajectory& log, int steps, int 
   const Trajectory smoothed = smooth(model, log);
   const Sensing sensing(model.problem());
   const Eigen::Index visible = log.states.cols();
-  const Eigen::Array<bool, 1, Eigen::Dynamic> unmeasured =
-      log.states.array().isNaN().colwise().all();
   Matrix squares((log.steps() - steps) / stride + 1, visible);
   predicted = {Vector(squares.rows()), Matrix(squares.rows(), visible), {}, {}};
   parallel_ranges(squares.rows(), [&](std::size_t begin, std::size_t end) {
@@ -41,7 +39,7 @@ Matrix squared_errors(const Model& model, const Trajectory& log, int steps, int 
       predicted.time[window] = log.time[last];
       predicted.states.row(window) = state.head(visible);
       for (Eigen::Index i = 0; i < visible; ++i) {
-        const double truth = unmeasured[i] ? smoothed.states(last, i) : log.states(last, i);
+        const double truth = log.states(last, i);
         squares(window, i) = std::isfinite(state[i]) ? std::pow(state[i] - truth, 2) : infinity;
       }
     }

@@ -4,8 +4,6 @@
 #include <array>
 #include <cmath>
 
-#include "etude/learn/knob.hpp"
-
 namespace etude {
 namespace {
 
@@ -23,7 +21,7 @@ Prior bounded_prior(const Structure& structure, const Normal& normal, const Fit&
 // Chance alone seldom gains 8, and a gain that one fold makes up is no gain.
 bool clearly_beats(const Vector& better, const Vector& worse) {
   const Vector gains = worse - better;
-  const double needed = 8 + knob("MARGIN", 0.02) * better.sum();
+  const double needed = 8 + 0.02 * better.sum();
   return gains.sum() > needed && (gains.size() < 3 || gains.sum() > 0.9 * gains.maxCoeff());
 }
 
@@ -72,8 +70,8 @@ void weigh_groups(const Structure& structure, std::span<const Normal> folds, Fit
   for (int g = 0; g < squares.size(); ++g) {
     const Group& group = structure.groups[g];
     if (!(group.optional || fit.anchored) || !(fit.use[g] > 1e-12)) continue;
-    const double most = group.level == Level::adjusted ? 1e4 : knob("RMAX", 25.0);
-    const double least = std::max(fit.relevance[g] / knob("RDROP", 10), knob("RMIN", 1e-6));
+    const double most = group.level == Level::adjusted ? 1e4 : 25.0;
+    const double least = std::max(fit.relevance[g] / 10, 1e-6);
     fit.relevance[g] = std::clamp(squares[g] / fit.use[g], least, most);
   }
 }
@@ -86,7 +84,7 @@ double choose_level(const Structure& structure, std::span<const Normal> folds, F
 
   Matrix squares = held_out_squares(folds, prior, counts, fit.caution);
   for (const double caution : {fit.caution * 4, fit.caution / 4}) {
-    if (caution < knob("CMIN", 1.0) || caution > 300.0) continue;
+    if (caution < 1.0 || caution > 300.0) continue;
     Matrix others = held_out_squares(folds, prior, counts, caution);
     if (least(others) < least(squares)) {
       squares = std::move(others);

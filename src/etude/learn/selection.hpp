@@ -24,8 +24,8 @@ Normal sum_of(std::span<const Normal> folds, double caution);
 /// update), so that a group with no support vanishes. It sets `relevance` and `use`.
 void weigh_groups(const Structure& structure, std::span<const Normal> folds, Fit& fit);
 
-/// Sets the caution with the least held-out error, and the lowest level that no other clearly beats.
-/// Returns the held-out sum of squares.
+/// Sets the caution with the least held-out error, and the lowest level that no other clearly
+/// beats. Returns the held-out sum of squares.
 double choose_level(const Structure& structure, std::span<const Normal> folds, Fit& fit);
 
 /// Sets the intervals: the wider of what the noise implies and how the folds disagree.

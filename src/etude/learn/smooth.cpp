@@ -35,7 +35,8 @@ Trajectory smooth(const Model& model, const Trajectory& log) {
   for (int k = 0; k < log.steps(); ++k) {
     Matrix before;
     if (setup.covariance) before = visible_block(estimator.covariance(), states, visible);
-    estimator.predict(model.parameters(), rows_of(log.controls)[k], signals_at(log, k), log.time[k]);
+    estimator.predict(model.parameters(), rows_of(log.controls)[k], signals_at(log, k),
+                      log.time[k]);
     predicted.row(k + 1) = vector_of(estimator.states()).head(visible);
     if (setup.covariance) {
       const Cholesky doubt(visible_block(estimator.covariance(), states, visible));
@@ -46,7 +47,8 @@ Trajectory smooth(const Model& model, const Trajectory& log) {
     result.states.row(k + 1) = vector_of(estimator.states());
   }
   for (auto k = std::ssize(gains) - 1; k >= 0; --k) {
-    const Eigen::RowVectorXd surprise = result.states.row(k + 1).head(visible) - predicted.row(k + 1);
+    const Eigen::RowVectorXd surprise =
+        result.states.row(k + 1).head(visible) - predicted.row(k + 1);
     result.states.row(k).head(visible) += surprise.lazyProduct(gains[k]);
     setup.geometry.normalise(mutable_rows_of(result.states)[static_cast<int>(k)]);
   }

@@ -6,8 +6,8 @@
 namespace etude {
 
 /// The likeliest value of every state of the model, hidden ones too, at each sample of a log at its
-/// `dt`, given the whole log and the problem's `[noise]`. A state that is measured exactly keeps its
-/// numbers, and its gaps are filled.
+/// `dt`, given the whole log and the problem's `[noise]`. A state that is measured exactly keeps
+/// its numbers, and its gaps are filled.
 Trajectory smooth(const Model& model, const Trajectory& log);
 
 }  // namespace etude

@@ -3,13 +3,12 @@
 #include <algorithm>
 
 #include "etude/base/threads.hpp"
-#include "etude/learn/knob.hpp"
 
 namespace etude {
 namespace {
 
 constexpr std::size_t fold_count = 4;
-const double poor = knob("POOR", 5.0);  ///< times the median misfit
+constexpr double poor = 5.0;  ///< times the median misfit
 
 Innovations linearised(const Predictor& predictor, const Predictor::Setting& setting,
                        const Noise& noise, const Trajectory& run) {

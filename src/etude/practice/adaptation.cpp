@@ -1,9 +1,6 @@
 #include "etude/practice/adaptation.hpp"
 
-#include <fmt/format.h>
-
 #include "etude/learn/dense.hpp"
-#include "etude/learn/knob.hpp"
 #include "etude/learn/runs.hpp"
 #include "etude/plan/simulate.hpp"
 #include "etude/solve/stepper.hpp"
@@ -12,6 +9,8 @@ namespace etude {
 namespace {
 
 constexpr int most_rounds = 24;
+constexpr int depth = 8;            ///< how many earlier rounds the next is extrapolated from
+constexpr double tolerance = 1e-4;  ///< on the drift, as a share of each state's range in the plan
 
 /// Anderson's acceleration of x <- x + defect(x): it moves to the mix of the points so far whose
 /// defects, by some measure, cancel best.
@@ -23,7 +22,7 @@ class Accelerator {
   Vector next(const Vector& moved, const Vector& measure) {
     moves_.row(count_) = moved;
     measures_.row(count_) = measure;
-    const int used = std::min<int>(count_++, knob("DEPTH", 8));
+    const int used = std::min(count_++, depth);
     const int first = count_ - 1 - used;
     const Matrix changes = measures_.middleRows(first, used).rowwise() - measure.transpose();
     Matrix gram = times_transposed(changes, changes);
@@ -51,7 +50,8 @@ Vector drift_of(Matrix defects, const Eigen::RowVectorXd& size) {
 
 }  // namespace
 
-Trajectory with_hidden_states(const Model& rich, const Start& start, const Trajectory& plan, Matrix* next) {
+Trajectory with_hidden_states(const Model& rich, const Start& start, const Trajectory& plan,
+                              Matrix* next) {
   const Eigen::Index hidden = rich.problem().hidden_states;
   const Eigen::Index visible = rich.table().states - hidden;
   Trajectory result{plan.time, Matrix(plan.time.size(), visible + hidden), plan.controls,
@@ -74,7 +74,8 @@ std::optional<Plan> Adaptation::operator()(Task task, Plan plan, PlanOptions opt
   const Eigen::Index visible = rich.table().states - rich.problem().hidden_states;
   const Matrix& first = plan.trajectory.states;
   const Eigen::RowVectorXd range = first.colwise().maxCoeff() - first.colwise().minCoeff();
-  const Eigen::RowVectorXd size = range.head(visible).cwiseMax(1e-2 * range.head(visible).maxCoeff() + 1e-9);
+  const Eigen::RowVectorXd size =
+      range.head(visible).cwiseMax(1e-2 * range.head(visible).maxCoeff() + 1e-9);
   Matrix offsets = Matrix::Zero(task.steps, first.cols());
   task.offsets = rows_of(offsets);
   options.warm = true;
@@ -89,8 +90,7 @@ std::optional<Plan> Adaptation::operator()(Task task, Plan plan, PlanOptions opt
     defects -= whole.states.bottomLeftCorner(task.steps, visible);
     const Vector drift = drift_of(defects, size);
     if (!drift.allFinite()) break;
-    if (knob("PLANDEBUG", 0) > 1) fmt::print(stderr, "   round {} drift {:.2e} cost {:.6g} its {}\n", round, drift.lpNorm<Eigen::Infinity>(), plan.summary.cost, plan.summary.iterations);
-    if (drift.lpNorm<Eigen::Infinity>() < knob("DRIFT", 3e-5)) {
+    if (drift.lpNorm<Eigen::Infinity>() < tolerance) {
       plan.trajectory = std::move(whole);
       plan.summary.iterations = iterations;
       plan.adapted = true;

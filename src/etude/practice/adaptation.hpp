@@ -24,6 +24,7 @@ struct Adaptation {
 
 /// The plan with the rich model's hidden states in place of its own. Given `next`, it writes the
 /// visible states that the rich model expects after each step.
-Trajectory with_hidden_states(const Model& rich, const Start& start, const Trajectory& plan, Matrix* next = nullptr);
+Trajectory with_hidden_states(const Model& rich, const Start& start, const Trajectory& plan,
+                              Matrix* next = nullptr);
 
 }  // namespace etude

@@ -24,7 +24,8 @@ class AutoMethod final : public Method {
   void learn() override {
     experience_.read([&] {
       if (!learner_ || removals_ != experience_.removals()) open();
-      for (const EpisodeInfo& info : experience_.episodes(numbers_.empty() ? 0 : numbers_.back() + 1)) {
+      for (const EpisodeInfo& info :
+           experience_.episodes(numbers_.empty() ? 0 : numbers_.back() + 1)) {
         numbers_.push_back(info.number);
       }
     });
@@ -100,7 +101,8 @@ class AutoMethod final : public Method {
     const Knowledge& knowledge = learner_->memory().knowledge;
     if (!begun(knowledge.fit()) || knowledge.exact()) return {};
     const std::vector<int> episodes = learner_->trusted(correcting_episodes);
-    std::erase_if(leftovers_, [&](auto& e) { return !std::ranges::binary_search(episodes, e.first); });
+    std::erase_if(leftovers_,
+                  [&](auto& e) { return !std::ranges::binary_search(episodes, e.first); });
     std::vector<int> missing;
     for (const int episode : episodes) {
       if (leftovers_.try_emplace(episode).second) missing.push_back(episode);

@@ -56,8 +56,8 @@ void describe_model(const Structure& structure, const Knowledge& knowledge, Note
   for (int c = structure.count(Level::declared); c < structure.count(Level::adjusted); ++c) {
     const Coefficient& coefficient = structure.coefficients[c];
     if (std::abs(fit.values[c] - coefficient.centre) < 2e-3 * coefficient.spread) continue;
-    adjusted.push_back(
-        fmt::format("{} {:.4g} (given as {:.4g})", coefficient.name, fit.values[c], coefficient.centre));
+    adjusted.push_back(fmt::format("{} {:.4g} (given as {:.4g})", coefficient.name, fit.values[c],
+                                   coefficient.centre));
   }
   if (knowledge.full_in_use) {
     notes.emplace_back("model", "fitted parameters, with " + parts_in_use(structure, fit));
@@ -66,7 +66,8 @@ void describe_model(const Structure& structure, const Knowledge& knowledge, Note
   } else {
     notes.emplace_back("model", "fitted parameters alone");
   }
-  if (!adjusted.empty()) notes.emplace_back("adjusted", fmt::format("{}", fmt::join(adjusted, ", ")));
+  if (!adjusted.empty())
+    notes.emplace_back("adjusted", fmt::format("{}", fmt::join(adjusted, ", ")));
 }
 
 void describe_errors(const Learner& learner, const Experience& experience,
@@ -88,11 +89,13 @@ void describe_errors(const Learner& learner, const Experience& experience,
   std::vector<std::string> errors;
   for (int i = 0; i < before.rms.size(); ++i) {
     if (std::isnan(before.rms[i])) continue;
-    errors.push_back(fmt::format("{} {:.2g} -> {:.2g}", problem.states[i], before.rms[i], after.rms[i]));
+    errors.push_back(
+        fmt::format("{} {:.2g} -> {:.2g}", problem.states[i], before.rms[i], after.rms[i]));
   }
-  notes.emplace_back("prediction error",
-                     fmt::format("{} (rms {:.3g} s ahead on the latest episodes, as given -> learned)",
-                                 fmt::join(errors, ", "), after.ahead));
+  notes.emplace_back(
+      "prediction error",
+      fmt::format("{} (rms {:.3g} s ahead on the latest episodes, as given -> learned)",
+                  fmt::join(errors, ", "), after.ahead));
 }
 
 void describe_episodes(const Memory& memory, std::span<const int> numbers, Notes& notes) {

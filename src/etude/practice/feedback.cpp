@@ -58,7 +58,8 @@ class Follower {
   }
 
   void add_feedback(int k) {
-    const Vector error = vector_of(estimator_.states()) - plan_.trajectory.states.row(k).transpose();
+    const Vector error =
+        vector_of(estimator_.states()) - plan_.trajectory.states.row(k).transpose();
     const Eigen::Map<const Matrix> gain(&plan_.gains(k, 0), controls_.size(), error.size());
     const Vector change = gain.lazyProduct(error);
     if (change.allFinite()) controls_ += change;

@@ -32,7 +32,8 @@ class LearnedPlanner::Job {
     const Start start = owner_.model_.complete(user);
     Task task = limited(owner_.model_, start, bounds_);
     iterations_ = 0;
-    Plan plan = guide_ ? guided(task, start, user) : corrected(task, first_plan(planner_, task, user));
+    Plan plan =
+        guide_ ? guided(task, start, user) : corrected(task, first_plan(planner_, task, user));
     if (plan.summary.usable && gains_) add_gains(task, plan);
     plan.summary.iterations = iterations_;
     plan.seconds = stopwatch.seconds();
@@ -55,7 +56,10 @@ class LearnedPlanner::Job {
     }
     Plan plan = planner.solve(task, options);
     iterations_ += plan.summary.iterations;
-    if (knob("PLANDEBUG", 0) > 0) fmt::print(stderr, "solve {} states warm {}: {} its {} cost {:.6g} {:.2f} ms\n", planner.model().table().states, warm, plan.summary.iterations, to_string(plan.summary.status), plan.summary.cost, plan.seconds * 1e3);
+    if (knob("PLANDEBUG", 0) > 0)
+      fmt::print(stderr, "solve {} states warm {}: {} its {} cost {:.6g} {:.2f} ms\n",
+                 planner.model().table().states, warm, plan.summary.iterations,
+                 to_string(plan.summary.status), plan.summary.cost, plan.seconds * 1e3);
     return plan;
   }
 
@@ -87,9 +91,9 @@ class LearnedPlanner::Job {
     const Matrix& rough = guide.trajectory.controls;
     const Vector low = owner_.lowest_.cwiseMin(rough.colwise().minCoeff().transpose());
     const Vector high = owner_.highest_.cwiseMax(rough.colwise().maxCoeff().transpose());
-    const ControlBox support{((low + high) / 2).transpose(), knob("SUPPORT", 1.0) * (high - low)};
+    const ControlBox support{((low + high) / 2).transpose(), high - low};
     const Adaptation adapt{*guide_, owner_.model_, start, owner_.correction_};
-    if (const auto plan = knob("ADAPT", 1) > 0 ? adapt(simple, guide, options_) : std::nullopt) {
+    if (const auto plan = adapt(simple, guide, options_)) {
       iterations_ += plan->summary.iterations;
       const auto apart = (plan->trajectory.controls.rowwise() - support.centre.row(0)).cwiseAbs();
       if ((apart.colwise().maxCoeff().transpose().array() <= support.radius.array()).all()) {

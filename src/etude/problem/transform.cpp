@@ -66,8 +66,8 @@ Expression delayed(const Expressions& history, const Expression& s) {
   for (std::size_t j = 0; j < last; ++j) {
     const Expression z = s - static_cast<double>(j);
     const Expression within(Op::less, {z, j + 1 == last ? 1 + 1e-9 : 1.0});
-    const Expression passed(Op::select, {Expression(Op::less, {z, 0.0}), 0.0,
-                                         Expression(Op::select, {within, z, 1.0})});
+    // Products, since an `if` would rule out reverse differentiation, and make the code far larger.
+    const Expression passed = Expression(Op::greater_equal, {z, 0.0}) * (within * (z - 1.0) + 1.0);
     const Expression share = (reached - passed) * history[j];
     sum = j == 0 ? share : sum + share;
     reached = passed;
