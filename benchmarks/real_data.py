@@ -59,9 +59,10 @@ def f1tenth(folder: Path) -> Iterator[Case]:
         if run.is_dir()
     ]
     published = str(MODELS / "f1tenth_published.toml")
+    tuned = ["steer_gain=0.7", "delta_delay=0.15", "V_delay=0.15"]
     baselines = {
         "published": [published],
-        "tuned": [published, "--set", "steer_gain=0.7", "--set", "delta_delay=0.15"],
+        "tuned": [published, *(word for setting in tuned for word in ("--set", setting))],
     }
     for learn, predict in permutations(logs, 2):
         yield Case("f1tenth", learn, predict, {"m": ["x", "y"], "rad": ["yaw"]}, baselines, True)

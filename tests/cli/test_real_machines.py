@@ -47,7 +47,9 @@ def test_a_car_learns_its_steering_from_two_logs_and_follows_a_raceline(etude):
 def test_a_pendulum_learns_its_swing_up_from_the_angle_alone(etude):
     etude("prepare", "examples/swingup/swingup.toml", "rig.etude", "--size", 0)
     rig = f"{sys.executable} examples/swingup/rig.py"
-    run = etude("practice", "rig.etude", "--plant-command", rig, "--episodes", 4, "--out", "log.csv")
+    run = etude(
+        "practice", "rig.etude", "--plant-command", rig, "--episodes", 4, "--out", "log.csv"
+    )
     assert max(map(float, re.findall(r"highest speed so far: (\S+)", run.err))) < 11
     assert max(map(abs, column("log.csv", "torque"))) <= 2
     for angle in column("log.csv", "theta", "3")[-10:]:

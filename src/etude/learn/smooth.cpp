@@ -1,5 +1,8 @@
 #include "etude/learn/smooth.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 #include "etude/learn/dense.hpp"
 #include "etude/learn/runs.hpp"
 #include "etude/plan/sensing.hpp"
@@ -30,7 +33,13 @@ Trajectory smooth(const Model& model, const Trajectory& log) {
   Trajectory result{log.time, Matrix(log.time.size(), states), log.controls, log.signals};
   Matrix predicted(log.time.size(), visible);
   std::vector<Matrix> gains;  // transposed
-  estimator.reset(span_of(make_start(problem).states), rows_of(log.states)[0]);
+  Vector start = make_start(problem).states;  // as logged, so that angles keep their turn
+  for (int i = 0; i < visible; ++i) {
+    const auto column = log.states.col(i);
+    const auto first = std::find_if(column.begin(), column.end(), [](double x) { return !std::isnan(x); });
+    if (first != column.end()) start[i] = *first;
+  }
+  estimator.reset(span_of(start), rows_of(log.states)[0]);
   result.states.row(0) = vector_of(estimator.states());
   for (int k = 0; k < log.steps(); ++k) {
     Matrix before;
