@@ -1,6 +1,8 @@
 """How few episodes `auto` needs: the tables of docs/learning.md.
 
 usage: learning.py [paper | rough | other | cost]...
+
+Without arguments it prints the first two. The others take a few minutes each.
 """
 
 import json
@@ -16,7 +18,7 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLES = ROOT / "examples"
 PROGRAMS = ROOT / "build" / "bin"
-STARTS = 21
+STARTS = 15
 POSITIONS = {"pendulum": 1, "car": 2, "quadcopter": 2, "quadrotor3d": 3}
 OTHER_PLANTS = [
     "car_slow_steering",
@@ -96,7 +98,7 @@ def etude(*arguments: object) -> float:
 
 
 def cost(scratch: Path) -> None:
-    for plant in ["car_large", "car_rough", "quadcopter_rough"]:
+    for plant in ["car_large", "car_rough"]:
         problem, real = files(plant)
         experience, other_one = scratch / f"{plant}.etude", scratch / f"{plant}_other.etude"
         logs = [scratch / f"log{number}.csv" for number in range(20)]
@@ -117,7 +119,7 @@ def cost(scratch: Path) -> None:
 
 def main() -> None:
     for table in (paper, rough, other, cost):
-        if table.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+        if table.__name__ in (sys.argv[1:] or ["paper", "rough"]):
             with tempfile.TemporaryDirectory() as scratch:
                 table(Path(scratch))
 

@@ -1,15 +1,10 @@
 #include "etude/learn/fit.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <cmath>
 
-#include "etude/learn/knob.hpp"
 #include "etude/learn/selection.hpp"
 #include "etude/learn/survey.hpp"
-#include "etude/plan/views.hpp"
 
 namespace etude {
 namespace {
@@ -219,14 +214,6 @@ void refine(const Predictor& predictor, const Scales& scales, std::span<const Tr
     }
     if (last) find_intervals(structure, refinement.folds(), fit);
     const double gain = refinement.descend();
-    if (knob("DEBUG", 0) > 0)
-      fmt::print(stderr,
-                 "  P {} runs {} step {} level {} caution {} held {:.3f} in {:.3f} gain {:.3f} "
-                 "damp {:.1e} use {:.1f} q {:.1e} r {:.1e}\n",
-                 fit.values.size(), runs.size(), step, int(fit.level), fit.caution, fit.held_out,
-                 refinement.unlikelihood(0), gain, fit.damping, fit.use.sum(),
-                 fmt::join(span_of(Vector(fit.noise.process.cwiseSqrt())), " "),
-                 fmt::join(span_of(Vector(fit.noise.measurement.cwiseSqrt())), " "));
     fit.misfits = refinement.misfits();
     if (last) break;
     settled = step >= climb && gain < 0.01;

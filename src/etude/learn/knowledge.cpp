@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "etude/learn/smooth.hpp"
+#include "etude/learn/survey.hpp"
 
 namespace etude {
 namespace {
@@ -157,11 +158,27 @@ void Fitter::refit(std::span<const Trajectory> runs, int steps, Knowledge& knowl
   refit_full(runs, steps, knowledge);
   // With few runs, those held out are much like those fitted, so the margin is wider.
   const double margin = 0.02 + 0.4 / static_cast<double>(runs.size());
-  knowledge.full_in_use = (knowledge.full.level >= Level::mechanisms || knowledge.full.anchored) &&
-                          knowledge.full.held_out + margin < knowledge.plain.held_out;
+  knowledge.full_in_use =
+      (knowledge.full.level >= Level::mechanisms || knowledge.full.anchored) &&
+      (knowledge.full.held_out + margin < knowledge.plain.held_out || knowledge.lead > 0.5);
+}
+
+// Held-out folds can wrong the full fit: its noise is tuned so low that any new error looks vast.
+// Here both are judged under the plain fit's noise.
+void Fitter::compare(std::span<const Trajectory> runs, Knowledge& knowledge) {
+  if (runs.empty() || !begun(knowledge.full) || !begun(knowledge.plain)) return;
+  const auto misfit = [&](const Predictor& predictor, const Fit& fit) {
+    const Noise& common = knowledge.plain.noise;
+    const Noise noise{common.process, common.measurement, fit.noise.start};
+    return median_of(Survey(predictor, fit.values, noise, runs).misfits()) + 1e-9;
+  };
+  const double lead =
+      std::log(misfit(plain(), knowledge.plain) / misfit(full(knowledge.basis), knowledge.full));
+  knowledge.lead += 0.3 * (std::clamp(lead, -1.5, 1.5) - knowledge.lead);
 }
 
 Knowledge Fitter::loosened(Knowledge knowledge) {
+  knowledge.lead = 0.0;
   const Structure& structure = predictor(knowledge).structure();
   Fit& kept = knowledge.full_in_use ? knowledge.full : knowledge.plain;
   (knowledge.full_in_use ? knowledge.plain : knowledge.full) = {};

@@ -14,6 +14,10 @@ struct Knowledge {
   Fit plain;      ///< it has no noise before the first fit, and nor has `full`
   Fit full;
   bool full_in_use = false;
+  /// A running mean over the latest episodes, as each arrived: the logarithm of the plain fit's
+  /// squared error over the full one's.
+  double lead = 0.0;
+
   Vector lowest;  ///< the least of each control in the data
   Vector highest;
 
@@ -40,6 +44,9 @@ class Fitter {
 
   /// Moves the knowledge towards the best fit to the runs, in about so many steps.
   void refit(std::span<const Trajectory> runs, int steps, Knowledge& knowledge);
+
+  /// Updates the full fit's lead with runs that neither fit has seen.
+  void compare(std::span<const Trajectory> runs, Knowledge& knowledge);
 
   /// The knowledge as a prior for a machine that has changed in some way.
   Knowledge loosened(Knowledge knowledge);

@@ -87,6 +87,7 @@ void Learner::screen(int end) {
   for (int episode = begin; episode < end; ++episode) {
     const Survey survey(fitter_.predictor(memory_.knowledge), fit.values, fit.noise, runs(episode));
     const double misfit = median_of(survey.misfits());
+    fitter_.compare(runs(episode), memory_.knowledge);
     memory_.suspects = settled && misfit > surprising * usual ? memory_.suspects + 1 : 0;
     if (settled && misfit > unlike * usual) memory_.set_aside.insert(episode);
     if (memory_.surprises.size() == remembered) memory_.surprises.erase(memory_.surprises.begin());

@@ -8,7 +8,7 @@ namespace etude {
 namespace {
 
 /// Rises whenever the numbers, or the features that they weigh, change their meaning.
-constexpr double edition = 1;
+constexpr double edition = 2;
 
 /// Calls `visit` on each field, in the stored order.
 template <class Visit>
@@ -16,7 +16,7 @@ void each_field(Memory& memory, Visit visit) {
   const auto all = [&](auto&... fields) { (visit(fields), ...); };
   Knowledge& known = memory.knowledge;
   all(memory.seen, memory.first, memory.fitted, memory.samples, memory.suspects, memory.surprises,
-      memory.set_aside, known.full_in_use, known.lowest, known.highest);
+      memory.set_aside, known.full_in_use, known.lead, known.lowest, known.highest);
   for (Scales* scales : {&known.scales, &known.basis}) {
     all(scales->centre, scales->spread, scales->rate, scales->noise, scales->controls,
         scales->peaks);

@@ -32,11 +32,12 @@ Trajectory smooth(const Model& model, const Trajectory& log) {
 
   Trajectory result{log.time, Matrix(log.time.size(), states), log.controls, log.signals};
   Matrix predicted(log.time.size(), visible);
-  std::vector<Matrix> gains;  // transposed
+  std::vector<Matrix> gains;                  // transposed
   Vector start = make_start(problem).states;  // as logged, so that angles keep their turn
   for (int i = 0; i < visible; ++i) {
     const auto column = log.states.col(i);
-    const auto first = std::find_if(column.begin(), column.end(), [](double x) { return !std::isnan(x); });
+    const auto first =
+        std::find_if(column.begin(), column.end(), [](double x) { return !std::isnan(x); });
     if (first != column.end()) start[i] = *first;
   }
   estimator.reset(span_of(start), rows_of(log.states)[0]);

@@ -1,11 +1,9 @@
 #include "etude/practice/learned_planner.hpp"
 
-#include <fmt/format.h>
 #include <tbb/enumerable_thread_specific.h>
 
 #include "etude/base/stopwatch.hpp"
 #include "etude/base/threads.hpp"
-#include "etude/learn/knob.hpp"
 #include "etude/plan/simulate.hpp"
 #include "etude/plan/views.hpp"
 #include "etude/practice/adaptation.hpp"
@@ -56,10 +54,6 @@ class LearnedPlanner::Job {
     }
     Plan plan = planner.solve(task, options);
     iterations_ += plan.summary.iterations;
-    if (knob("PLANDEBUG", 0) > 0)
-      fmt::print(stderr, "solve {} states warm {}: {} its {} cost {:.6g} {:.2f} ms\n",
-                 planner.model().table().states, warm, plan.summary.iterations,
-                 to_string(plan.summary.status), plan.summary.cost, plan.seconds * 1e3);
     return plan;
   }
 
@@ -129,7 +123,6 @@ class LearnedPlanner::Job {
       task.guess_controls = task.anchor.controls;
       if (!solve(planner_, task).summary.usable) return;  // it then runs open loop
     }
-    task.terminal_scale = knob("TSCALE", 1.0);
     plan.gains.resize(task.steps, Eigen::Index{table.controls} * table.states);
     planner_.solver().gains(task, mutable_rows_of(plan.gains));
   }
