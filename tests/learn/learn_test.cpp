@@ -16,14 +16,14 @@ constexpr int steps = 120;
 constexpr double dt = 0.02;
 
 Problem cart(const std::string& more = "") {
-  return parse_problem(R"(
+  return parse_problem(R"toml(
     model = { states = ["x", "v"], controls = ["u"], integrator = "euler" }
     parameters = { gain = { value = 1.0, range = [0.5, 2.0] } }
     dynamics = { x = "v", v = "gain * u - sin(x)" }
     horizon = { steps = 120, duration = 2.4 }
     cost.running = { effort = "x^2 + u^2" }
     starts = { x = [-1.0, 1.0] }
-  )" + more);
+  )toml" + more);
 }
 
 struct Cart {
