@@ -241,8 +241,9 @@ void Controller::filter(std::span<const double> request, const Deadline& deadlin
   const Task safety = task(setup_.lookahead, false);
   for (Rule& rule : rules_)
     rule.penalty = infinity;  // there is no cost to trade a soft one against
-  reply_.solver =
-      filter_.filter(safety, forecast_.radii(setup_.escape), request, {}, inspector_, deadline);
+  // A plan keeps some control in reserve, but a request may leave none until the last moment.
+  const Rows radii = forecast_.radii(2 * setup_.escape);
+  reply_.solver = filter_.filter(safety, radii, request, {}, inspector_, deadline);
   reply_.iterations = filter_.iterations();
   std::ranges::copy(filter_.course().controls[0], controls_.begin());
   if (reply_.iterations > 0) inspector_.inspect(safety, filter_.course(), relaxed_);

@@ -101,6 +101,21 @@ Summary Replanner::solve_hard(Task& task, Inspector& inspector, const Deadline& 
   return summary;
 }
 
+// A first guess can be caught behind an obstacle. A plan that goes through it is pushed aside
+// instead.
+Summary Replanner::solve_from_beyond(Task& task, Inspector& inspector, const Deadline& deadline) {
+  Task open = task;
+  std::ranges::copy(task.rules, soft_rules_.begin());
+  for (Rule& rule : std::span(soft_rules_).first(path_rules_)) rule.enabled = false;
+  open.rules = soft_rules_;
+  warm_ = false;
+  const Status status = attempt(open, 5 * warm_iterations, deadline).status;
+  warm_ = false;
+  if (status != Status::converged) return {};
+  keep_plan();
+  return solve_hard(task, inspector, deadline);
+}
+
 void Replanner::soften(Task& task, const Task& hard, double scale) {
   for (std::size_t i = 0; i < soft_rules_.size(); ++i) {
     soft_rules_[i] = hard.rules[i];
@@ -140,9 +155,12 @@ Summary Replanner::relax(Task& task, Inspector& inspector, const Deadline& deadl
 Summary Replanner::solve(Task& task, Inspector& inspector, const Deadline& deadline) {
   iterations_ = 0;
   if (!breaches_.any()) {
-    const Summary summary = solve_hard(task, inspector, deadline);
+    Summary summary = solve_hard(task, inspector, deadline);
     if (!has_failed(summary) && std::isfinite(summary.cost)) {
       cost_scale_ = std::max({0.99 * cost_scale_, std::abs(summary.cost), options_.least_cost});
+    }
+    if (!has_plan() && path_rules_ > 0 && !has_failed(summary)) {
+      summary = solve_from_beyond(task, inspector, deadline);
     }
     if (summary.status == Status::converged || summary.status == Status::time_limit) return summary;
   }

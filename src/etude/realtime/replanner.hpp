@@ -56,6 +56,7 @@ class Replanner {
  private:
   Summary attempt(Task& task, int max_iterations, const Deadline& deadline);
   Summary solve_hard(Task& task, Inspector& inspector, const Deadline& deadline);
+  Summary solve_from_beyond(Task& task, Inspector& inspector, const Deadline& deadline);
   void soften(Task& task, const Task& hard, double scale);
   Summary relax(Task& task, Inspector& inspector, const Deadline& deadline);
   void keep_plan();
