@@ -12,7 +12,7 @@
 namespace etude {
 namespace {
 
-class LogsTest : public testing::Test {
+class LogsTest : public ::testing::Test {
  protected:
   [[nodiscard]] Logs load(const std::vector<std::string>& texts,
                           const LogOptions& options = {}) const {
@@ -32,12 +32,12 @@ class LogsTest : public testing::Test {
   void expect_refusal(const std::vector<std::string>& texts, const std::string& message,
                       const LogOptions& options = {}) const {
     EXPECT_THAT([&] { return load(texts, options); },
-                testing::ThrowsMessage<InputError>(testing::HasSubstr(message)));
+                ::testing::ThrowsMessage<InputError>(::testing::HasSubstr(message)));
   }
 
   static void expect_column(const Matrix& rows, const std::vector<double>& values, int column = 0) {
     EXPECT_THAT(std::vector(rows.col(column).begin(), rows.col(column).end()),
-                testing::Pointwise(testing::NanSensitiveDoubleNear(1e-9), values));
+                ::testing::Pointwise(::testing::NanSensitiveDoubleNear(1e-9), values));
   }
 
   Problem problem = parse_problem(R"(
@@ -75,7 +75,7 @@ TEST_F(LogsTest, EveryClockGivesTheSameEpisode) {
 TEST_F(LogsTest, RepeatsAreMergedAndConflictsRefused) {
   const Logs logs = load({"t,x,V,goal,wind\n0,0,1,0,0\n0.1,1,1,0,0\n0.1,1,1,0,0\n"});
   EXPECT_EQ(logs.episodes.at(0).trajectory.steps(), 1);
-  EXPECT_THAT(logs.notes, testing::ElementsAre("f0:4: merged a repeated row"));
+  EXPECT_THAT(logs.notes, ::testing::ElementsAre("f0:4: merged a repeated row"));
   expect_refusal({"t,x,V\n0,0,1\n0.1,1,1\n0.1,3,1\n"},
                  "f0:4: column 'x': 3 conflicts with 1 at f0:3");
   expect_refusal({"t,x,V\n0,0,0\n.1,0,0\n.2,0,0\n.3,0,0\n.4,0,0\n.5,0,0\n.01,1,0\n"},
