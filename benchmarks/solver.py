@@ -1,4 +1,4 @@
-"""Cold solves on one thread: Etude beside Fatrop, Ipopt and Crocoddyl, from the same starts."""
+"""Cold solves on one thread: Etude beside Fatrop, Crocoddyl, acados and Ipopt."""
 
 import argparse
 import csv
@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from peers import ddp
+from peers import ddp, sqp
 from peers.environment import use_best_builds
 from peers.nlp import NlpPeer, Result
 from peers.problem import Problem
@@ -23,10 +23,10 @@ Start = dict[str, float]
 
 def fastest(run: Callable[[], list[Result]], passes: int) -> list[Result]:
     """For each start, its quickest of some passes."""
-    return [
-        min(same, key=lambda r: r.seconds)
-        for same in zip(*(run() for _ in range(passes)), strict=True)
-    ]
+    runs = [run()]
+    while len(runs) < passes and sum(r.seconds for r in runs[0]) < 2:  # long runs need no repeat
+        runs.append(run())
+    return [min(same, key=lambda r: r.seconds) for same in zip(*runs, strict=True)]
 
 
 def run_etude(path: Path, starts: list[Start]) -> list[Result]:
@@ -45,32 +45,35 @@ def run_etude(path: Path, starts: list[Start]) -> list[Result]:
     ]
 
 
+def at_its_best(runs: list[list[Result]]) -> list[Result]:
+    """Of one solver's runs with different settings: the surest, and then the quickest."""
+    most = max(sum(r.converged for r in run) for run in runs)
+    sure = [run for run in runs if sum(r.converged for r in run) >= 0.9 * most]
+    return min(sure, key=lambda run: statistics.median(r.seconds for r in run))
+
+
 def compare(path: Path, count: int, passes: int) -> dict[str, list[Result]]:
     problem = Problem(path)
     random = np.random.default_rng(0)
     starts = [problem.draw_start(random) for _ in range(count)]
     results = {"etude": fastest(lambda: run_etude(path, starts), passes)}
-    fatrop = NlpPeer("fatrop", problem)
-    results["fatrop"] = fastest(lambda: [fatrop.solve(start) for start in starts], passes)
+    costs = [result.cost for result in results["etude"]]
+
+    def timed(solve: Callable[..., Result], *more: list[float]) -> list[Result]:
+        return fastest(lambda: list(map(solve, starts, *more)), passes)
+
+    results["fatrop"] = timed(NlpPeer("fatrop", problem).solve)
     if ddp.accepts(problem):
-        crocoddyl = ddp.CrocoddylPeer(problem)
-        costs = [result.cost for result in results["etude"]]
-        results["crocoddyl"] = fastest(lambda: list(map(crocoddyl.solve, starts, costs)), passes)
-    # Ipopt's own scaling helps on some problems and harms on others, so it gets the better.
-    for scaling in ("none", "gradient-based"):
-        ipopt = NlpPeer("ipopt", problem, {"nlp_scaling_method": scaling})
-        results["ipopt"] = (
-            [ipopt.solve(start) for start in starts]
-            if scaling == "none"
-            else better(results, [ipopt.solve(start) for start in starts])
-        )
-        if all(result.converged for result in results["ipopt"]):
-            break
+        results["crocoddyl"] = timed(ddp.CrocoddylPeer(problem).solve, costs)
+    if sqp.accepts(problem):
+        hessians = [sqp.AcadosPeer(problem, exact) for exact in (False, True)]
+        results["acados"] = at_its_best([timed(peer.solve, costs) for peer in hessians])
+    results["ipopt"] = list(map(NlpPeer("ipopt", problem).solve, starts))
+    if not all(result.converged for result in results["ipopt"]):  # its own scaling may help
+        scaled = NlpPeer("ipopt", problem, {"nlp_scaling_method": "gradient-based"})
+        runs = [results["ipopt"], list(map(scaled.solve, starts))]
+        results["ipopt"] = max(runs, key=lambda run: sum(r.converged for r in run))
     return results
-
-
-def better(results: dict[str, list[Result]], other: list[Result]) -> list[Result]:
-    return max(results["ipopt"], other, key=lambda run: sum(r.converged for r in run))
 
 
 def report(name: str, results: dict[str, list[Result]]) -> tuple[list[str], bool]:

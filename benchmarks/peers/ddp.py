@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import casadi as ca
-import numpy as np
+
 
 from .native import compile_functions, compile_text
 from .nlp import Result
@@ -24,11 +24,7 @@ class Request(ctypes.Structure):
 
 
 def accepts(problem: Problem) -> bool:
-    if not (PREFIX / "include" / "crocoddyl").exists():
-        return False
-    count = len(problem.states)
-    bounded = np.isfinite([problem.lower[:count], problem.upper[:count]]).any()
-    return not (bounded or problem.path_rules or problem.terminal_rules or problem.free)
+    return (PREFIX / "include" / "crocoddyl").exists() and problem.only_controls_bounded
 
 
 def step_functions(problem: Problem, name: str, cost: ca.SX, after: ca.SX) -> list[ca.Function]:

@@ -23,8 +23,10 @@ def compile_text(text: str, suffix: str, arguments: Sequence[str]) -> Path:
     return output
 
 
-def compile_functions(functions: Sequence[ca.Function]) -> Path:
-    generator = ca.CodeGenerator("peer")
+def compile_functions(
+    functions: Sequence[ca.Function], options: dict[str, str] | None = None
+) -> Path:
+    generator = ca.CodeGenerator("peer", options or {})
     for function in functions:
         generator.add(function)
     text = generator.dump()

@@ -101,6 +101,12 @@ class Problem:
     def variables(self) -> list[str]:
         return self.states + self.controls
 
+    @property
+    def only_controls_bounded(self) -> bool:
+        count = len(self.states)
+        bounded = np.isfinite([self.lower[:count], self.upper[:count]]).any()
+        return not (bounded or self.path_rules or self.terminal_rules or self.free)
+
     def _integrate(self, integrator: str, substeps: int) -> ca.SX:
         rates = ca.vertcat(*(ca.SX(self.names(self.file["dynamics"][n])) for n in self.states))
         if integrator == "discrete":
