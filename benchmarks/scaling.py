@@ -26,7 +26,7 @@ class Run:
 
 
 def solve(problem: Path, *flags: object) -> Run:
-    command = [ROOT / "build/bin/etude", "solve", problem, "--json", *map(str, flags)]
+    command = [str(ROOT / "build/bin/etude"), "solve", str(problem), "--json", *map(str, flags)]
     with tempfile.NamedTemporaryFile("r") as peak:
         began = time.perf_counter()
         out = subprocess.check_output(["time", "-f", "%M", "-o", peak.name, *command])
@@ -68,9 +68,8 @@ def main() -> None:
             os.environ["ETUDE_CACHE"] = str(folder / "cache")
             print(f"first use of {problem}: {solve(PROBLEMS / f'{problem}.toml').seconds:.2f} s")
         runs = [solve(PROBLEMS / "car.toml", "--out", folder / "plan.csv") for _ in range(21)]
-        print(
-            f"a whole process for the car, with its CSV: {1e3 * statistics.median(r.seconds for r in runs):.1f} ms"
-        )
+        median = statistics.median(run.seconds for run in runs)
+        print(f"a whole process for the car, with its CSV: {1e3 * median:.1f} ms")
         horizons(folder)
         batches()
 

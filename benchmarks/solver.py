@@ -35,7 +35,7 @@ def run_etude(path: Path, starts: list[Start]) -> list[Result]:
         writer.writeheader()
         writer.writerows(starts)
         file.flush()
-        command = [ROOT / "build/bin/etude", "solve", path, "--starts", file.name]
+        command = [str(ROOT / "build/bin/etude"), "solve", str(path), "--starts", file.name]
         done = subprocess.run(
             [*command, "--threads", "1", "--json"], stdout=subprocess.PIPE, check=False
         )
@@ -90,9 +90,10 @@ def report(name: str, results: dict[str, list[Result]]) -> tuple[list[str], bool
             for r, cost in zip(run, best, strict=True)
         )
         done = [r for r in run if r.converged] or run
-        median = statistics.median(r.seconds for r in (run if solver == "etude" else done))
+        median = statistics.median(r.seconds for r in done)
         rows.append(
-            f"{name:20}{solver:11}{1e3 * median:10.3f}{1e3 * statistics.mean(r.seconds for r in done):10.3f}"
+            f"{name:20}{solver:11}{1e3 * median:10.3f}"
+            f"{1e3 * statistics.mean(r.seconds for r in done):10.3f}"
             f"{median / own:8.1f}{statistics.median(r.iterations for r in done):11.0f}"
             f"{statistics.median(r.cost for r in done):15.7g}"
             f"{sum(r.converged for r in run):10}{reached[solver]:6}"
@@ -118,9 +119,7 @@ def main() -> int:
         *(ROOT / "examples" / "problems" / f"{name}.toml" for name in PAPERS),
         *sorted((ROOT / "examples" / "suite").glob("*.toml")),
     ]
-    print(
-        "A peer's times are over the starts from which it converged. best: within 1e-5 of the lowest cost."
-    )
+    print("Times are over the starts that converged. best: within 1e-5 of the lowest cost.")
     print(
         f"{'problem':20}{'solver':11}{'median ms':>10}{'mean ms':>10}{'ratio':>8}{'iterations':>11}"
         f"{'median cost':>15}{'converged':>10}{'best':>6}"

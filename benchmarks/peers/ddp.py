@@ -6,7 +6,6 @@ from pathlib import Path
 
 import casadi as ca
 
-
 from .native import compile_functions, compile_text
 from .nlp import Result
 from .problem import Problem

@@ -123,7 +123,7 @@ def assemble(rows: int, columns: int, places: list[tuple[int, int]], values: ca.
 
 
 class NlpPeer:
-    """`name` is "fatrop" or "ipopt". `settings` go to that solver, over the best cold ones found."""
+    """`name` is "fatrop" or "ipopt". `settings` go to that solver, over its best cold ones."""
 
     def __init__(self, name: str, problem: Problem, settings: dict[str, Any] | None = None) -> None:
         self.name, self.problem = name, problem

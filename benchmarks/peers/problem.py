@@ -2,19 +2,34 @@
 
 import math
 import re
-import tomllib
 from pathlib import Path
 from typing import Any
 
 import casadi as ca
 import numpy as np
+import tomllib
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
 
 FUNCTIONS: dict[str, Any] = {
     name: getattr(ca, name)
-    for name in "sin cos tan asin acos atan atan2 sinh cosh tanh exp log sqrt sign".split()
+    for name in [
+        "sin",
+        "cos",
+        "tan",
+        "asin",
+        "acos",
+        "atan",
+        "atan2",
+        "sinh",
+        "cosh",
+        "tanh",
+        "exp",
+        "log",
+        "sqrt",
+        "sign",
+    ]
 } | {
     "abs": ca.fabs,
     "min": ca.fmin,
@@ -56,7 +71,7 @@ class Names(dict[str, Any]):
     def __call__(self, text: str | float) -> Any:
         if not isinstance(text, str):
             return text
-        return eval(text.replace("^", "**"), {"__builtins__": {}}, self)  # noqa: S307
+        return eval(text.replace("^", "**"), {"__builtins__": {}}, self)
 
 
 class Problem:

@@ -35,8 +35,8 @@ std::vector<std::string> entry_texts(const std::vector<Entry>& entries) {
   return texts;
 }
 
-SourceWriter::SourceWriter(std::string symbol, SX parameters)
-    : symbol_(std::move(symbol)), parameters_(std::move(parameters)) {}
+SourceWriter::SourceWriter(std::string symbol, const SX& parameters)
+    : symbol_(std::move(symbol)), parameters_(parameters) {}
 
 std::string SourceWriter::fresh_name() { return fmt::format("n{}", names_++); }
 

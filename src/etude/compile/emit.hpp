@@ -21,7 +21,7 @@ struct KernelOutput {
 /// Collects generated functions and tables, in a namespace named after the one symbol exported.
 class SourceWriter {
  public:
-  SourceWriter(std::string symbol, SX parameters);
+  SourceWriter(std::string symbol, const SX& parameters);
 
   /// Each of these adds a definition, and returns C++ that refers to it.
   std::string kernel(const std::vector<KernelInput>& inputs,

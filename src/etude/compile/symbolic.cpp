@@ -113,8 +113,8 @@ SparseMatrix sparse_of(const SX& matrix) {
 }
 
 Symbols::Symbols(const Problem& problem) : problem_(problem) {
-  const auto declare = [this](const std::vector<std::string>& names, std::size_t more) {
-    SX column = SX::sym("v", static_cast<casadi_int>(names.size() + more));
+  const auto declare = [this](const std::vector<std::string>& names, casadi_int more) {
+    SX column = SX::sym("v", std::ssize(names) + more);
     for (std::size_t i = 0; i < names.size(); ++i) named_.emplace(names[i], column.nonzeros()[i]);
     return column;
   };
@@ -125,7 +125,7 @@ Symbols::Symbols(const Problem& problem) : problem_(problem) {
   controls = rows_of(point, nx, nu);
   context = rows_of(point, nx + nu, static_cast<int>(problem.signals.size()) + 1);
   const std::vector<std::string> names = parameter_names(problem);
-  parameters = declare(names, table_header_size * problem.tables.size());
+  parameters = declare(names, table_header_size * std::ssize(problem.tables));
   first_table_ = static_cast<int>(names.size());
   const int first_weight = static_cast<int>(problem.parameters.size()) + 1;
   weights = rows_of(parameters, first_weight, first_table_ - first_weight);

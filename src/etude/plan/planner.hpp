@@ -50,7 +50,7 @@ class Planner {
   Plan solve(const Start& start, const PlanOptions& options = {});
 
   /// The same for a task from `model().task(...)`, changed at will.
-  Plan solve(const Task& task, const PlanOptions& options = {});
+  Plan solve(const Task& given, const PlanOptions& options = {});
 
  private:
   Model model_;

@@ -51,7 +51,7 @@ class Solver {
                    MutableRows controls);
 
  private:
-  class Workspace;
+  class Workspace;  // NOLINT(cppcoreguidelines-virtual-class-destructor): it is final
   Workspace* workspace_;
 };
 
