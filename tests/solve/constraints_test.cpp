@@ -110,6 +110,51 @@ TEST(Constraints, AQuaternionKeepsUnitLength) {
   EXPECT_NEAR(plan.trajectory.controls(4, 0), 20.0 * std::tan(0.05), 1e-5);
 }
 
+TEST(Constraints, GoesRoundAnObstacleThatIsDeadAhead) {
+  Problem problem = from_checkout("examples/suite/unicycle_obstacles");
+  problem.path_constraints = {{"post", parse_expression("(x - 5)^2 + y^2 - 4")}};
+  problem.terminal_cost.clear();
+  problem.terminal_constraints = {{"end_x", parse_expression("x - 10"), true},
+                                  {"end_y", parse_expression("y"), true}};
+  problem.guess.clear();
+  const Plan plan = plan_of(problem, {{"heading", 0.0}});
+  ASSERT_CONVERGED(plan);
+  EXPECT_NEAR(plan.trajectory.states.col(1).cwiseAbs().maxCoeff(), 2.0, 0.05);
+}
+
+// Facing away from the goal, standing still is a local minimum of the summed violation.
+TEST(Constraints, SetsOffAlthoughItFacesAway) {
+  const Problem problem = parse_problem(R"toml(
+    [model]
+    states = ["x", "y", "heading", "v", "T"]
+    controls = ["accel", "bend"]
+    free = ["T"]
+    [dynamics]
+    x = "T * v * cos(heading)"
+    y = "T * v * sin(heading)"
+    heading = "T * v * bend"
+    v = "T * accel"
+    T = "0"
+    [horizon]
+    steps = 80
+    duration = 1
+    [cost.terminal]
+    time = "T"
+    [bounds]
+    T = [0.5, 60]
+    v = [0, 8]
+    accel = [-2, 1]
+    bend = [-0.4, 0.4]
+    [constraints.terminal]
+    end_x = "x == 20"
+    end_y = "y == 10"
+    still = "v == 0"
+  )toml");
+  const Plan plan = plan_of(problem, {{"heading", -0.9}, {"T", 5.0}});
+  ASSERT_CONVERGED(plan);
+  EXPECT_NEAR(plan.summary.cost, 8.45, 0.26);  // a straight run takes 8.19 s
+}
+
 TEST(Constraints, LeavesAGuessThatIsStationaryOnlyBySymmetry) {
   const Plan plan = plan_of(point_mass("[cost.terminal]\nhill = '100 * (v^2 - 1)^2'"));
   ASSERT_CONVERGED(plan);

@@ -52,7 +52,9 @@ class Barrier {
 
   /// Lets each hard constraint yield at `price` over its scale, and centres every pair on the trial
   /// values, so that no row has a residual.
-  void make_elastic(double mu, double price);
+  /// With `by_distance`, rules cost more the further off they are, as in least squares, which has
+  /// other false minima than the plain sum.
+  void make_elastic(double mu, double price, bool by_distance);
 
   /// Measures the trial values, with slacks `alpha` along their steps.
   void try_step(double alpha, Merit& merit);

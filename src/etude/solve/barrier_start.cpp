@@ -78,11 +78,11 @@ void Barrier::start_warm(double mu, double unit) {
 }
 
 // surplus - shortfall = value, and mu / surplus + mu / shortfall = the room for y.
-void Barrier::make_elastic(double mu, double price) {
+void Barrier::make_elastic(double mu, double price, bool by_distance) {
   for (Row& row : rows) {
     if (row.hard && !rows.bounds_control(row)) {
       row.yields = true;
-      row.penalty = price / row.scale;
+      row.penalty = price / row.scale * (by_distance ? row.distance * row.distance : 1.0);
     }
     const double t = mu / dual_room(row);
     each_pack(row, [&](Pack& pack, int) {

@@ -25,7 +25,7 @@ void ConstraintRows::add(Row row, int from, bool constant, const BoundAt& bound_
   row.packs = packs_.span().subspan(size_ * vectors, vectors);
   row.hard = row.penalty == infinity;
   row.yields = !row.hard;
-  row.scale = 1.0;
+  row.scale = row.distance = 1.0;
   Simd size{};
   each_pack(row, [&](Pack& pack, int k) {
     Simd bound = splat(bound_at(0));
@@ -121,6 +121,7 @@ void ConstraintRows::measure_scales(const double* variable_scales) const {
     each_pack(row, [&](const Pack& pack, int) { size = max(size, abs(pack.trial_value)); });
     const double scale = std::max(max_of(change), max_of(size));
     row.scale = scale > 0.0 ? scale : 1.0;
+    row.distance = row.scale / std::max(max_of(change), 1e-2 * row.scale);
   }
 }
 

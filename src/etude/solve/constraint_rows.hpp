@@ -39,8 +39,9 @@ struct Row {
   bool hard;
   bool yields;     ///< it has a shortfall, at `penalty`: it is soft, or restoration made it elastic
   double penalty;  ///< bounds y
-  double scale;    ///< how much its value changes over the variables' typical sizes
-  int size;        ///< how many steps it applies at
+  double scale;    ///< its size, or its change over the variables' typical sizes if more
+  double distance;  ///< its largest value over the change that its gradient gives, and at least 1
+  int size;         ///< how many steps it applies at
   std::span<Pack> packs;
 
   [[nodiscard]] bool has_surplus() const { return !equality || yields; }

@@ -192,7 +192,7 @@ void InteriorPoint::go_elastic() {
   iterate_.measure_scales();
   iterate_.fix_weights();
   mu_ = std::max(first_mu_, 1e-3 * price_ / iterate_.steps());
-  for (Barrier& barrier : iterate_.barriers) barrier.make_elastic(mu_, price_);
+  for (Barrier& barrier : iterate_.barriers) barrier.make_elastic(mu_, price_, manner_.bold);
   settle();
 }
 

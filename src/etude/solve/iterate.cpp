@@ -133,7 +133,7 @@ void Iterate::measure_scales() {
 }
 
 void Iterate::fix_weights() {
-  scales.stiffness = 0.0;
+  const double known = std::exchange(scales.stiffness, 0.0);
   scales.box = 0.0;
   for (const Stage* stage : {&path, &end}) {
     for (int j = 0; j < stage->table.variables; ++j) {
@@ -146,7 +146,8 @@ void Iterate::fix_weights() {
       if (j >= model.states) scales.box = std::max(scales.box, bend * size * size * stage->count);
     }
   }
-  if (scales.stiffness == 0.0) scales.stiffness = scales.cost > 0.0 ? scales.cost : 1.0;
+  if (scales.stiffness == 0.0) scales.stiffness = known > 0.0 ? known : scales.cost;
+  if (scales.stiffness == 0.0) scales.stiffness = 1.0;  // there is no cost at all
   scales.force = std::max(scales.force, 1e-8 * scales.stiffness);
   scales.cost = std::max(scales.cost, 1e-8 * scales.stiffness);
 

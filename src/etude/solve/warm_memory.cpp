@@ -37,23 +37,27 @@ std::span<const double> WarmMemory::take(const Iterate& iterate) {
   return numbers();
 }
 
-void WarmMemory::give(Iterate& iterate, int shift) const {
+void WarmMemory::give_variables(Iterate& iterate, int shift) const {
   const int states = iterate.model.states;
-  const int variables = iterate.variables();
-  const int slots = variables + states;
+  const int last = iterate.steps();
+  const Rows kept = rows();
+  const Blocks& z = iterate.path.trial;
+  z.load(Rows{kept.data, steps(), width_}.from(shift), last, 0, iterate.variables());
+  const int known = std::clamp(steps() - shift, 0, last);
+  for (int i = 0; i < states; ++i) z(known, i) = kept[shift + known][i];
+  for (int k = known; k < last; ++k) iterate.dynamics.advance(z, k);
+}
+
+void WarmMemory::give(Iterate& iterate, int shift) const {
+  give_variables(iterate, shift);
+  const int slots = iterate.variables() + iterate.model.states;
   const int last = iterate.steps();
   const Rows kept = rows();
   const Rows running = Rows{kept.data, steps(), width_}.from(shift);
-  const Blocks& z = iterate.path.trial;
   for (int k = 0; k < last; ++k) {
-    const double* const row = running[k].data();
-    for (int j = states; j < variables; ++j) z(k, j) = row[j];
-    for (int i = 0; i < states; ++i) iterate.dynamics.costates(k, i) = row[variables + i];
+    const auto costates = running[k].subspan(iterate.variables());
+    for (int i = 0; i < iterate.model.states; ++i) iterate.dynamics.costates(k, i) = costates[i];
   }
-  const int known = std::clamp(steps() - shift, 0, last);
-  z.load(kept.from(shift), known + 1, 0, states);
-  for (int k = known; k < last; ++k) iterate.dynamics.advance(z, k);
-
   for (const Row& row : iterate.barriers[0].rows) {
     for (int k = 0; k < last; ++k) {
       row.packs[k / simd_width].y[k % simd_width] = running[k][slots + row.slot];

@@ -17,6 +17,9 @@ class WarmMemory {
   /// Fills the trial point, the costates and the multipliers of an iterate just begun.
   void give(Iterate& iterate, int shift) const;
 
+  /// Only the trial point.
+  void give_variables(Iterate& iterate, int shift) const;
+
  private:
   [[nodiscard]] int steps() const { return static_cast<int>(numbers_[0]); }
 

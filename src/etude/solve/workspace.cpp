@@ -15,7 +15,8 @@ Solver::Workspace::Workspace(const ModelTable& model, int max_steps,
       sensitivity(iterate, newton, max_steps, memory),
       warm_(model, max_steps, memory),
       states_(static_cast<std::size_t>(max_steps + 1) * model.states, memory),
-      controls_(static_cast<std::size_t>(max_steps) * model.controls, memory) {}
+      controls_(static_cast<std::size_t>(max_steps) * model.controls, memory),
+      scout_rules_(model.path_rules + model.terminal_rules, memory) {}
 
 void Solver::Workspace::publish(const Summary& summary, const Blocks& z) {
   result_ = summary;
@@ -33,14 +34,50 @@ bool Solver::Workspace::improves(const Summary& summary) const {
 }
 
 std::optional<Status> Solver::Workspace::watch(const Merit& merit) {
+  if (scouting_ && std::max(merit.defect, merit.violation) < 1e-4) return Status::converged;
   if (deadline_ == infinity) return std::nullopt;
   const Summary summary{.status = Status::time_limit,
                         .usable = true,
                         .cost = merit.cost + merit.soft_cost,
                         .violation = std::max(merit.defect, merit.violation)};
-  if (summary.violation <= options_.max_violation && improves(summary))
+  if (!scouting_ && summary.violation <= options_.max_violation && improves(summary))
     publish(summary, iterate.path.z);
   return options_.clock() < deadline_ ? std::nullopt : std::optional(Status::time_limit);
+}
+
+void Solver::Workspace::disturb(int first, int last, int first_step, double amount) const {
+  for (int k = first_step; k < iterate.steps(); ++k) {
+    for (int j = first; j < last; ++j) {
+      double& value = iterate.path.trial(k, j);
+      const double phase = 1.0 + 2.4 * j + 5.0 * k / iterate.steps();
+      value += amount * std::max(1.0, std::abs(value)) * std::sin(phase);
+    }
+  }
+}
+
+// Any plan that arrives, heedless of cost and path constraints. From it, an obstacle is something
+// to be pushed off, and no longer a wall to stop at.
+void Solver::Workspace::scout(const Task& task) {
+  for (int i = 0; i < std::ssize(scout_rules_.span()); ++i) {
+    scout_rules_[i] = task.rules.empty() ? Rule{} : task.rules[i];
+    scout_rules_[i].enabled = scout_rules_[i].enabled && i >= iterate.model.path_rules;
+  }
+  Task free = task;
+  free.rules = scout_rules_.span();
+  free.running_scale = free.terminal_scale = 0.0;
+  free.tracking_weights = {};
+  free.end_value = {};
+  iterate.begin(free);
+  guess(Guess::shaken, 0);
+  const int last = std::min(iterations_ + 100, options_.max_iterations);
+  InteriorPoint method(iterate, newton, options_,
+                       {.bold = true, .first_iteration = iterations_, .last_iteration = last});
+  scouting_ = true;
+  method.run(*this);
+  scouting_ = false;
+  iterations_ = method.iterations();
+  warm_.take(iterate);
+  kept_ = Kept::nowhere;
 }
 
 void Solver::Workspace::guess(Guess kind, int shift) {
@@ -53,16 +90,17 @@ void Solver::Workspace::guess(Guess kind, int shift) {
     return place_start_and_controls(iterate, inset);
   }
   const Inset inset{.controls = 1e-2, .states = 1e-2};
+  if (kind == Guess::scouted) {
+    warm_.give_variables(iterate, 0);
+    disturb(0, states, 1, 0.01);
+    place_start_and_controls(iterate, inset);
+    return place_states(iterate, inset);
+  }
   const Rows controls = task.guess_controls.empty() ? task.anchor.controls : task.guess_controls;
   if (!controls.empty()) z.load(controls, task.steps, states, iterate.model.controls);
   const bool given = (kind == Guess::given || kind == Guess::bold) && !task.guess_states.empty();
   z.load(given ? task.guess_states : one_row(task.start), given ? task.steps + 1 : 1, 0, states);
-  for (int k = 0; kind == Guess::shaken && k < task.steps; ++k) {
-    for (int j = states; j < iterate.variables(); ++j) {
-      const double phase = 1.0 + 2.4 * j + 5.0 * k / task.steps;
-      z(k, j) += 0.1 * std::max(1.0, std::abs(z(k, j))) * std::sin(phase);
-    }
-  }
+  if (kind == Guess::shaken) disturb(states, iterate.variables(), 0, 0.1);
   place_start_and_controls(iterate, inset);
   if (given) return place_states(iterate, inset);
   if (kind == Guess::held || !roll_out(iterate, inset)) hold_start(iterate, inset);
@@ -145,7 +183,8 @@ void Solver::Workspace::search(const Task& task, std::optional<int> shift) {
     const Outcome outcome = attempt(task, Guess::warm, 100, *shift);
     if (ends(outcome) || outcome.summary.status == Status::converged) return;
   }
-  for (const Guess kind : {Guess::given, Guess::held, Guess::bold, Guess::shaken}) {
+  for (const Guess kind : {Guess::given, Guess::scouted, Guess::held, Guess::bold, Guess::shaken}) {
+    if (kind == Guess::scouted) scout(task);
     const int before = iterations_;
     const Outcome outcome = attempt(task, kind, patience);
     if (ends(outcome)) return;

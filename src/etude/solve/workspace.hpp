@@ -36,11 +36,12 @@ class Solver::Workspace final : InteriorPoint::Watcher {
 
  private:
   enum class Guess : std::uint8_t {
-    warm,    ///< the solution that is kept
-    given,   ///< the task's
-    bold,    ///< the same, for a method that takes longer strides
-    held,    ///< the task's controls, with every state at its start
-    shaken,  ///< the task's controls, disturbed
+    warm,     ///< the solution that is kept
+    given,    ///< the task's
+    scouted,  ///< what `scout` found, disturbed
+    bold,     ///< the same, for a method that takes longer strides
+    held,     ///< the task's controls, with every state at its start
+    shaken,   ///< the task's controls, disturbed
   };
   enum class Kept : std::uint8_t { nowhere, in_iterate, in_memory };
 
@@ -53,7 +54,9 @@ class Solver::Workspace final : InteriorPoint::Watcher {
   std::optional<Status> watch(const Merit& merit) override;
   void search(const Task& task, std::optional<int> shift);
   Outcome attempt(const Task& task, Guess kind, int budget, int shift = 0);
+  void scout(const Task& task);
   void guess(Guess kind, int shift);
+  void disturb(int first, int last, int first_step, double amount) const;
   Summary finish(Status status, const InteriorPoint& method, bool simulate);
   [[nodiscard]] bool improves(const Summary& summary) const;
   [[nodiscard]] bool at_saddle();
@@ -63,6 +66,8 @@ class Solver::Workspace final : InteriorPoint::Watcher {
   Kept kept_ = Kept::nowhere;
   Buffer<double> states_;
   Buffer<double> controls_;
+  Buffer<Rule> scout_rules_;
+  bool scouting_ = false;
   SolveOptions options_;
   double deadline_ = infinity;
   int iterations_ = 0;
