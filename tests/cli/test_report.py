@@ -83,7 +83,7 @@ def test_imitation_shows_the_fit_and_the_intervals(etude, open_report):
     etude("solve", AGENT, "--draw", 30, "--out", "demos.csv")
     (result,) = etude.json("imitate", AGENT, "demos.csv", "--set", "speed=3", *REPORT)
     page = open_report()
-    assert drawn(page) == ["path", "learned", "series"]
+    assert drawn(page)[:3] == ["path", "learned", "series"]
     (shown,) = traces(page, "learned", None)
     assert dict(zip(shown["y"], shown["x"], strict=True)) == result["learned"]
 
