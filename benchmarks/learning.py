@@ -48,14 +48,14 @@ def curve(
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 
-def show(label: str, points: list[dict[str, Any]]) -> None:
+def show(label: str, points: list[dict[str, Any]], costs: bool = True) -> None:
     for point in points:
         pairs = zip(point["cost"], point["optimum"], strict=True)
         ratio = statistics.median(cost / optimum for cost, optimum in pairs)
         miss, plan = statistics.median(point["miss"]), statistics.median(point["plan_seconds"])
         print(
             f"{label:42} {point['episodes']:4} episodes  miss {miss:7.4f}"
-            f"  cost / optimum {ratio:8.3f}  plan {1e3 * plan:5.1f} ms",
+            f"  plan {1e3 * plan:5.1f} ms" + (f"  cost / optimum {ratio:.3f}" if costs else ""),
             flush=True,
         )
 
@@ -85,9 +85,10 @@ def rough(scratch: Path) -> None:
 
 
 def other(_: Path) -> None:
+    # Hard limits give these plants kinks, so that no solve finds their true optimum reliably.
     for plant in OTHER_PLANTS:
-        show(plant, curve(files(plant), [0, 10, 100]))
-        show(f"{plant}, ehgo", curve(files(plant), [300], method="ehgo"))
+        show(plant, curve(files(plant), [0, 30, 100]), costs=False)
+        show(f"{plant}, ehgo", curve(files(plant), [300], method="ehgo"), costs=False)
 
 
 def etude(*arguments: object) -> float:

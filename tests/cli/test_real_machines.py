@@ -5,6 +5,7 @@ import math
 import re
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -40,7 +41,7 @@ def test_a_car_learns_its_steering_from_two_logs_and_follows_a_raceline(etude):
     (after,) = etude.json("mpc", "car.etude", *lap, "--out", "lap.csv")
     assert after["cost"] < before["cost"] / 5
     steer = column("lap.csv", "steer")
-    assert max(abs(b - a) for a, b in zip(steer, steer[1:], strict=False)) <= 1.5 * 0.05 + 1e-6
+    assert max(abs(b - a) for a, b in pairwise(steer)) <= 1.5 * 0.05 + 1e-6
     assert math.hypot(column("lap.csv", "x")[-1] - 4, column("lap.csv", "y")[-1]) < 0.05
 
 

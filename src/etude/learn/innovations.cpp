@@ -123,19 +123,20 @@ void add_scores(const std::vector<Record>& records, const Trajectory& run, Innov
   Vector later = Vector::Zero(n + m);
   Matrix later_spread = Matrix::Identity(n + m, n + m);
   later_spread.topLeftCorner(n, n).setZero();
-  for (auto record = records.rbegin(); record != records.rend(); ++record) {
-    later.tail(m) = record->whitened * std::sqrt(record->weight);
-    const Vector score = record->through.lazyProduct(later);
-    const Matrix spread = times_transposed(times(record->through, later_spread), record->through);
+  for (auto place = records.size(); place-- > 0;) {
+    const Record& record = records[place];
+    later.tail(m) = record.whitened * std::sqrt(record.weight);
+    const Vector score = record.through.lazyProduct(later);
+    const Matrix spread = times_transposed(times(record.through, later_spread), record.through);
     for (Eigen::Index i = 0; i < m; ++i) {
       const auto add = [&](Vector Noise::*part, Eigen::Index cause, double share) {
         (result.seen.*part)[i] += share * score[cause] * score[cause];
         (result.expected.*part)[i] += share * spread(cause, cause);
       };
-      add(&Noise::process, n + i, 1 / record->steps);
-      if (record->samples[i] == 0.0) continue;
-      add(&Noise::process, n + m + i, record->steps / 12);
-      add(&Noise::measurement, n + m + i, 1 / record->samples[i]);
+      add(&Noise::process, n + i, 1 / record.steps);
+      if (record.samples[i] == 0.0) continue;
+      add(&Noise::process, n + m + i, record.steps / 12);
+      add(&Noise::measurement, n + m + i, 1 / record.samples[i]);
     }
     later.head(n) = score.head(n);
     later_spread.topLeftCorner(n, n) = spread.topLeftCorner(n, n);
