@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-
 from demonstrations import ROOT, Table, agent_starts, etude, read_table, write_table
 from peers.environment import use_best_builds
 from peers.nlp import NlpPeer
@@ -109,11 +108,11 @@ def show_agent_time() -> None:
     problem.terminal_rules = []
     loops = [Receding(NlpPeer("ipopt", problem, each)) for each in WARM_SETTINGS["ipopt"]]
     for name, world in WORLDS.items():
-        found = measure("time", AGENT, world, 1, 100)
-        log = closed_loop(AGENT, "--plant", world, "--lookahead=1", "--episodes=4")
-        seconds = min(loop.replay(log) for loop in loops)
-        ratio = f"{seconds * 1e6:.0f} us ({seconds / found['mean']:.0f}x)"
-        print(f"moving_agent_safe, {name}: {describe(found)}; Ipopt's mean {ratio}")
+        print(f"moving_agent_safe, {name}: {describe(measure('time', AGENT, world, 1, 100))}")
+        own = measure("time", AGENT, world, 1, 8)["mean"]
+        log = closed_loop(AGENT, "--plant", world, "--lookahead=1", "--episodes=8")
+        peer = min(loop.replay(log) for loop in loops)
+        print(f"  8 episodes: {own * 1e6:.1f} us, Ipopt {peer * 1e6:.0f} us ({peer / own:.0f}x)")
 
 
 PARTS: dict[str, Callable[[], None]] = {

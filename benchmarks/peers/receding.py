@@ -78,4 +78,4 @@ class Receding:
                 seconds += [result.seconds] if result.converged else []
             return seconds
 
-        return mean_of_quickest(one_pass, 3)
+        return mean_of_quickest(one_pass, 2)

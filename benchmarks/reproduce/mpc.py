@@ -5,8 +5,6 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
-from matplotlib.axes import Axes
-
 from control import WORLDS, arrivals, closed_loop, excess
 from demonstrations import (
     AGENT,
@@ -18,6 +16,7 @@ from demonstrations import (
     read_table,
     write_table,
 )
+from matplotlib.axes import Axes
 
 FIGURES = ROOT / "build/figures"
 START = "--start=x=-0.8,y=-0.7,target_x=0.7,target_y=0.6,hazard_x=0.05,hazard_y=-0.2"
@@ -46,7 +45,7 @@ def draw(axes: Axes, log: Table, title: str, traces: bool = True) -> None:
     for prefix, label, colour in bodies:
         x, y = log[f"{prefix}x"], log[f"{prefix}y"]
         if traces:
-            axes.plot(x, y, color=colour, linewidth=1)
+            axes.plot(x, y, ".-", color=colour, linewidth=1, markevery=12)  # a dot each 0.5 s
         end = -1 if traces else 0
         axes.plot(x[end], y[end], "o", color=colour, label=label)
     axes.set(xlim=(-1.05, 1.05), ylim=(-1.05, 1.05), aspect="equal", title=title)

@@ -1,5 +1,6 @@
 import json
 import math
+import signal
 from pathlib import Path
 
 import pytest
@@ -151,3 +152,25 @@ def test_each_reply_comes_before_the_next_line(etude):
             print(json.dumps({"observe": WORLD}), file=server.stdin, flush=True)
             assert json.loads(server.stdout.readline())["status"] == "converged"
     assert server.returncode == 0
+
+
+def test_an_interrupt_sends_the_safe_controls(etude):
+    with etude.start("serve", variant(AGENT, "[safe]\nax = 0.25\n")) as server:
+        print(json.dumps({"observe": WORLD}), file=server.stdin, flush=True)
+        server.stdout.readline()
+        server.send_signal(signal.SIGINT)
+        last = json.loads(server.stdout.readline())
+    assert last == {"error": "interrupted", "controls": {"ax": 0.25, "ay": 0.0}}
+
+
+def test_adapting_records_at_each_reset_and_at_the_end(etude):
+    etude("prepare", "cases/filter_jump.toml", "runs.etude", "--method", "ehgo", "--size", 1)
+    queries = [
+        {"observe": {"x": step * k, "y": 0}, "reset": k == 0}
+        for step in (0.01, 0.02)
+        for k in range(5)
+    ]
+    serve(etude, "runs.etude", queries)
+    assert etude.json("check", "runs.etude")[0]["episodes"] == 0
+    serve(etude, "runs.etude", queries, "--adapt")
+    assert etude.json("check", "runs.etude")[0]["episodes"] == 2

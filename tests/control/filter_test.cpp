@@ -26,7 +26,11 @@ const ControllerDesign& cart_before_wall() {
 /// The farthest that the cart gets if it brakes in full after `control`.
 double farthest(double x, double v, double control) {
   x += cart_dt * v;
-  for (v += cart_dt * control; v > 0; v -= cart_dt) x += cart_dt * v;
+  v += cart_dt * control;
+  while (v > 0) {
+    x += cart_dt * v;
+    v -= cart_dt;
+  }
   return x;
 }
 

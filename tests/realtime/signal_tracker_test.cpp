@@ -26,7 +26,7 @@ TEST(SignalTracker, DoesNotTakeAJumpForARate) {
 }
 
 TEST(SignalTracker, SeesThroughNoiseThatWasNotDeclared) {
-  std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): a test repeats
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a test repeats
   std::normal_distribution<double> noise(0.0, 0.01);
   SignalTracker tracker({}, tick);
   double squares = 0.0;
