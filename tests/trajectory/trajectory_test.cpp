@@ -59,6 +59,7 @@ TEST(Csv, RefusalsNameThePlace) {
   expect_refusal("x,x\n0,1\n", "two columns");
   expect_refusal("0,1\n1,2\n", "header");
   expect_refusal("t,x\n", "no rows");
+  expect_refusal("#\n 0  100\n", "f:2: has 2 cells");
   expect_refusal("", "empty");
   expect_refusal(std::string(20000, ',') + "x\n1,2\n", "limit of 10000 columns");
 }

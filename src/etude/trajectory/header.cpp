@@ -117,7 +117,8 @@ void name_columns(Header& header, std::vector<std::string_view> titles, const Sa
   // NumPy and MATLAB write the header as a comment.
   if (titles[0].starts_with('#') || titles[0].starts_with('%')) {
     titles[0] = trimmed(titles[0].substr(1));
-    if (header.separator == ' ' && titles[0].empty()) titles.erase(titles.begin());
+    const bool lone_mark = header.separator == ' ' && titles[0].empty() && titles.size() > 1;
+    if (lone_mark) titles.erase(titles.begin());
   }
   std::map<std::string, int> uses;
   for (const std::string_view title : titles) ++uses[column_titled(title).name];
