@@ -98,13 +98,13 @@ std::string SourceWriter::pattern(const std::vector<Entry>& entries) {
   return fmt::format("{{{}, {}}}", entries.size(), array("Entry", entry_texts(entries)));
 }
 
-Source SourceWriter::finish(const std::string& type, const std::string& initialiser,
-                            bool with_riccati) const {
+GeneratedCode SourceWriter::finish(const std::string& type, const std::string& initialiser,
+                                   bool with_riccati) const {
   const auto enclosed = [&](const char* header, const std::string& text) {
     return fmt::format("#include \"etude/solve/{}\"\nnamespace etude::{}_code {{\n{}}}\n", header,
                        symbol_, text);
   };
-  Source source;
+  GeneratedCode source;
   source.preamble = enclosed("vector_math.hpp",
                              "namespace m = etude::math;\n"
                              "struct Inputs { const double* at[5]; };\n"

@@ -35,8 +35,8 @@ class SourceWriter {
   [[nodiscard]] std::size_t last_size() const { return last_size_; }
 
   /// The source, which ends by exporting `initialiser` as a `type`.
-  [[nodiscard]] Source finish(const std::string& type, const std::string& initialiser,
-                              bool with_riccati = false) const;
+  [[nodiscard]] GeneratedCode finish(const std::string& type, const std::string& initialiser,
+                                     bool with_riccati = false) const;
 
  private:
   std::string function(const std::vector<KernelInput>& inputs,

@@ -68,7 +68,7 @@ class ModelGenerator {
     end_ = stage_formulas(true);
   }
 
-  Source model(bool solver) {
+  GeneratedCode model(bool solver) {
     const SX point = vertcat(path_.z, symbols_.context);
     std::string fields = fmt::format(
         "{}, {}, {}, {}, {}, {}, {}, {}, ", problem_.states.size(), problem_.controls.size(),
@@ -81,7 +81,7 @@ class ModelGenerator {
     return writer_.finish("ModelTable", "{" + fields + "}", solver);
   }
 
-  Source change() {
+  GeneratedCode change() {
     const int count = size_of(parameter_names(problem_));
     const SX changing = rows_of(symbols_.parameters, 0, count);
     const SX direction = SX::sym("d", count);
@@ -239,17 +239,17 @@ class ModelGenerator {
 
 }  // namespace
 
-Source generate_model(const Problem& problem, const Formulas& formulas, bool solver,
-                      const std::string& symbol) {
+GeneratedCode generate_model(const Problem& problem, const Formulas& formulas, bool solver,
+                             const std::string& symbol) {
   return ModelGenerator(problem, formulas, symbol).model(solver);
 }
 
-Source generate_change(const Problem& problem, const Formulas& formulas) {
+GeneratedCode generate_change(const Problem& problem, const Formulas& formulas) {
   return ModelGenerator(problem, formulas, exported_symbol).change();
 }
 
-Source generate_function(const Problem& problem, std::span<const Expression> outputs,
-                         std::span<const std::string> with_respect_to) {
+GeneratedCode generate_function(const Problem& problem, std::span<const Expression> outputs,
+                                std::span<const std::string> with_respect_to) {
   Symbols symbols(problem);
   const SX values = symbols.convert(outputs);
   std::vector<SX> columns;

@@ -11,14 +11,14 @@
 namespace etude {
 
 /// A ModelTable without its ChangeTable; without `solver`, only what simulation needs.
-Source generate_model(const Problem& problem, const Formulas& formulas, bool solver,
-                      const std::string& symbol);
+GeneratedCode generate_model(const Problem& problem, const Formulas& formulas, bool solver,
+                             const std::string& symbol);
 
 /// A ChangeTable.
-Source generate_change(const Problem& problem, const Formulas& formulas);
+GeneratedCode generate_change(const Problem& problem, const Formulas& formulas);
 
 /// A FunctionTable of resolved expressions.
-Source generate_function(const Problem& problem, std::span<const Expression> outputs,
-                         std::span<const std::string> with_respect_to);
+GeneratedCode generate_function(const Problem& problem, std::span<const Expression> outputs,
+                                std::span<const std::string> with_respect_to);
 
 }  // namespace etude

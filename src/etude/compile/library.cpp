@@ -87,7 +87,7 @@ class ScratchFolder {
   std::string name_;
 };
 
-void build_entry(const fs::path& entry, const Source& source) {
+void build_entry(const fs::path& entry, const GeneratedCode& source) {
   const ScratchFolder scratch(entry.parent_path());
   const std::string bytes = read_file(compile_library(source, scratch.path()), largest_library);
   write_file(entry, bytes + digest(bytes));
@@ -95,7 +95,8 @@ void build_entry(const fs::path& entry, const Source& source) {
 
 }  // namespace
 
-const void* load_library(std::string_view fingerprint, const std::function<Source()>& generate) {
+const void* load_library(std::string_view fingerprint,
+                         const std::function<GeneratedCode()>& generate) {
   const std::string key =
       digest(fmt::format("{}{}{}", generator_hash(), toolchain_identity(), digest(fingerprint)));
   static std::mutex mutex;

@@ -99,7 +99,7 @@ Start Model::complete(const Start& start) const {
 }
 
 std::string model_source(const Problem& problem, const std::string& symbol) {
-  const Source source = generate_model(problem, Formulas(problem), true, symbol);
+  const GeneratedCode source = generate_model(problem, Formulas(problem), true, symbol);
   return fmt::format("{}{}{}", source.preamble, fmt::join(source.formulas, ""), source.tables);
 }
 

@@ -110,7 +110,7 @@ fs::path compile_unit(const std::string& text, const Words& optimisation, const 
 }
 
 /// Deals the formulas out to a few units of about equal size, to be compiled side by side.
-Words share_out(const Source& source) {
+Words share_out(const GeneratedCode& source) {
   Words formulas = source.formulas;
   std::ranges::sort(formulas, std::greater{}, &std::string::size);
   std::size_t total = 0;
@@ -131,7 +131,7 @@ const std::string& toolchain_identity() {
   return identity;
 }
 
-fs::path compile_library(const Source& source, const fs::path& folder) {
+fs::path compile_library(const GeneratedCode& source, const fs::path& folder) {
   for (const EmbeddedFile& file : embedded_files()) {
     if (file.path.ends_with(".hpp")) write_text(folder / file.path, file.text);
   }

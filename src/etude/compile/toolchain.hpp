@@ -12,6 +12,7 @@ namespace etude {
 const std::string& toolchain_identity();
 
 /// Compiles the source for this processor inside `folder`, and returns the shared library there.
-std::filesystem::path compile_library(const Source& source, const std::filesystem::path& folder);
+std::filesystem::path compile_library(const GeneratedCode& source,
+                                      const std::filesystem::path& folder);
 
 }  // namespace etude

@@ -13,7 +13,7 @@ namespace etude {
 namespace {
 
 /// What an axis must span: zero, and each finite value.
-struct Extent {
+struct Spread {
   double low = 0.0;
   double high = 0.0;
 
@@ -75,7 +75,7 @@ Figure bar_figure(std::span<const std::string> labels, std::span<const NamedNumb
   std::vector<std::string> names;
   for (const std::string& label : labels) names.push_back(escape_markup(label));
   plotly::Json data = plotly::Json::array();
-  Extent extent;
+  Spread extent;
   for (const NamedNumbers& group : groups) {
     const char* colour = &group == &groups.back() ? plotly::colours[0] : plotly::grey;
     std::vector<std::string> texts;
@@ -104,7 +104,7 @@ Figure estimate_figure(std::span<const ValueWithInterval> estimates) {
       "textposition": "top center", "cliponaxis": false, "hoverinfo": "text",
       "marker": {"size": 8}, "error_x": {"type": "data", "symmetric": false, "width": 6}})");
   trace["marker"]["color"] = trace["error_x"]["color"] = plotly::colours[0];
-  Extent extent;
+  Spread extent;
   for (const ValueWithInterval& estimate : estimates) {
     const Range interval = estimate.interval.value_or(Range{});
     extent.add(interval.low);

@@ -38,7 +38,7 @@ bool InteriorPoint::start() {
   first_size_ = std::ranges::max(iterate_.scale.span());
 
   // At first the barrier weighs about as much as the whole cost.
-  const Scales& scales = iterate_.scales;
+  const Magnitudes& scales = iterate_.scales;
   first_mu_ = std::max({scales.cost, 1e-2 * scales.stiffness, 0.3 * scales.box}) / iterate_.steps();
   mu_ = manner_.warm ? 1e-6 * scales.force : first_mu_;
   for (Barrier& barrier : iterate_.barriers) {
@@ -173,7 +173,7 @@ LineSearch::Request InteriorPoint::choose_direction() {
 // A rollout meets the dynamics, and elastic constraints are met anywhere: so this is feasible.
 void InteriorPoint::restore() {
   const Inset inset{.controls = 1e-3};
-  const Scales& scales = iterate_.scales;
+  const Magnitudes& scales = iterate_.scales;
   const double limit = 1e3 * (std::abs(merit_.cost) + scales.cost);
   track(iterate_, &newton_, inset);
   if (!iterate_.evaluate() || !(iterate_.measure(0.0).cost < limit)) {

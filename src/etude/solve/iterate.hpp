@@ -8,7 +8,7 @@
 namespace etude {
 
 /// The sizes that make the solver's tests independent of the user's units.
-struct Scales {
+struct Magnitudes {
   double force = 1.0;      ///< the largest gradient or costate, times its variable's scale
   double stiffness = 0.0;  ///< the cost's largest second derivative, times its scale squared
   double box = 0.0;        ///< the same for the whole plan, with bounded controls at their bounds
@@ -73,7 +73,7 @@ class Iterate {
   std::array<Barrier, 2> barriers;  ///< the path's and the end's
   Buffer<double> scale;             ///< each variable's typical size
 
-  Scales scales;
+  Magnitudes scales;
 
  private:
   /// The largest magnitude in a row of a stage's array, leaving out a state's given start.

@@ -18,7 +18,7 @@ void Newton::assemble(bool exact) {
     iterate_.path.add_curvature();
     iterate_.end.add_curvature();
   }
-  const Scales& scales = iterate_.scales;
+  const Magnitudes& scales = iterate_.scales;
   const double unit = std::max(scales.force, 1e-3 * scales.stiffness);
   for (Barrier& barrier : iterate_.barriers) barrier.add_to_hessian(unit, scales.gap);
 }
