@@ -69,7 +69,8 @@ double InteriorPoint::optimality() const {
 }
 
 bool InteriorPoint::solved() const {
-  if (merit_.defect > 0.1 * options_.max_violation || merit_.elastic_gap > 1e-6) return false;
+  if (merit_.defect > 0.1 * options_.max_violation) return false;
+  if (merit_.elastic_gap > std::max(options_.tolerance, 1e-12)) return false;
   if (optimality() <= options_.tolerance) {
     const double uncounted = std::max(0.0, merit_.soft_cost - merit_.penalties);
     return iterate_.defect_cost() + uncounted <= options_.tolerance * cost_size();
