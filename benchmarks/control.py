@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
 from demonstrations import ROOT, Table, agent_starts, etude, read_table, write_table
 from peers.environment import use_best_builds
 from peers.nlp import NlpPeer

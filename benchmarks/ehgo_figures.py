@@ -10,6 +10,7 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
+
 from studies import ROOT, STUDIES
 
 FOLDER = ROOT / "build/figures/ehgo"

@@ -11,11 +11,12 @@ import json
 import subprocess
 import sys
 import tempfile
+import tomllib
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tomllib
+
 import walkers
 from demonstrations import (
     AGENT,

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+
 from peers import ddp, sqp
 from peers.environment import use_best_builds
 from peers.nlp import NlpPeer, Result

@@ -7,6 +7,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+
 from demonstrations import ROOT, Array, etude, read_table, write_table
 
 PEDESTRIAN = ROOT / "examples/problems/pedestrian.toml"

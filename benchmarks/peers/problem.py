@@ -2,12 +2,12 @@
 
 import math
 import re
+import tomllib
 from pathlib import Path
 from typing import Any
 
 import casadi as ca
 import numpy as np
-import tomllib
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]

@@ -8,6 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+
 from ehgo_figures import CURVES, FOLDER, draw_all
 from studies import STUDIES, Array, Runs, Study, etude, run_unseen
 

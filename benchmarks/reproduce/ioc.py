@@ -5,6 +5,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
+
 from demonstrations import (
     AGENT,
     CONTROLS,

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
+from matplotlib.axes import Axes
+
 from control import WORLDS, arrivals, closed_loop, excess
 from demonstrations import (
     AGENT,
@@ -16,7 +18,6 @@ from demonstrations import (
     read_table,
     write_table,
 )
-from matplotlib.axes import Axes
 
 FIGURES = ROOT / "build/figures"
 START = "--start=x=-0.8,y=-0.7,target_x=0.7,target_y=0.6,hazard_x=0.05,hazard_y=-0.2"

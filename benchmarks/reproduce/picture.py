@@ -4,9 +4,10 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from demonstrations import ROOT, etude
 from PIL import Image
 from playwright.sync_api import sync_playwright
+
+from demonstrations import ROOT, etude
 
 PICTURE = ROOT / "docs/images/report.png"
 

@@ -1,10 +1,10 @@
 import csv
 import math
 import random
+import tomllib
 from pathlib import Path
 
 import pytest
-import tomllib
 
 AGENT = "examples/problems/moving_agent.toml"
 PEDESTRIAN = "examples/problems/pedestrian.toml"

@@ -139,6 +139,20 @@ TEST(Models, SecondDerivativesAgreeWithDifferencesOfTheFirst) {
   }
 }
 
+TEST(Models, OneThatOnlySimulatesHasTheSameJacobian) {
+  const Matrix points = random_points(1);
+  const auto all = rows_of(points)[0];
+  const auto jacobian_of = [&](const Model& model) {
+    Matrix jacobian(2, 3);
+    Stepper(model.table())
+        .next(model.parameters(), {all.first(2), all.subspan(2, 1), all.subspan(3, 1), all[4]},
+              {jacobian.data(), 6});
+    return jacobian;
+  };
+  EXPECT_TRUE(jacobian_of(Model(every_function(), {.solver = false}))
+                  .isApprox(jacobian_of(Model(every_function()))));
+}
+
 TEST(Models, OnlyStructureIsCompiled) {
   Problem problem = every_function();
   const Model first(problem);

@@ -64,7 +64,7 @@ def test_a_sweep_equals_the_local_one(car, executor):
 
 
 def test_a_workers_error_is_raised_as_it_is(car, executor):
-    with pytest.raises(etude.InputError, match="cannot learn 'efort'"):
+    with pytest.raises(etude.InputError, match="parameter 'efort'; did you mean 'effort'"):
         car.imitate(car.solve(), learn=["efort"], executor=executor)
 
 

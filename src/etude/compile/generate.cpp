@@ -77,7 +77,7 @@ class ModelGenerator {
         problem_.terminal_cost.size(), problem_.stops.size());
     fields += writer_.point_kernel(point, next_) + ", ";
     fields += writer_.point_kernel(point, readings_);
-    if (solver) fields += solver_fields();
+    fields += solver ? solver_fields() : estimator_fields();
     return writer_.finish("ModelTable", "{" + fields + "}", solver);
   }
 
@@ -185,6 +185,13 @@ class ModelGenerator {
         fmt::join(entry_texts(entries), ", "), fmt::join(starts, ", "), fmt::join(ones, ", "),
         fmt::join(entry_texts(hessian), ", ")));
     return "Riccati<Shape>::table()";
+  }
+
+  std::string estimator_fields() {
+    const SparseMatrix jacobian = symbols_.jacobian(next_, path_.z);
+    const std::string pattern = writer_.pattern(jacobian.entries);
+    return fmt::format(", {{{}, nullptr, {}}}", pattern,
+                       writer_.kernel({{path_.z}, {symbols_.context}}, {{jacobian.values}}));
   }
 
   std::string solver_fields() {

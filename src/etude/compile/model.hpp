@@ -13,7 +13,7 @@
 namespace etude {
 
 struct ModelOptions {
-  bool solver = true;          ///< false compiles only what simulation needs, which is quicker
+  bool solver = true;          ///< false compiles only what a Stepper needs, which is quicker
   bool sensitivities = false;  ///< also derivatives along the parameters
 };
 

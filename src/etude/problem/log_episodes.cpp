@@ -45,7 +45,7 @@ class EpisodeCutter {
     fill_signals();
 
     constexpr double slack = 1e-6;
-    const auto index = [&](auto found) { return found - whole_.time.begin(); };
+    const auto index = [&](const auto& found) { return found - whole_.time.begin(); };
     Eigen::Index begin = index(std::ranges::lower_bound(whole_.time, options_.window.low - slack));
     const auto end = index(std::ranges::upper_bound(whole_.time, options_.window.high + slack));
     std::ranges::sort(gaps_, {}, &Gap::before);

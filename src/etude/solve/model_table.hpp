@@ -126,7 +126,7 @@ struct ModelTable {
   PointKernel next;
   PointKernel readings;  ///< running terms, terminal terms, slacks, stops
 
-  // The rest is empty in a model that only simulates.
+  // Of the rest, a model that only simulates has the Jacobian of its dynamics alone.
   DynamicsTable dynamics;
   StageTable path;
   StageTable end;  ///< its rules are the path's on states alone, then the terminal ones

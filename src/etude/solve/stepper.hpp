@@ -25,7 +25,7 @@ class Stepper {
   std::span<const double> next(std::span<const double> parameters, const Point& point);
 
   /// The same, and their Jacobian: a row for each state, a column for each state and control.
-  /// A model that only simulates has none.
+
   std::span<const double> next(std::span<const double> parameters, const Point& point,
                                std::span<double> jacobian);
 
