@@ -115,7 +115,8 @@ void solve(struct Request* r, double* result) {
   const char* tolerances[] = {"tol_stat", "tol_comp"};
   for (int i = 0; i < 2; ++i)
     ocp_nlp_solver_opts_set(config, options, tolerances[i], &r->tolerance);
-  double feasibility = 1e-6;
+  double feasibility = 1e-6, shortest_step = 1e-17;
+  ocp_nlp_solver_opts_set(config, options, "globalization_alpha_min", &shortest_step);
   ocp_nlp_solver_opts_set(config, options, "tol_eq", &feasibility);
   ocp_nlp_solver_opts_set(config, options, "tol_ineq", &feasibility);
   ocp_nlp_in* in = ocp_nlp_in_create(config, dims);

@@ -35,7 +35,12 @@ LineSearch::Step LineSearch::correct(const Request& request, Merit trial, double
     const Reach reach = newton_.correct(alpha, tries > 0);
     alpha = longest_step(reach.primal_rate, request.fraction);
     trial = iterate_.try_step(alpha);
-    if (filter.accepts(request.present, trial, request.mu, longest, slope)) {
+    // Corrections can cancel the step, and the filter alone would let that go on for ever.
+    const double gain = request.present.objective(request.mu) - trial.objective(request.mu);
+    const bool progress =
+        trial.infeasibility < (1.0 - 0.01 * alpha) * request.present.infeasibility ||
+        (slope < 0.0 && gain > -1e-4 * longest * slope);
+    if (progress && filter.accepts(request.present, trial, request.mu, longest, slope)) {
       return {trial, alpha, longest_step(reach.dual_rate, request.fraction)};
     }
     if (!(trial.infeasibility < 0.9 * before)) break;
