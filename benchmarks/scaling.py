@@ -53,7 +53,7 @@ def horizons(folder: Path) -> None:
 
 
 def batches() -> None:
-    print("1000 starts      ms per solve: alone   in one call   on two threads")
+    print("1000 starts, ms each    solver's own   whole process   on two threads")
     for name in PLANAR:
         one, two = (
             quickest(PROBLEMS / f"{name}.toml", "--draw", 1000, "--threads", n) for n in (1, 2)
