@@ -64,6 +64,13 @@ def test_a_change_of_the_machine_is_noticed(etude):
     assert learned["parameters"] == pytest.approx({"steer_gain": 0.5, "accel_gain": 1.5}, abs=1e-4)
 
 
+def test_a_rough_machine_is_not_taken_for_a_changed_one(etude):
+    etude("prepare", CAR, "car.etude")
+    plant = "examples/plants/car_rough.toml"
+    etude("practice", "car.etude", "--plant", plant, "--episodes", 22, "--open-loop")
+    assert "change" not in etude.json("check", "car.etude")[0]["notes"]
+
+
 def test_removing_an_episode_unlearns_it(etude):
     etude("prepare", CAR, "car.etude", "--size", 0)
     practise(etude, "examples/plants/car_large.toml", 1)

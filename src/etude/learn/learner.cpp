@@ -98,17 +98,33 @@ void Learner::screen(int end) {
 // The machine has changed if the suspects agree with each other far better than with the past.
 bool Learner::try_change() {
   constexpr int most_suspects = 8;
-  std::vector<Trajectory> recent;
-  for (int i = std::min(memory_.suspects, most_suspects); i > 0; --i) {
-    const std::vector<Trajectory>& more = runs(memory_.seen - i);
-    recent.insert(recent.end(), more.begin(), more.end());
-  }
+  const int count = std::min(memory_.suspects, most_suspects);
+  const auto before = [&](int end) {
+    std::vector<Trajectory> all;
+    const int begin = std::max(memory_.first, end - count);
+    for (int episode = begin; episode < end; ++episode) {
+      all.insert(all.end(), runs(episode).begin(), runs(episode).end());
+    }
+    return all;
+  };
+  const auto fitted_to = [this](const std::vector<Trajectory>& data) {
+    Knowledge knowledge = fitter_.loosened(memory_.knowledge);
+    fitter_.refit(data, 1, knowledge);
+    return knowledge;
+  };
+  const std::vector<Trajectory> recent = before(memory_.seen);
   Fit old = memory_.knowledge.fit();
   const double unchanged =
       tune_noise(fitter_.predictor(memory_.knowledge), memory_.knowledge.scales, recent, 4, old);
-  Knowledge changed = fitter_.loosened(memory_.knowledge);
-  fitter_.refit(recent, 1, changed);
+  Knowledge changed = fitted_to(recent);
   if (!(changed.fit().held_out < unchanged - 0.5)) return false;
+
+  // A model that is still rough is surprised by new motions too, but then one fit serves both.
+  std::vector<Trajectory> both = before(memory_.seen - memory_.suspects);
+  const double apart = 0.5 * (changed.fit().held_out + fitted_to(both).fit().held_out);
+  both.insert(both.end(), recent.begin(), recent.end());
+  const double together = fitted_to(both).fit().held_out;
+  if (together < apart + 0.25) return false;
   memory_ = {.knowledge = std::move(changed),
              .seen = memory_.seen,
              .first = memory_.seen - memory_.suspects,
