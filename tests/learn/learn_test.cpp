@@ -71,14 +71,18 @@ TEST(Innovations, JacobianAgreesWithDifferences) {
   const Scales scales = measure_scales(cart(), {&log, 1});
   const Predictor predictor(full_structure(cart(), scales));
   const Fit fit = first_fit(predictor, scales);
-  const auto at = [&](const Vector& values) {
-    return innovations_of(predictor, predictor.at(values), fit.noise, log, true);
-  };
-  const Innovations centre = at(fit.values);
+  const Innovations centre =
+      innovations_of(predictor, predictor.at(fit.values), fit.noise, log, true);
   for (int c = 0; c < fit.values.size(); ++c) {
-    const Vector nudged = at(fit.values + 1e-7 * Vector::Unit(fit.values.size(), c)).errors;
-    const Vector slope = (centre.errors - nudged) / 1e-7;
-    EXPECT_LT((slope - centre.jacobian.row(c).transpose()).norm(), 1e-4 * (1 + slope.norm())) << c;
+    const Predictor::Setting nudged =
+        predictor.at(fit.values + 1e-7 * Vector::Unit(fit.values.size(), c));
+    const double spread = predictor.structure().coefficients[c].spread;
+    const Vector row = centre.jacobian.row(c).cast<double>() / spread;
+    for (const Innovations& other : {innovations_of(predictor, nudged, fit.noise, log, false),
+                                     innovations_near(centre, predictor, nudged, log)}) {
+      const Vector slope = (centre.errors - other.errors) / 1e-7;
+      EXPECT_LT((slope - row).norm(), 1e-4 * (1 + slope.norm())) << c;
+    }
   }
 }
 

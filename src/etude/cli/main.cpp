@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <csignal>
 #include <exception>
 #include <new>
@@ -15,6 +17,10 @@ int main(int count, char** arguments) {
   // As errors, a closed pipe and a file size limit still let a plant get its safe controls.
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+  // A fit takes and frees megabytes at every step. Handing them back costs a tenth of its time.
+  constexpr int kept_bytes = 32 << 20;
+  mallopt(M_MMAP_THRESHOLD, kept_bytes);  // NOLINT(concurrency-mt-unsafe): no thread runs yet
+  mallopt(M_TRIM_THRESHOLD, kept_bytes);  // NOLINT(concurrency-mt-unsafe)
   const etude::InterruptScope scope;
   try {
     return static_cast<int>(etude::cli::run_command_line(count, arguments));

@@ -4,7 +4,7 @@
 
 #include "etude/compile/generate.hpp"
 #include "etude/problem/transform.hpp"
-#include "etude/solve/blocks.hpp"
+
 
 namespace etude {
 
@@ -38,15 +38,22 @@ void Function::evaluate(std::span<const double> parameters, const Matrix& points
   const Blocks slopes(entries, room, memory);
   in.zero(room);
   const Lanes* const input = in.data();
-  const std::array outputs{out.data(), slopes.data()};
-  const Kernel kernel = jacobian == nullptr ? table_->values : table_->derivatives;
+  Lanes* const output = out.data();
   for (int first = 0; first < count; first += batch) {
     const int size = std::min(batch, count - first);
     in.load({points.row(first).data(), size, width}, size, 0, width);
-    kernel(parameters.data(), size, &input, outputs.data());
+    if (jacobian == nullptr) table_->values(parameters.data(), size, &input, &output);
+    if (jacobian != nullptr) differentiate(parameters, size, in, out, slopes);
     if (table_->outputs > 0) out.store(0, {values.row(first).data(), size, table_->outputs});
     if (entries > 0) slopes.store(0, {jacobian->row(first).data(), size, entries});
   }
+}
+
+void Function::differentiate(std::span<const double> parameters, int count, const Blocks& points,
+                             const Blocks& values, const Blocks& jacobian) const {
+  const Lanes* const input = points.data();
+  const std::array outputs{values.data(), jacobian.data()};
+  table_->derivatives(parameters.data(), count, &input, outputs.data());
 }
 
 }  // namespace etude

@@ -6,7 +6,7 @@
 
 #include "etude/base/matrix.hpp"
 #include "etude/compile/parameters.hpp"
-#include "etude/solve/model_table.hpp"
+#include "etude/solve/blocks.hpp"
 
 namespace etude {
 
@@ -25,6 +25,10 @@ class Function {
   /// get a row for each too, the latter with a column for each entry of pattern().
   void evaluate(std::span<const double> parameters, const Matrix& points, Matrix& values,
                 Matrix* jacobian = nullptr) const;
+
+  /// The same for `count` points that are in blocks already, which saves transposing them.
+  void differentiate(std::span<const double> parameters, int count, const Blocks& points,
+                     const Blocks& values, const Blocks& jacobian) const;
 
  private:
   const FunctionTable* table_;

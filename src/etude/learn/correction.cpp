@@ -6,9 +6,8 @@
 
 #include "etude/base/threads.hpp"
 #include "etude/learn/dense.hpp"
-#include "etude/learn/runs.hpp"
 #include "etude/learn/smooth.hpp"
-#include "etude/solve/stepper.hpp"
+#include "etude/plan/simulate.hpp"
 
 namespace etude {
 namespace {
@@ -52,29 +51,26 @@ double typical(const Matrix& rows) { return (rows.rowwise().norm().array() + 1e-
 Leftover leftover_of(const Model& model, const Trajectory& run, int episode) {
   const Trajectory smoothed = smooth(model, run);
   const Eigen::Index visible = run.states.cols();
-  Leftover result{episode, smoothed.states.leftCols(visible), Matrix(run.steps(), visible)};
-  Stepper stepper(model.table());
-  for (int k = 0; k < run.steps(); ++k) {
-    const Point point{rows_of(smoothed.states)[k], rows_of(run.controls)[k], signals_at(run, k),
-                      run.time[k]};
-    const auto next = vector_of(stepper.next(model.parameters(), point));
-    result.errors.row(k) = result.states.row(k + 1) - next.head(visible).transpose();
-  }
-  return result;
+  const Matrix errors = smoothed.states.bottomRows(run.steps()) - expected_states(model, smoothed);
+  return {episode, smoothed.states.leftCols(visible), errors.leftCols(visible)};
 }
 
 Correction::Correction(const Problem& problem, const Scales& scales, std::vector<Leftover> episodes)
-    : spread_(scales.spread), episodes_(std::move(episodes)) {
+    : spread_(scales.spread) {
   for (const std::string& state : problem.states) {
     angle_.push_back(std::ranges::count(problem.angles, state) > 0);
   }
-  std::erase_if(episodes_, [](const Leftover& e) { return !e.errors.allFinite(); });
+  std::erase_if(episodes, [](const Leftover& e) { return !e.errors.allFinite(); });
   std::vector<double> lengths;
-  for (const Leftover& e : episodes_) lengths.push_back(-static_cast<double>(e.errors.rows()));
+  lengths.reserve(episodes.size());
+  for (const Leftover& e : episodes) lengths.push_back(-static_cast<double>(e.errors.rows()));
   steps_ = std::min<Eigen::Index>(std::lround(-median_of(lengths)), problem.steps);
-  std::erase_if(episodes_, [&](const Leftover& e) { return e.errors.rows() < steps_; });
-  for (const Leftover& episode : episodes_) outlines_.push_back(outline(episode.states));
-  if (episodes_.size() > 1) choose_processes();
+  std::erase_if(episodes, [&](const Leftover& e) { return e.errors.rows() < steps_; });
+  for (const Leftover& episode : episodes) {
+    episodes_.push_back(episode.episode);
+    outlines_.push_back(outline(episode.states));
+  }
+  if (episodes.size() > 1) choose_processes(episodes);
 }
 
 Vector Correction::outline(const Matrix& states) const {
@@ -92,14 +88,15 @@ double Correction::distance(const Vector& a, const Vector& b) const {
   for (Eigen::Index place = 0; place < a.size();) {
     for (Eigen::Index i = 0; i < spread_.size(); ++i, ++place) {
       const double apart = a[place] - b[place];
-      squares += std::pow((angle_[i] ? 2 * std::sin(apart / 2) : apart) / spread_[i], 2);
+            const double part = (angle_[i] ? 2 * std::sin(apart / 2) : apart) / spread_[i];
+      squares += part * part;
     }
   }
   return std::sqrt(squares / static_cast<double>(a.size()));
 }
 
 // Left out, episode e's error is mispredicted by (K^-1 y)[e] / K^-1[e, e].
-void Correction::choose_processes() {
+void Correction::choose_processes(std::span<const Leftover> episodes) {
   const auto count = std::ssize(episodes_);
   const auto states = static_cast<int>(spread_.size());
   Matrix distances(count, count);
@@ -107,7 +104,7 @@ void Correction::choose_processes() {
     for (int b = 0; b <= a; ++b) distances(a, b) = distance(outlines_[a], outlines_[b]);
   }
   std::vector<Matrix> drifts;
-  for (int i = 0; i < states; ++i) drifts.push_back(drifts_of(episodes_, i, steps_));
+  for (int i = 0; i < states; ++i) drifts.push_back(drifts_of(episodes, i, steps_));
 
   const std::vector<Kernel> kernels = all_kernels();
   std::vector<Matrix> inverses(kernels.size());
@@ -117,7 +114,7 @@ void Correction::choose_processes() {
     for (int a = 0; a < count; ++a) {
       for (int b = 0; b <= a; ++b) {
         covariance(a, b) +=
-            similarity(kernels[k], distances(a, b), episodes_[a].episode - episodes_[b].episode);
+            similarity(kernels[k], distances(a, b), episodes_[a] - episodes_[b]);
       }
     }
     const Cholesky factor(covariance);
@@ -132,7 +129,10 @@ void Correction::choose_processes() {
     Eigen::Index best = 0;
     const double gain = typical(drifts[i]) - left.col(i).minCoeff(&best);
     const bool matters = std::exp(typical(drifts[i])) > 1e-7 * spread_[i];
-    if (matters && gain > margin) processes_.push_back({i, kernels[best], inverses[best]});
+    if (!matters || !(gain > margin)) continue;
+    Matrix errors(steps_, count);
+    for (int e = 0; e < count; ++e) errors.col(e) = episodes[e].errors.col(i).head(steps_);
+    processes_.push_back({i, kernels[best], inverses[best], std::move(errors)});
   }
 }
 
@@ -148,22 +148,15 @@ Matrix Correction::offsets(const Matrix& planned) const {
   const Vector query = outline(planned);
   Vector distances(count);
   for (int e = 0; e < count; ++e) distances[e] = distance(query, outlines_[e]);
-  Matrix weights = Matrix::Zero(spread_.size(), count);
+  Matrix result = Matrix::Zero(planned.rows() - 1, planned.cols());
   for (const Process& process : processes_) {
     Vector similar(count);
     for (int e = 0; e < count; ++e) {
-      const int age = episodes_.back().episode + 1 - episodes_[e].episode;
-      similar[e] = similarity(process.kernel, distances[e], age);
+      similar[e] = similarity(process.kernel, distances[e], episodes_.back() + 1 - episodes_[e]);
     }
-    weights.row(process.state) = times_vector(process.inverse, similar);
+    result.col(process.state).head(steps_) =
+        times_vector(process.errors, times_vector(process.inverse, similar));
   }
-  Matrix sum = Matrix::Zero(steps_, spread_.size());
-  for (int e = 0; e < count; ++e) {
-    const Eigen::RowVectorXd weight = weights.col(e);
-    sum.array() += episodes_[e].errors.topRows(steps_).array().rowwise() * weight.array();
-  }
-  Matrix result = Matrix::Zero(planned.rows() - 1, planned.cols());
-  result.topLeftCorner(steps_, spread_.size()) = sum;
   return result;
 }
 

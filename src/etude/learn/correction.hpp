@@ -45,16 +45,17 @@ class Correction {
     int state;
     Kernel kernel;
     Matrix inverse;
+    Matrix errors;  ///< of its state: a row for each step, and a column for each episode
   };
 
   [[nodiscard]] Vector outline(const Matrix& states) const;
   [[nodiscard]] double distance(const Vector& a, const Vector& b) const;
-  void choose_processes();
+  void choose_processes(std::span<const Leftover> episodes);
 
   Vector spread_;
   std::vector<bool> angle_;
   Eigen::Index steps_ = 0;
-  std::vector<Leftover> episodes_;
+  std::vector<int> episodes_;
   std::vector<Vector> outlines_;
   std::vector<Process> processes_;
 };

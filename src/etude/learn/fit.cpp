@@ -41,17 +41,20 @@ class Refinement {
         fit_(fit),
         survey_(predictor, fit.values, fit.noise, runs) {}
 
-  void tune_noise() {
+  void tune_noise(bool jacobians = false) {
     fit_.noise = survey_.likelier(fit_.noise, floor_of(predictor_, scales_, fit_.noise));
     const Noise floor = floor_of(predictor_, scales_, fit_.noise);
     fit_.noise.process = fit_.noise.process.cwiseMax(floor.process);
     fit_.noise.measurement = fit_.noise.measurement.cwiseMax(floor.measurement);
-    survey_ = Survey(predictor_, fit_.values, fit_.noise, runs_);
+    survey_ = Survey(predictor_, fit_.values, fit_.noise, runs_, jacobians);
     weights_ = survey_.weights();
   }
 
+  /// Tunes the noise once more, and linearises under it.
   void linearise() {
-    linear_ = Linearisation(predictor_, fit_.values, fit_.noise, runs_, weights_);
+    linear_ = {};
+    tune_noise(true);
+    linear_ = Linearisation(survey_, weights_);
   }
   [[nodiscard]] std::span<const Normal> folds() const { return linear_.folds(); }
 
@@ -132,7 +135,7 @@ class Refinement {
       values[c] = std::clamp(start[c] + step[c] * coefficient.spread, coefficient.range.low,
                              coefficient.range.high);
     }
-    Survey survey(predictor_, values, fit_.noise, runs_);
+    Survey survey(survey_, predictor_, values, runs_);
     const double value = objective(survey, values);
     return {step, values, std::move(survey), value};
   }
@@ -199,7 +202,6 @@ void refine(const Predictor& predictor, const Scales& scales, std::span<const Tr
   bool settled = false;
   for (int step = 0; step < steps; ++step) {
     const bool last = settled || step == steps - 1;
-    refinement.tune_noise();
     refinement.linearise();
     if (step < climb) {
       fit.level = step < 2 ? Level::declared : Level::mechanisms;

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "etude/learn/chunks.hpp"
 #include "etude/learn/dense.hpp"
+#include "etude/learn/stretch.hpp"
 
 // Over a stretch of m steps, with d the error of the state at its start, w a steady push on the
 // visible states and v what the mean of the samples adds:
@@ -11,7 +13,10 @@
 //     [d'; error] = [A; C] d + [E; D] w + [0; v],   var w = q / m,   var v = r / samples + q m / 12
 //
 // The last term is the part of a random walk that a steady push does not describe. The gain K of
-// the Kalman predictor makes d' - K error as small as it can be.
+// the Kalman predictor makes d' - K error as small as it can be, and W' W is the inverse of the
+// error's covariance. A stretch's entry in Gains is transposed and padded, as Stretch has its own:
+//
+//     [(A - K C)', C' W']  above  [(E - K D)', D' W']  above  [-K', W']
 
 namespace etude {
 namespace {
@@ -19,181 +24,257 @@ namespace {
 /// Squared errors beyond this many times their expectation count less and less.
 constexpr double wild = 25.0;
 
-/// What the backward pass needs of a stretch. Matrices are transposed, as Stretch has them.
-struct Record {
-  Matrix through;   ///< [(A - K C)', C' W'] above [(E - K D)', D' W'] above [-K', W']
-  Vector whitened;  ///< W error, where W' W is the inverse of the error's covariance
-  Vector samples;
-  double steps;
-  double weight;
-};
-
-class Filter {
+/// The covariance of the estimate's error, from one stretch to the next.
+class Doubt {
  public:
-  Filter(const Predictor& predictor, const Predictor::Setting& setting, const Noise& noise,
-         const Trajectory& run)
-      : n_(predictor.states()),
-        m_(predictor.visible()),
-        setting_(&setting),
-        noise_(&noise),
-        run_(&run),
-        stretch_(predictor, setting) {
-    restart(0);
-  }
+  Doubt(const Predictor& predictor, const Noise& noise)
+      : n_(predictor.states()), m_(predictor.visible()), noise_(&noise) {}
 
   /// Forgets all but this sample.
-  void restart(int sample) {
-    state_ = setting_->start;
+  void restart(const Trajectory& run, int sample) {
     covariance_ = noise_->start.asDiagonal();
-    if (run_->time[sample] == 0.0) covariance_.bottomRows(n_ - m_).setZero();
+    if (run.time[sample] == 0.0) covariance_.bottomRows(n_ - m_).setZero();
     for (int i = 0; i < m_; ++i) {
-      if (std::isnan(run_->states(sample, i))) continue;
-      state_[i] = run_->states(sample, i);
-      covariance_(i, i) = noise_->measurement[i];
+      if (!std::isnan(run.states(sample, i))) covariance_(i, i) = noise_->measurement[i];
     }
   }
 
-  /// Takes a stretch in. It is false if the model gave no numbers there.
-  bool advance(int first, int steps, Record& record, double& volume) {
-    stretch_.simulate(*run_, first, steps, state_);
+  /// Takes a differentiated stretch in, and gives its gains.
+  Matrix advance(const Stretch& stretch, int steps, double& volume) {
     // The outputs by the three independent causes d, w and v, and those causes' variances.
-    causes_.setZero(n_ + 2 * m_, n_ + m_);
-    causes_.topRows(n_) = stretch_.by_start.leftCols(n_ + m_);
-    causes_.middleRows(n_, m_) = stretch_.by_push.leftCols(n_ + m_);
-    causes_.bottomRightCorner(m_, m_).setIdentity();
+    causes_.setZero(n_ + 2 * m_, stretch.by_start.cols());
+    causes_.topRows(n_) = stretch.by_start;
+    causes_.middleRows(n_, m_) = stretch.by_push;
+    causes_.block(n_ + m_, n_, m_, m_).setIdentity();
     variances_.resize(2 * m_);
     for (int i = 0; i < m_; ++i) {
-      const double samples = stretch_.samples[i];
+      const double samples = stretch.samples[i];
       variances_[i] = noise_->process[i] / steps;
       variances_[m_ + i] =
           samples > 0 ? noise_->measurement[i] / samples + noise_->process[i] * steps / 12 : 1.0;
     }
-    const Matrix joint = covariance_of(causes_);
-    const Cholesky factor(joint.bottomRightCorner(m_, m_));
-    if (!factor.ok() || !joint.allFinite() || !stretch_.error.allFinite()) return false;
+    find_covariance(causes_, n_, m_);
+    const Cholesky factor(product_.middleCols(n_, m_));
+    if (!factor.ok() || !causes_.allFinite() || !stretch.error.allFinite()) return {};
     const Matrix whitener = factor.inverse_root();
-    const Matrix gain = transposed_times(whitener, times(whitener, joint.bottomLeftCorner(m_, n_)));
-    mix_.setZero(n_ + m_, n_ + m_);
+    mix_.setZero(n_ + m_, causes_.cols());
     mix_.topLeftCorner(n_, n_).setIdentity();
-    mix_.bottomLeftCorner(m_, n_) = -gain;
-    mix_.bottomRightCorner(m_, m_) = whitener.transpose();
-    record = {times(causes_, mix_), whitener.lazyProduct(stretch_.error), stretch_.samples,
-              static_cast<double>(steps), 1.0};
-    covariance_ = covariance_of(record.through.leftCols(n_));
-    state_ = stretch_.end + gain.transpose().lazyProduct(stretch_.error);
+    mix_.block(n_, 0, m_, n_) = -whitener.transpose().lazyProduct(times(whitener, product_.leftCols(n_)));
+    mix_.block(n_, n_, m_, m_) = whitener.transpose();
+    Matrix gains;
+    multiply_padded(causes_.leftCols(n_ + m_), mix_, gains);
+    if (!gains.allFinite()) return {};
+    find_covariance(gains, 0, n_);
+    covariance_ = product_.leftCols(n_);
     volume += factor.log_determinant();
-    return true;
-  }
-
-  /// Moves the estimate's derivative by the coefficients on, and gives the whitened prediction's.
-  Matrix differentiate(Matrix& by_coefficient) {
-    Matrix outputs = times(by_coefficient, stretch_.by_start);
-    stretch_.add_by_coefficient(outputs);
-    const Matrix mixed = times(outputs.leftCols(n_ + m_), mix_);
-    by_coefficient = mixed.leftCols(n_);
-    return mixed.rightCols(m_);
+    return gains;
   }
 
  private:
-  [[nodiscard]] Matrix covariance_of(const MatrixView& by_causes) const {
-    Matrix weighted(by_causes.rows(), by_causes.cols());
-    weighted.topRows(n_) = times(covariance_, by_causes.topRows(n_));
-    weighted.bottomRows(2 * m_) = variances_.asDiagonal() * by_causes.bottomRows(2 * m_);
-    return transposed_times(by_causes, weighted);
+  /// Sets `product_` to the covariance of some outputs with all of them.
+  void find_covariance(const Matrix& by_causes, Eigen::Index first, Eigen::Index count) {
+    multiply_padded(covariance_, by_causes.topRows(n_), product_);
+    weighted_.resize(by_causes.rows(), by_causes.cols());
+    weighted_.topRows(n_) = product_;
+    weighted_.bottomRows(2 * m_) = variances_.asDiagonal() * by_causes.bottomRows(2 * m_);
+    multiply_padded(by_causes.middleCols(first, count).transpose(), weighted_, product_);
   }
 
   Eigen::Index n_;
   Eigen::Index m_;
-  const Predictor::Setting* setting_;
   const Noise* noise_;
-  const Trajectory* run_;
-  Stretch stretch_;
-  Vector state_;
   Matrix covariance_;
   Matrix causes_;
   Matrix mix_;
+  Matrix weighted_;
+  Matrix product_;
   Vector variances_;
 };
 
-// The disturbance smoother of Koopman (1993): `score` is the gradient of the log-likelihood by each
-// cause, and `spread` is that gradient's covariance.
-void add_scores(const std::vector<Record>& records, const Trajectory& run, Innovations& result) {
-  const Eigen::Index m = result.seen.process.size();
-  const Eigen::Index n = result.seen.start.size();
-  Vector later = Vector::Zero(n + m);
-  Matrix later_spread = Matrix::Identity(n + m, n + m);
-  later_spread.topLeftCorner(n, n).setZero();
-  for (auto place = records.size(); place-- > 0;) {
-    const Record& record = records[place];
-    later.tail(m) = record.whitened * std::sqrt(record.weight);
-    const Vector score = record.through.lazyProduct(later);
-    const Matrix spread = times_transposed(times(record.through, later_spread), record.through);
-    for (Eigen::Index i = 0; i < m; ++i) {
-      const auto add = [&](Vector Noise::*part, Eigen::Index cause, double share) {
-        (result.seen.*part)[i] += share * score[cause] * score[cause];
-        (result.expected.*part)[i] += share * spread(cause, cause);
-      };
-      add(&Noise::process, n + i, 1 / record.steps);
-      if (record.samples[i] == 0.0) continue;
-      add(&Noise::process, n + m + i, record.steps / 12);
-      add(&Noise::measurement, n + m + i, 1 / record.samples[i]);
+/// The estimate along a run, and the errors that it leaves.
+class Pass {
+ public:
+  Pass(const Predictor& predictor, const Predictor::Setting& setting, const Trajectory& run)
+      : stretch(predictor, setting, run),
+        n_(predictor.states()),
+        m_(predictor.visible()),
+        length_(predictor.stretch()),
+        setting_(&setting),
+        run_(&run),
+        samples_(stretches(), m_) {
+    result.errors.setZero(samples_.size());
+    restart(0);
+  }
+
+  [[nodiscard]] int stretches() const { return (run_->steps() + length_ - 1) / length_; }
+  [[nodiscard]] int first(int index) const { return std::min(index * length_, run_->steps()); }
+  [[nodiscard]] int steps(int index) const { return first(index + 1) - first(index); }
+
+  void simulate(int index) { stretch.simulate(first(index), steps(index), state_); }
+
+  /// Takes the stretch that was simulated in. Returns what its error was scaled by, or 0 if the
+  /// model gave no numbers there: the estimate then begins anew.
+  double absorb(int index, const Matrix& gains) {
+    samples_.row(index) = stretch.samples;
+    if (gains.size() == 0 || !stretch.error.allFinite() || !stretch.end.allFinite()) {
+      restart(first(index + 1));
+      result.count += static_cast<double>(m_);
+      result.loss += 100 * wild * static_cast<double>(m_);
+      return 0.0;
     }
-    later.head(n) = score.head(n);
-    later_spread.topLeftCorner(n, n) = spread.topLeftCorner(n, n);
+    multiply_padded(stretch.error.transpose(), gains.bottomRows(m_), mixed_);
+    state_ = stretch.end - mixed_.row(0).head(n_).transpose();
+    const auto whitened = mixed_.row(0).segment(n_, m_);
+    const auto count = static_cast<double>((stretch.samples.array() > 0).count());
+    const double limit = wild * std::max(count, 1.0);
+    const double excess = std::min(whitened.squaredNorm() / limit, 1e40);
+    const double scale = 1 / std::sqrt(1 + excess);
+    result.count += count;
+    result.loss += limit * std::log1p(excess);
+    result.errors.segment(index * m_, m_) = scale * whitened;
+    return scale;
   }
-  for (Eigen::Index i = 0; i < n; ++i) {
-    if (i < m ? !std::isnan(run.states(0, i)) : run.time[0] == 0.0) continue;
-    result.seen.start[i] = later[i] * later[i];
-    result.expected.start[i] = later_spread(i, i);
+
+  // The disturbance smoother of Koopman (1993). The gradient of the log-likelihood by each cause,
+  // and that gradient's covariance, each follow from those of the next stretch's start.
+  [[nodiscard]] Noise seen_scores() const {
+    Vector later = Vector::Zero(n_ + m_);
+    const auto step_back = [&](int index, const Matrix& gains) -> Vector {
+      later.tail(m_) = result.errors.segment(index * m_, m_);
+      const Vector score = gains.leftCols(n_ + m_).lazyProduct(later);
+      later.head(n_) = score.head(n_);
+      return score.cwiseAbs2();
+    };
+    return sum_scores(step_back);
   }
-}
+
+  [[nodiscard]] Noise expected_scores() const {
+    Matrix later = Matrix::Zero(n_ + m_, padded(n_ + m_));
+    later.block(n_, n_, m_, m_).setIdentity();
+    Matrix half;
+    const auto step_back = [&](int, const Matrix& gains) -> Vector {
+      multiply_padded(gains.leftCols(n_ + m_), later, half);
+      later.topLeftCorner(n_, n_) = half.topRows(n_).lazyProduct(gains.topRows(n_).transpose());
+      return half.cwiseProduct(gains).rowwise().sum();
+    };
+    return sum_scores(step_back);
+  }
+
+  Stretch stretch;
+  Innovations result;
+
+ private:
+  void restart(int sample) {
+    state_ = setting_->start;
+    for (int i = 0; i < m_; ++i) {
+      if (!std::isnan(run_->states(sample, i))) state_[i] = run_->states(sample, i);
+    }
+  }
+
+  /// Shares the causes' squared scores out among the variances that they are made of.
+  [[nodiscard]] Noise sum_scores(const auto& step_back) const {
+    Noise sum{Vector::Zero(m_), Vector::Zero(m_), Vector::Zero(n_)};
+    for (int index = stretches() - 1; index >= 0; --index) {
+      const Matrix& gains = (*result.gains)[index];
+      if (gains.size() == 0) continue;
+      const Vector squares = step_back(index, gains);
+      for (Eigen::Index i = 0; i < m_; ++i) {
+        sum.process[i] += squares[n_ + i] / steps(index);
+        if (samples_(index, i) == 0.0) continue;
+        sum.process[i] += squares[n_ + m_ + i] * steps(index) / 12;
+        sum.measurement[i] += squares[n_ + m_ + i] / samples_(index, i);
+      }
+      sum.start = squares.head(n_);
+    }
+    for (Eigen::Index i = 0; i < n_; ++i) {
+      if (i < m_ ? !std::isnan(run_->states(0, i)) : run_->time[0] == 0.0) sum.start[i] = 0.0;
+    }
+    return sum;
+  }
+
+  Eigen::Index n_;
+  Eigen::Index m_;
+  int length_;
+  const Predictor::Setting* setting_;
+  const Trajectory* run_;
+  Matrix samples_;  ///< of each stretch
+  Vector state_;
+  Matrix mixed_;
+};
+
+/// The estimate's derivative by the coefficients, from one stretch to the next.
+class Influence {
+ public:
+  explicit Influence(const Predictor& predictor)
+      : n_(predictor.states()),
+        m_(predictor.visible()),
+        coefficients_(predictor.structure().coefficients),
+        estimate_(predictor.start_by_coefficient()) {}
+
+  /// Writes the whitened prediction's derivative into the stretch's columns of the Jacobian.
+  void advance(Stretch& stretch, const Matrix& gains, double scale, int index, Jacobian& jacobian) {
+    if (scale == 0.0) return restart();
+    multiply_padded(estimate_.leftCols(n_), stretch.by_start, outputs_);
+    stretch.add_by_coefficient(outputs_);
+    multiply_padded(outputs_.middleCols(n_, m_), gains.bottomRows(m_), estimate_);
+    if (!std::isfinite(static_cast<float>(estimate_.sum() + outputs_.sum()))) return restart();
+    for (Eigen::Index c = 0; c < jacobian.rows(); ++c) {
+      const double unit = scale * coefficients_[c].spread;
+      for (Eigen::Index i = 0; i < m_; ++i) {
+        jacobian(c, index * m_ + i) = static_cast<float>(unit * estimate_(c, n_ + i));
+      }
+    }
+    estimate_ += outputs_;
+  }
+
+ private:
+  void restart() { estimate_.setZero(); }
+
+  Eigen::Index n_;
+  Eigen::Index m_;
+  std::span<const Coefficient> coefficients_;
+  Matrix estimate_;  ///< only the states' columns count
+  Matrix outputs_;
+};
 
 }  // namespace
 
 Innovations innovations_of(const Predictor& predictor, const Predictor::Setting& setting,
                            const Noise& noise, const Trajectory& run, bool jacobian) {
-  const Eigen::Index visible = predictor.visible();
-  const int length = predictor.stretch();
-  const Noise zero{Vector::Zero(visible), Vector::Zero(visible), Vector::Zero(predictor.states())};
-  Innovations result{.errors = Vector::Zero((run.steps() + length - 1) / length * visible),
-                     .seen = zero,
-                     .expected = zero};
-  Matrix by_coefficient;
-  if (jacobian) {
-    by_coefficient = predictor.start_by_coefficient();
-    result.jacobian.setZero(by_coefficient.rows(), result.errors.size());
+  Pass pass(predictor, setting, run);
+  Innovations& result = pass.result;
+  Doubt doubt(predictor, noise);
+  doubt.restart(run, 0);
+  Influence influence(predictor);
+  if (jacobian) result.jacobian.setZero(predictor.start_by_coefficient().rows(), result.errors.size());
+  Gains gains;
+  for (int index = 0; index < pass.stretches(); ++index) {
+    pass.simulate(index);
+    pass.stretch.differentiate();
+    gains.push_back(doubt.advance(pass.stretch, pass.steps(index), result.volume));
+    const double scale = pass.absorb(index, gains.back());
+    if (scale == 0.0) doubt.restart(run, pass.first(index + 1));
+    if (jacobian) influence.advance(pass.stretch, gains.back(), scale, index, result.jacobian);
   }
-  Filter filter(predictor, setting, noise, run);
-  std::vector<Record> records;
-  for (int first = 0; first < run.steps(); first += length) {
-    const int steps = std::min(length, run.steps() - first);
-    const Eigen::Index place = first / length * visible;
-    Record record;
-    if (!filter.advance(first, steps, record, result.volume)) {
-      filter.restart(first + steps);
-      by_coefficient.setZero();
-      result.count += static_cast<double>(visible);
-      result.loss += 100 * wild * static_cast<double>(visible);
-      continue;
-    }
-    const auto count = static_cast<double>((record.samples.array() > 0).count());
-    const double limit = wild * std::max(count, 1.0);
-    const double excess = std::min(record.whitened.squaredNorm() / limit, 1e40);
-    record.weight = 1 / (1 + excess);
-    result.count += count;
-    result.loss += limit * std::log1p(excess);
-    result.errors.segment(place, visible) = std::sqrt(record.weight) * record.whitened;
-    if (!jacobian) {
-      records.push_back(std::move(record));
-    } else if (const Matrix rows = filter.differentiate(by_coefficient);
-               std::isfinite(rows.sum())) {
-      result.jacobian.middleCols(place, visible) = std::sqrt(record.weight) * rows;
-    } else {
-      by_coefficient.setZero();
-    }
+  result.gains = std::make_shared<const Gains>(std::move(gains));
+  result.seen = pass.seen_scores();
+  result.expected = pass.expected_scores();
+  return std::move(result);
+}
+
+Innovations innovations_near(const Innovations& near, const Predictor& predictor,
+                             const Predictor::Setting& setting, const Trajectory& run) {
+  Pass pass(predictor, setting, run);
+  for (int index = 0; index < pass.stretches(); ++index) {
+    pass.simulate(index);
+    pass.absorb(index, (*near.gains)[index]);
   }
-  add_scores(records, run, result);
-  return result;
+  Innovations& result = pass.result;
+  result.gains = near.gains;
+  result.volume = near.volume;
+  result.seen = pass.seen_scores();
+  result.expected = near.expected;
+  return std::move(result);
 }
 
 }  // namespace etude

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <memory>
+#include <vector>
+
 #include "etude/learn/predictor.hpp"
+#include "etude/trajectory/trajectory.hpp"
 
 namespace etude {
 
@@ -12,12 +16,21 @@ struct Noise {
                  ///< episode as `[starts]` says
 };
 
+/// How the Kalman predictor took in each stretch of a run: see innovations.cpp. A matrix is empty
+/// where the model gave no numbers.
+using Gains = std::vector<Matrix>;
+
+/// In single precision, since one is kept for every run of a fit.
+using Jacobian = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
 /// A model's errors of prediction on a run, each in units of what the noise leads one to expect.
 /// The model runs a stretch at a time, from the best estimate that the earlier samples allow. With
 /// exact sensors that is the log itself, and with an exact model it is one long simulation.
 struct Innovations {
   Vector errors;    ///< one for each stretch and visible state; a wild one is scaled down
-  Matrix jacobian;  ///< if asked for: of the predictions, a row for each coefficient
+  /// If asked for: of the predictions, a row for each coefficient in units of its spread.
+  Jacobian jacobian;
+  std::shared_ptr<const Gains> gains;
 
   double count = 0.0;   ///< of the errors that were measured
   double loss = 0.0;    ///< their sum of squares, growing only slowly with a wild one
@@ -32,8 +45,13 @@ struct Innovations {
   [[nodiscard]] double misfit() const { return count > 0.0 ? loss / count : 0.0; }
 };
 
-/// `run` is at the model's `dt`. With `jacobian`, the noise's scores are left out.
+/// `run` is at the model's `dt`.
 Innovations innovations_of(const Predictor& predictor, const Predictor::Setting& setting,
                            const Noise& noise, const Trajectory& run, bool jacobian);
+
+/// The same at another setting, with the gains that `near` had. That needs no derivatives, and is
+/// the function that the Jacobian is of.
+Innovations innovations_near(const Innovations& near, const Predictor& predictor,
+                             const Predictor::Setting& setting, const Trajectory& run);
 
 }  // namespace etude

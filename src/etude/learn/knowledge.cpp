@@ -97,9 +97,10 @@ const Predictor& Fitter::full(const Scales& basis) {
   return *full_;
 }
 
-void Fitter::warm_up() {
+const Predictor* Fitter::warm_up() {
   plain();
   if (!full_ && small_enough(problem_)) full(measure_scales(problem_, {}));
+  return full_ ? &*full_ : nullptr;
 }
 
 const Predictor& Fitter::predictor(const Knowledge& knowledge) {
@@ -107,6 +108,9 @@ const Predictor& Fitter::predictor(const Knowledge& knowledge) {
 }
 
 void Fitter::refit_plain(std::span<const Trajectory> runs, int steps, Knowledge& knowledge) {
+  // While the full model is far ahead, the plain one only gives plans their first guess.
+  const bool behind = knowledge.full_in_use && knowledge.plain.errors > 0.0 &&
+                      knowledge.plain.held_out > knowledge.full.held_out + 1.0;
   const bool fresh = !begun(knowledge.plain) || knowledge.plain.errors == 0.0;
   const auto recent = runs.last(std::min(runs.size(), 2 * few_runs));
   const bool unmeasured = runs.back().states.array().isNaN().colwise().all().any();
@@ -114,7 +118,8 @@ void Fitter::refit_plain(std::span<const Trajectory> runs, int steps, Knowledge&
   if (!begun(knowledge.plain)) knowledge.plain = first_fit(plain(), knowledge.scales);
   if (fresh || runs.size() <= few_runs)
     scan_delays(plain(), knowledge.scales, recent, knowledge.plain);
-  refine(plain(), knowledge.scales, runs, fresh ? std::max(steps, fresh_steps) : steps, fresh,
+  if (fresh) steps = std::max(steps, fresh_steps);
+  refine(plain(), knowledge.scales, behind ? recent : runs, behind ? 1 : steps, fresh,
          knowledge.plain);
   if (!unmeasured) return;
 
@@ -143,14 +148,7 @@ void Fitter::refit_full(std::span<const Trajectory> runs, int steps, Knowledge& 
 void Fitter::refit(std::span<const Trajectory> runs, int steps, Knowledge& knowledge) {
   if (runs.empty()) return;
   find_control_range(runs, knowledge);
-  // While the full model is far ahead, the plain one only gives plans their first guess.
-  const bool behind = knowledge.full_in_use && knowledge.plain.errors > 0.0 &&
-                      knowledge.plain.held_out > knowledge.full.held_out + 1.0;
-  if (behind) {
-    refit_plain(runs.last(std::min(runs.size(), 2 * few_runs)), 1, knowledge);
-  } else {
-    refit_plain(runs, steps, knowledge);
-  }
+  refit_plain(runs, steps, knowledge);
   if (knowledge.exact() || !small_enough(problem_) || one_move(runs, knowledge.scales)) {
     knowledge.full_in_use = false;
     return;

@@ -36,8 +36,8 @@ class Fitter {
 
   [[nodiscard]] const Problem& problem() const { return problem_; }
 
-  /// Compiles all that any later fit can need.
-  void warm_up();
+  /// Compiles all that any later fit can need. Returns the full structure's predictor, if any.
+  const Predictor* warm_up();
 
   /// The predictor of the fit that is in use.
   const Predictor& predictor(const Knowledge& knowledge);

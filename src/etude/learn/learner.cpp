@@ -23,6 +23,11 @@ int samples_in(std::span<const Trajectory> runs) {
   return samples;
 }
 
+/// How many Gauss-Newton steps a refit to this many samples may take.
+int affordable_steps(int samples, int arrived) {
+  return std::clamp(sample_steps * std::min(arrived, 8) / (samples + 5'000), 1, 30);
+}
+
 /// The upper quartile of the latest surprises before the suspects, and at least what noise gives.
 double usual_misfit(const Memory& memory) {
   std::vector<double> earlier = memory.surprises;
@@ -150,8 +155,10 @@ std::vector<int> Learner::working_set(int end) {
 void Learner::refit(int arrived) {
   const int end = memory_.seen - (memory_.suspects < change_episodes ? memory_.suspects : 0);
   if (end <= memory_.fitted) return;
+  // Where a single step is all that an episode affords, refits come twice as often.
+  const int parts = affordable_steps(memory_.samples, arrived) > 1 ? 10 : 20;
   const bool grown =
-      10 * (end - memory_.fitted) >= std::min(end - memory_.first, 2 * most_episodes);
+      parts * (end - memory_.fitted) >= std::min(end - memory_.first, 2 * most_episodes);
   if (!grown && 10 * samples_in(runs(end - 1)) < memory_.samples) return;
 
   const std::vector<int> episodes = working_set(end);
@@ -168,8 +175,7 @@ void Learner::refit(int arrived) {
 
   memory_.samples = samples_in(data);
   memory_.fitted = end;
-  const int effort = sample_steps * std::min(arrived, 8) / (memory_.samples + 5'000);
-  fitter_.refit(data, std::clamp(effort, 2, 30), memory_.knowledge);
+  fitter_.refit(data, affordable_steps(memory_.samples, arrived), memory_.knowledge);
 
   const std::vector<double>& misfits = memory_.knowledge.fit().misfits;
   if (misfits.size() != kept.size()) return;

@@ -34,7 +34,7 @@ class Learner {
   /// Takes in the episodes up to this many. If it throws, nothing has changed.
   void catch_up(int episodes);
 
-  void warm_up() { fitter_.warm_up(); }
+  const Predictor* warm_up() { return fitter_.warm_up(); }
 
   [[nodiscard]] const Memory& memory() const { return memory_; }
 

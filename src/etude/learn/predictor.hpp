@@ -1,14 +1,11 @@
 #pragma once
 
-#include <optional>
+#include <span>
 #include <vector>
 
 #include "etude/compile/function.hpp"
 #include "etude/compile/model.hpp"
 #include "etude/learn/structure.hpp"
-#include "etude/solve/blocks.hpp"
-#include "etude/solve/stepper.hpp"
-#include "etude/trajectory/trajectory.hpp"
 
 namespace etude {
 
@@ -35,59 +32,21 @@ class Predictor {
   /// The derivative of the start by each coefficient: a row for each.
   [[nodiscard]] const Matrix& start_by_coefficient() const { return start_by_coefficient_; }
 
- private:
-  friend class Stretch;
-
   /// The next states' Jacobian by some of the coefficients.
   struct Part {
     Function function;
     std::vector<Entry> entries;  ///< by state and coefficient
     bool residual;
   };
+  [[nodiscard]] std::span<const Part> parts() const { return parts_; }
 
+ private:
   Structure structure_;
   Model model_;
   std::vector<int> places_;  ///< of the coefficients in the model's parameters
   std::vector<Part> parts_;
   Vector start_;
   Matrix start_by_coefficient_;
-};
-
-/// Simulates a few steps of a run, for one thread. Its outputs are the states at the end, then the
-/// mean of each visible state over the samples that measure it. Their derivatives have a column for
-/// each output, and then columns of zeros up to a whole number of vector registers.
-class Stretch {
- public:
-  Stretch(const Predictor& predictor, const Predictor::Setting& setting);
-
-  /// From `start` at sample `first` of the run.
-  void simulate(const Trajectory& run, int first, int steps, const Vector& start);
-
-  /// Adds the last simulation's derivative by each coefficient, a row for each.
-  void add_by_coefficient(Matrix& derivative);
-
-  Vector end;
-  Vector error;     ///< the mean of measured minus simulated, for each visible state
-  Vector samples;   ///< how many that mean is over
-  Matrix by_start;  ///< a row for each state
-  Matrix by_push;   ///< by a number added to a visible state at every step: a row for each
-
- private:
-  void sweep_back(const Trajectory& run, int first);
-
-  const Predictor* predictor_;
-  const Predictor::Setting* setting_;
-  Stepper stepper_;
-  int steps_ = 0;
-  Matrix points_;
-  Blocks variables_;  ///< the points again, as the model's vectorised Jacobian takes them
-  Blocks context_;
-  Blocks slopes_;
-  std::vector<Matrix> by_state_;  ///< by the states after each step
-  Matrix chosen_points_;
-  Matrix values_;
-  Matrix entries_;
-  Matrix summed_;
 };
 
 }  // namespace etude

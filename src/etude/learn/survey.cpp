@@ -10,23 +10,23 @@ namespace {
 constexpr std::size_t fold_count = 4;
 constexpr double poor = 5.0;  ///< times the median misfit
 
-Innovations linearised(const Predictor& predictor, const Predictor::Setting& setting,
-                       const Noise& noise, const Trajectory& run) {
-  Innovations result = innovations_of(predictor, setting, noise, run, true);
-  for (int c = 0; c < result.jacobian.rows(); ++c) {
-    result.jacobian.row(c) *= predictor.structure().coefficients[c].spread;
-  }
-  return result;
-}
-
 }  // namespace
 
 Survey::Survey(const Predictor& predictor, const Vector& values, const Noise& noise,
+               std::span<const Trajectory> runs, bool jacobians)
+    : runs_(runs.size()) {
+  const Predictor::Setting setting = predictor.at(values);
+  parallel_for(runs.size(), [&](std::size_t run) {
+    runs_[run] = innovations_of(predictor, setting, noise, runs[run], jacobians);
+  });
+}
+
+Survey::Survey(const Survey& near, const Predictor& predictor, const Vector& values,
                std::span<const Trajectory> runs)
     : runs_(runs.size()) {
   const Predictor::Setting setting = predictor.at(values);
   parallel_for(runs.size(), [&](std::size_t run) {
-    runs_[run] = innovations_of(predictor, setting, noise, runs[run], false);
+    runs_[run] = innovations_near(near.runs_[run], predictor, setting, runs[run]);
   });
 }
 
@@ -68,41 +68,34 @@ Noise Survey::likelier(const Noise& noise, const Noise& floor) const {
   return result;
 }
 
-Linearisation::Linearisation(const Predictor& predictor, const Vector& values, const Noise& noise,
-                             std::span<const Trajectory> runs, std::span<const double> weights)
-    : folds_(runs.size() == 1 ? fold_count : std::min(fold_count, runs.size()),
-             Normal(values.size())),
-      jacobians_(runs.size()) {
-  const Predictor::Setting setting = predictor.at(values);
-  const auto linearise = [&](std::size_t run) {
-    Innovations result = linearised(predictor, setting, noise, runs[run]);
-    jacobians_[run] = result.jacobian.transpose().cast<float>();
-    return result;
-  };
-  if (runs.size() == 1) {
-    const Innovations all = linearise(0);
-    const auto rows = static_cast<std::size_t>(all.errors.size());
-    for (std::size_t fold = 0; fold < fold_count; ++fold) {
+Linearisation::Linearisation(Survey& survey, std::span<const double> weights) {
+  std::vector<Innovations>& runs = survey.runs_;
+  for (Innovations& run : runs) jacobians_.push_back(std::move(run.jacobian));
+  const bool alone = runs.size() == 1;
+  folds_.resize(alone ? fold_count : std::min(fold_count, runs.size()), Normal(0));
+  parallel_for(folds_.size(), [&](std::size_t fold) {
+    folds_[fold] = Normal(jacobians_.front().rows());
+    Matrix jacobian;
+    if (alone) {
+      const auto rows = static_cast<std::size_t>(runs[0].errors.size());
       const auto first = static_cast<Eigen::Index>(fold * rows / fold_count);
       const auto size = static_cast<Eigen::Index>((fold + 1) * rows / fold_count) - first;
-      folds_[fold].add(all.jacobian.middleCols(first, size), all.errors.segment(first, size), 1.0);
+      jacobian = jacobians_[0].middleCols(first, size).cast<double>();
+      return folds_[fold].add(jacobian, runs[0].errors.segment(first, size), 1.0);
     }
-    return;
-  }
-  parallel_for(folds_.size(), [&](std::size_t fold) {
     for (std::size_t run = fold; run < runs.size(); run += folds_.size()) {
-      const Innovations one = linearise(run);
-      folds_[fold].add(one.jacobian, one.errors, weights[run]);
+      jacobian = jacobians_[run].cast<double>();
+      folds_[fold].add(jacobian, runs[run].errors, weights[run]);
     }
   });
 }
 
 Vector Linearisation::moment(const Survey& survey, std::span<const double> weights) const {
   Vector sum = Vector::Zero(folds_.front().moment.size());
+  Matrix jacobian;
   for (std::size_t run = 0; run < jacobians_.size(); ++run) {
-    for (Eigen::Index c = 0; c < sum.size(); ++c) {
-      sum[c] += weights[run] * jacobians_[run].col(c).cast<double>().dot(survey.runs()[run].errors);
-    }
+    jacobian = jacobians_[run].cast<double>();
+    sum += weights[run] * times_vector(jacobian, survey.runs()[run].errors);
   }
   return sum;
 }

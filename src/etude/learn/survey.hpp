@@ -12,6 +12,10 @@ namespace etude {
 class Survey {
  public:
   Survey(const Predictor& predictor, const Vector& values, const Noise& noise,
+         std::span<const Trajectory> runs, bool jacobians = false);
+
+  /// At other values of the coefficients, with the Kalman gains of `near`. That is far quicker.
+  Survey(const Survey& near, const Predictor& predictor, const Vector& values,
          std::span<const Trajectory> runs);
 
   [[nodiscard]] const std::vector<Innovations>& runs() const { return runs_; }
@@ -28,6 +32,8 @@ class Survey {
   [[nodiscard]] Noise likelier(const Noise& noise, const Noise& floor) const;
 
  private:
+  friend class Linearisation;
+
   std::vector<Innovations> runs_;
 };
 
@@ -35,8 +41,9 @@ class Survey {
 class Linearisation {
  public:
   Linearisation() = default;
-  Linearisation(const Predictor& predictor, const Vector& values, const Noise& noise,
-                std::span<const Trajectory> runs, std::span<const double> weights);
+  
+  /// It takes the survey's Jacobians.
+  Linearisation(Survey& survey, std::span<const double> weights);
 
   /// Parts that can each be held out: whole runs, or quarters of the only one.
   [[nodiscard]] std::span<const Normal> folds() const { return folds_; }
@@ -46,7 +53,7 @@ class Linearisation {
 
  private:
   std::vector<Normal> folds_;
-  std::vector<Eigen::MatrixXf> jacobians_;  ///< J of each run; single precision halves the memory
+  std::vector<Jacobian> jacobians_;  ///< of each run
 };
 
 }  // namespace etude

@@ -1,35 +1,32 @@
 #include "etude/plan/simulate.hpp"
 
+#include <array>
 #include <cmath>
 #include <numeric>
 
 #include "etude/compile/formulas.hpp"
 #include "etude/plan/views.hpp"
+#include "etude/solve/blocks.hpp"
 #include "etude/solve/stepper.hpp"
 
 namespace etude {
 namespace {
 
-Point point_of(const Trajectory& trajectory, const Matrix& states, int k) {
-  return {rows_of(states)[k], rows_of(trajectory.controls)[k], rows_of(trajectory.signals)[k],
+Point point_of(const Trajectory& trajectory, int k) {
+  const auto signals =
+      trajectory.signals.size() > 0 ? rows_of(trajectory.signals)[k] : std::span<const double>();
+  return {rows_of(trajectory.states)[k], rows_of(trajectory.controls)[k], signals,
           trajectory.time[k]};
 }
 
 /// The trajectory's states, with the hidden ones that it lacks simulated beside them.
-Matrix with_hidden_states(const Model& model, const Trajectory& trajectory, Stepper& stepper) {
-  const Eigen::Index known = trajectory.states.cols();
-  const Eigen::Index hidden = model.table().states - known;
-  Matrix states(trajectory.states.rows(), known + hidden);
-  states.leftCols(known) = trajectory.states;
-  if (hidden == 0) return states;
-  const Vector first = trajectory.states.row(0);
-  const Start start{first.array().isNaN().select(0.0, first), trajectory.signals.row(0)};
-  states.row(0).tail(hidden) = model.complete(start).states.tail(hidden);
-  for (int k = 0; k < trajectory.steps(); ++k) {
-    const auto next = stepper.next(model.parameters(), point_of(trajectory, states, k));
-    states.row(k + 1).tail(hidden) = vector_of(next).tail(hidden);
+Matrix every_state(const Model& model, Trajectory trajectory) {
+  if (trajectory.states.cols() < model.table().states) {
+    const Vector first = trajectory.states.row(0);
+    const Start start{first.array().isNaN().select(0.0, first), trajectory.signals.row(0)};
+    add_hidden_states(model, model.complete(start).states, first.size(), trajectory);
   }
-  return states;
+  return std::move(trajectory.states);
 }
 
 /// For each of the problem's constraints, whether it holds at steps 1..N rather than 0..N-1.
@@ -71,9 +68,43 @@ Trajectory simulate(const Model& model, const Start& start, Rows controls, Rows 
   Stepper stepper(model.table());
   for (int k = 0; k < controls.rows; ++k) {
     states.row(k + 1) =
-        vector_of(stepper.next(model.parameters(), point_of(trajectory, states, k)));
+        vector_of(stepper.next(model.parameters(), point_of(trajectory, k)));
   }
   return trajectory;
+}
+
+void add_hidden_states(const Model& model, const Vector& start, Eigen::Index known,
+                       Trajectory& trajectory) {
+  const Eigen::Index hidden = model.table().states - known;
+  Matrix& states = trajectory.states;
+  states.conservativeResize(Eigen::NoChange, known + hidden);
+  states.row(0).tail(hidden) = start.tail(hidden);
+  Stepper stepper(model.table());
+  for (int k = 0; k < trajectory.steps(); ++k) {
+    const auto next = stepper.next(model.parameters(), point_of(trajectory, k));
+    states.row(k + 1).tail(hidden) = vector_of(next).tail(hidden);
+  }
+}
+
+Matrix expected_states(const Model& model, const Trajectory& trajectory) {
+  const ModelTable& table = model.table();
+  const int steps = trajectory.steps();
+  auto* const memory = std::pmr::get_default_resource();
+  const Blocks variables(table.states + table.controls, steps, memory);
+  const Blocks context(table.signals + 1, steps, memory);
+  const Blocks next(table.states, steps, memory);
+  variables.zero(steps);
+  variables.load(rows_of(trajectory.states), steps, 0, table.states);
+  variables.load(rows_of(trajectory.controls), steps, table.states, table.controls);
+  context.zero(steps);
+  if (table.signals > 0) context.load(rows_of(trajectory.signals), steps, 0, table.signals);
+  context.load({trajectory.time.data(), steps, 1}, steps, table.signals, 1);
+  const std::array<const Lanes*, 2> inputs{variables.data(), context.data()};
+  Lanes* const output = next.data();
+  table.dynamics.values(model.parameters().data(), steps, inputs.data(), &output);
+  Matrix result(steps, table.states);
+  next.store(0, mutable_rows_of(result));
+  return result;
 }
 
 Cost cost_of(const Model& model, const Trajectory& trajectory) {
@@ -84,7 +115,7 @@ Cost cost_of(const Model& model, const Trajectory& trajectory) {
   Cost cost{.terms = std::vector(terms + path + problem.terminal_constraints.size(), 0.0)};
 
   Stepper stepper(model.table());
-  const Matrix states = with_hidden_states(model, trajectory, stepper);
+  const Matrix states = every_state(model, trajectory);
   const std::vector<bool> late = on_states_alone(model);
   const Vector no_controls = Vector::Zero(model.table().controls);
   const int last = trajectory.steps();

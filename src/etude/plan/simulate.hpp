@@ -14,6 +14,15 @@ Trajectory timeline(const Model& model, int steps, Rows signals, double start_ti
 /// state of the model. Without `signals`, the start's values hold.
 Trajectory simulate(const Model& model, const Start& start, Rows controls, Rows signals = {});
 
+/// Gives the trajectory every state of the model: those from column `known` on are simulated
+/// beside the others, from their values in `start`.
+void add_hidden_states(const Model& model, const Vector& start, Eigen::Index known,
+                       Trajectory& trajectory);
+
+/// A row for each step: the states that the model expects after it. The trajectory has every state.
+/// Steps are evaluated side by side, so this is several times quicker than a simulation.
+Matrix expected_states(const Model& model, const Trajectory& trajectory);
+
 /// What a soft constraint costs at one step. A hard one costs nothing.
 double charge(const Constraint& rule, double slack);
 

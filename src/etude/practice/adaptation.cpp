@@ -1,15 +1,16 @@
 #include "etude/practice/adaptation.hpp"
 
 #include "etude/learn/dense.hpp"
-#include "etude/learn/runs.hpp"
 #include "etude/plan/simulate.hpp"
-#include "etude/solve/stepper.hpp"
+#include "etude/plan/views.hpp"
+
 
 namespace etude {
 namespace {
 
-constexpr int most_rounds = 24;
-constexpr int depth = 8;            ///< how many earlier rounds the next is extrapolated from
+constexpr int most_rounds = 48;
+constexpr int depth = 6;            ///< how many earlier rounds the next is extrapolated from
+constexpr Eigen::Index marks = 64;  ///< the times at which the drift is measured
 constexpr double tolerance = 1e-4;  ///< on the drift, as a share of each state's range in the plan
 
 /// Anderson's acceleration of x <- x + defect(x): it moves to the mix of the points so far whose
@@ -41,36 +42,28 @@ class Accelerator {
   int count_ = 0;
 };
 
-/// How far the defects have carried each state by each step, in units of its size.
-Vector drift_of(Matrix defects, const Eigen::RowVectorXd& size) {
-  for (Eigen::Index k = 1; k < defects.rows(); ++k) defects.row(k) += defects.row(k - 1);
-  defects.array().rowwise() /= size.array();
-  return defects.reshaped<Eigen::RowMajor>();
+/// How far the defects have carried each state by each of some steps, in units of its size.
+Vector drift_of(const Matrix& defects, const Eigen::RowVectorXd& size) {
+  Matrix drifts(marks, defects.cols());
+  Eigen::RowVectorXd sum = Eigen::RowVectorXd::Zero(defects.cols());
+  for (Eigen::Index mark = 0, k = 0; mark < marks; ++mark) {
+    for (; k < (mark + 1) * defects.rows() / marks; ++k) sum += defects.row(k);
+    drifts.row(mark) = sum.cwiseQuotient(size);
+  }
+  return drifts.reshaped<Eigen::RowMajor>();
+}
+
+/// A round's offsets will change again, so it is enough to meet them to a share of their change.
+PlanOptions roughly(PlanOptions options, double change) {
+  options.warm = true;
+  options.solver.tolerance = std::max(options.solver.tolerance, 1e-2);
+  options.solver.max_violation = std::max(options.solver.max_violation, change);
+  return options;
 }
 
 }  // namespace
 
-Trajectory with_hidden_states(const Model& rich, const Start& start, const Trajectory& plan,
-                              Matrix* next) {
-  const Eigen::Index hidden = rich.problem().hidden_states;
-  const Eigen::Index visible = rich.table().states - hidden;
-  Trajectory result{plan.time, Matrix(plan.time.size(), visible + hidden), plan.controls,
-                    plan.signals};
-  result.states.leftCols(visible) = plan.states.leftCols(visible);
-  result.states.row(0).tail(hidden) = start.states.tail(hidden);
-  if (next != nullptr) next->resize(plan.steps(), visible);
-  Stepper stepper(rich.table());
-  for (int k = 0; k < plan.steps(); ++k) {
-    const Point point{rows_of(result.states)[k], rows_of(plan.controls)[k], signals_at(plan, k),
-                      plan.time[k]};
-    const auto after = vector_of(stepper.next(rich.parameters(), point));
-    result.states.row(k + 1).tail(hidden) = after.tail(hidden);
-    if (next != nullptr) next->row(k) = after.head(visible);
-  }
-  return result;
-}
-
-std::optional<Plan> Adaptation::operator()(Task task, Plan plan, PlanOptions options) const {
+std::optional<Plan> Adaptation::operator()(Task task, Plan plan, const PlanOptions& options) const {
   const Eigen::Index visible = rich.table().states - rich.problem().hidden_states;
   const Matrix& first = plan.trajectory.states;
   const Eigen::RowVectorXd range = first.colwise().maxCoeff() - first.colwise().minCoeff();
@@ -78,28 +71,32 @@ std::optional<Plan> Adaptation::operator()(Task task, Plan plan, PlanOptions opt
       range.head(visible).cwiseMax(1e-2 * range.head(visible).maxCoeff() + 1e-9);
   Matrix offsets = Matrix::Zero(task.steps, first.cols());
   task.offsets = rows_of(offsets);
-  options.warm = true;
-  Accelerator accelerator(task.steps * visible, task.steps * visible);
-  Matrix corrections;
-  Matrix defects;
+  Accelerator accelerator(task.steps * visible, marks * visible);
+  const Matrix corrections = correction.offsets(first);
   int iterations = 0;
   for (int round = 0; round < most_rounds && plan.summary.usable; ++round) {
-    Trajectory whole = with_hidden_states(rich, start, plan.trajectory, &defects);
-    if (round <= 2) corrections = correction.offsets(whole.states);
+    Trajectory whole = hidden.added_to(std::move(plan.trajectory), start.states);
+    Matrix defects = expected_states(rich, whole).leftCols(visible) -
+                     whole.states.bottomLeftCorner(task.steps, visible);
     if (corrections.size() > 0) defects += corrections.leftCols(visible);
-    defects -= whole.states.bottomLeftCorner(task.steps, visible);
     const Vector drift = drift_of(defects, size);
     if (!drift.allFinite()) break;
-    if (drift.lpNorm<Eigen::Infinity>() < tolerance) {
+    const bool settled = drift.lpNorm<Eigen::Infinity>() < tolerance;
+    if (settled && plan.summary.violation <= options.solver.max_violation) {
       plan.trajectory = std::move(whole);
       plan.summary.iterations = iterations;
       plan.adapted = true;
       return plan;
     }
-    defects += offsets.leftCols(visible);
-    offsets.leftCols(visible) = accelerator.next(defects.reshaped<Eigen::RowMajor>(), drift)
-                                    .reshaped<Eigen::RowMajor>(task.steps, visible);
-    plan = simple.solve(task, options);
+    double change = 0.0;
+    if (!settled) {
+      defects += offsets.leftCols(visible);
+      const Vector next = accelerator.next(Eigen::Map<const Vector>(defects.data(), defects.size()), drift);
+      const Eigen::Map<const Matrix> moved(next.data(), task.steps, visible);
+      change = (moved - offsets.leftCols(visible)).lpNorm<Eigen::Infinity>();
+      offsets.leftCols(visible) = moved;
+    }
+    plan = simple.solve(task, roughly(options, change));
     iterations += plan.summary.iterations;
   }
   return std::nullopt;

@@ -4,6 +4,7 @@
 
 #include "etude/learn/correction.hpp"
 #include "etude/plan/planner.hpp"
+#include "etude/practice/hidden_part.hpp"
 
 namespace etude {
 
@@ -14,17 +15,13 @@ namespace etude {
 struct Adaptation {
   Planner& simple;
   const Model& rich;
+  const HiddenPart& hidden;  ///< of the rich one
   const Start& start;  ///< with the rich model's hidden states
   const Correction& correction;
 
   /// `plan` is the last that `simple` made, for `task`. The result has every state of the rich
   /// model. There is none if the rounds do not settle.
-  std::optional<Plan> operator()(Task task, Plan plan, PlanOptions options) const;
+  std::optional<Plan> operator()(Task task, Plan plan, const PlanOptions& options) const;
 };
-
-/// The plan with the rich model's hidden states in place of its own. Given `next`, it writes the
-/// visible states that the rich model expects after each step.
-Trajectory with_hidden_states(const Model& rich, const Start& start, const Trajectory& plan,
-                              Matrix* next = nullptr);
 
 }  // namespace etude

@@ -48,7 +48,7 @@ class AutoMethod final : public Method {
 
   std::vector<Plan> plan(std::span<const Start> starts, const PlanOptions& options,
                          const ControlBox* limit) override {
-    if (starts.empty() && numbers_.empty()) learner_->warm_up();
+    if (starts.empty() && numbers_.empty()) warm_up();
     const LearnedPlanner& planner = ready_planner();
     return planner.plan(starts, options, limit);
   }
@@ -66,6 +66,11 @@ class AutoMethod final : public Method {
   }
 
  private:
+  /// Compiles all that any later fit or plan can need.
+  void warm_up() {
+    if (const Predictor* full = learner_->warm_up()) static_cast<void>(HiddenPart(full->model()));
+  }
+
   /// Takes up what was saved, unless an episode that it was learned from has since been removed.
   void open() {
     removals_ = experience_.removals();

@@ -86,7 +86,7 @@ class LearnedPlanner::Job {
     const Vector low = owner_.lowest_.cwiseMin(rough.colwise().minCoeff().transpose());
     const Vector high = owner_.highest_.cwiseMax(rough.colwise().maxCoeff().transpose());
     const ControlBox support{((low + high) / 2).transpose(), high - low};
-    const Adaptation adapt{*guide_, owner_.model_, start, owner_.correction_};
+    const Adaptation adapt{*guide_, owner_.model_, *owner_.hidden_, start, owner_.correction_};
     if (const auto plan = adapt(simple, guide, options_)) {
       iterations_ += plan->summary.iterations;
       const auto apart = (plan->trajectory.controls.rowwise() - support.centre.row(0)).cwiseAbs();
@@ -94,7 +94,7 @@ class LearnedPlanner::Job {
         return *plan;
       }
     }
-    guess_ = with_hidden_states(owner_.model_, start, guide.trajectory);
+    guess_ = owner_.hidden_->added_to(guide.trajectory, start.states);
     task.guess_controls = rows_of(guess_.controls);
     task.guess_states = rows_of(guess_.states);
     support_bounds_.narrow(task, support);
@@ -147,6 +147,7 @@ LearnedPlanner::LearnedPlanner(const Problem& learned, const Experience& experie
 
 void LearnedPlanner::guide_by(const Problem& plain, const Knowledge& knowledge) {
   guide_.emplace(plain);
+  hidden_.emplace(model_);
   lowest_ = knowledge.lowest;
   highest_ = knowledge.highest;
 }

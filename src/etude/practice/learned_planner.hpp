@@ -6,6 +6,7 @@
 
 #include "etude/learn/correction.hpp"
 #include "etude/learn/knowledge.hpp"
+#include "etude/practice/hidden_part.hpp"
 #include "etude/practice/method.hpp"
 #include "etude/practice/neighbours.hpp"
 
@@ -34,6 +35,7 @@ class LearnedPlanner {
   const Experience* experience_;
   Model model_;
   std::optional<Model> guide_;
+  std::optional<HiddenPart> hidden_;  ///< of the model, if there is a guide
   Vector lowest_;  ///< of each control that was tried
   Vector highest_;
   Correction correction_;

@@ -65,7 +65,7 @@ double evaluate(const Expression& expression, const ValueOf& value_of) {
 
 double Evaluator::operator()(const Expression& expression, const ValueOf& value_of) {
   if (expression.op() == Op::number) return expression.number();
-  if (!indexed_) index_names();
+  if (definitions_.empty()) definitions_ = definitions_of(*problem_);
   Known known;
   std::vector<const Expression*> pending{&expression};
   while (!pending.empty()) {
@@ -80,13 +80,20 @@ double Evaluator::operator()(const Expression& expression, const ValueOf& value_
   return known.at(expression.id());
 }
 
-void Evaluator::index_names() {
-  definitions_ = definitions_of(*problem_);
-  for (const Parameter& parameter : problem_->parameters) {
-    constants_.emplace(parameter.name, parameter.value);
+// A learned problem has hundreds of parameters, and most evaluators want one or two of them.
+const double* Evaluator::constant_named(const std::string& name) {
+  constexpr int most_searches = 8;
+  const std::vector<Parameter>& parameters = problem_->parameters;
+  if (searches_ < most_searches) {
+    ++searches_;
+    const auto found = std::ranges::find(parameters, name, &Parameter::name);
+    return found == parameters.end() ? nullptr : &found->value;
   }
-  if (problem_->steps > 0) constants_.emplace("dt", problem_->dt());
-  indexed_ = true;
+  if (constants_.empty()) {
+    for (const Parameter& parameter : parameters) constants_.emplace(parameter.name, &parameter.value);
+  }
+  const auto found = constants_.find(name);
+  return found == constants_.end() ? nullptr : found->second;
 }
 
 const Expression* Evaluator::missing_input(const Expression& node, const Known& known) const {
@@ -107,7 +114,8 @@ double Evaluator::compute(const Expression& node, const Known& known, const Valu
   if (node.op() == Op::number) return node.number();
   if (node.op() == Op::name) {
     if (definitions_.contains(name)) return known.at(definitions_.at(name)->id());
-    if (constants_.contains(name)) return constants_.at(name);
+    if (const double* value = constant_named(name)) return *value;
+    if (name == "dt" && problem_->steps > 0) return problem_->dt();
   }
   if (node.op() == Op::name || node.op() == Op::slew) {
     if (!value_of) throw InputError(fmt::format("'{}' is not a constant", to_string(node)));

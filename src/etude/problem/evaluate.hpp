@@ -33,15 +33,16 @@ class Evaluator {
  private:
   using Known = std::unordered_map<const void*, double>;
 
-  void index_names();
+  const double* constant_named(const std::string& name);
   [[nodiscard]] const Expression* missing_input(const Expression& node, const Known& known) const;
   double compute(const Expression& node, const Known& known, const ValueOf& value_of);
   double look_up(const std::string& table, double x);
 
   const Problem* problem_;
-  bool indexed_ = false;
+  
   Definitions definitions_;
-  std::unordered_map<std::string_view, double> constants_;
+  int searches_ = 0;
+  std::unordered_map<std::string_view, const double*> constants_;
   std::unordered_map<const Table*, std::vector<double>> splines_;
 };
 

@@ -1,0 +1,144 @@
+#include "etude/learn/stretch.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "etude/learn/chunks.hpp"
+#include "etude/learn/runs.hpp"
+
+namespace etude {
+namespace {
+
+Blocks stretch_blocks(int rows, const Predictor& predictor) {
+  return {rows, predictor.stretch(), std::pmr::get_default_resource()};
+}
+
+}  // namespace
+
+Stretch::Stretch(const Predictor& predictor, const Predictor::Setting& setting,
+                 const Trajectory& run)
+    : predictor_(&predictor),
+      setting_(&setting),
+      run_(&run),
+      stepper_(predictor.model().table()),
+      variables_(stretch_blocks(predictor.states() + predictor.model().table().controls, predictor)),
+      context_(stretch_blocks(predictor.model().table().signals + 1, predictor)),
+      slopes_(stretch_blocks(predictor.model().table().dynamics.jacobian.size, predictor)),
+      chosen_(stretch_blocks(variables_.rows() + context_.rows(), predictor)),
+      values_(stretch_blocks(predictor.states(), predictor)) {
+  for (const Blocks* input : {&variables_, &context_, &chosen_}) input->zero(predictor.stretch());
+  for (const Predictor::Part& part : predictor.parts()) {
+    entries_.emplace_back(part.entries.size(), predictor.stretch(), std::pmr::get_default_resource());
+  }
+  const Eigen::Index width = padded(predictor.states() + predictor.visible());
+  by_start.resize(predictor.states(), width);
+  by_push.resize(predictor.visible(), width);
+  by_state_.resize(Eigen::Index{predictor.stretch()} * predictor.states(), width);
+}
+
+void Stretch::simulate(int first, int steps, const Vector& start) {
+  const Trajectory& run = *run_;
+  const int states = predictor_->states();
+  const int visible = predictor_->visible();
+  first_ = first;
+  steps_ = steps;
+  end = start;
+  error.setZero(visible);
+  samples.setZero(visible);
+  for (int k = 0; k < steps; ++k) {
+    const int sample = first + k;
+    const Point point{span_of(end), rows_of(run.controls)[sample], signals_at(run, sample),
+                      run.time[sample]};
+    for (int i = 0; i < states; ++i) variables_(k, i) = end[i];
+    for (int i = states; i < variables_.rows(); ++i) variables_(k, i) = point.controls[i - states];
+    for (int i = 0; i < std::ssize(point.signals); ++i) context_(k, i) = point.signals[i];
+    context_(k, context_.rows() - 1) = point.time;
+    end = vector_of(stepper_.next(setting_->parameters, point));
+    for (int i = 0; i < visible; ++i) {
+      if (std::isnan(run.states(sample + 1, i))) continue;
+      error[i] += run.states(sample + 1, i) - end[i];
+      samples[i] += 1.0;
+    }
+  }
+  error.array() /= samples.array().max(1.0);
+}
+
+void Stretch::differentiate() {
+  const Eigen::Index states = predictor_->states();
+  const Eigen::Index width = by_start.cols();
+  const DynamicsTable& dynamics = predictor_->model().table().dynamics;
+  const std::array<const Lanes*, 2> inputs{variables_.data(), context_.data()};
+  Lanes* const output = slopes_.data();
+  dynamics.derivatives(setting_->parameters.data(), steps_, inputs.data(), &output);
+
+  const Pattern pattern = dynamics.jacobian;
+  by_push.setZero();
+  by_state_.middleRows((steps_ - 1) * states, states).setIdentity();
+  for (int k = steps_ - 1; k >= 0; --k) {
+    double* const after = &by_state_(k * states, 0);
+    double* const before = k > 0 ? after - states * width : by_start.data();
+    const double* const slopes = &slopes_(k, 0);
+    for (int i = 0; i < by_push.rows(); ++i) {
+      if (!std::isnan(run_->states(first_ + k + 1, i))) after[i * width + states + i] += 1 / samples[i];
+    }
+    by_push += by_state_.middleRows(k * states, by_push.rows());
+    for (Eigen::Index at = 0; at < width; at += chunk_width) {
+      for (Eigen::Index j = 0, e = 0; j < states; ++j) {
+        Chunk sum = Chunk::Zero();
+        for (; e < pattern.size && pattern.entries[e].column == j; ++e) {
+          sum += slopes[e * block_steps] * chunk_at(after + pattern.entries[e].row * width + at);
+        }
+        chunk_at(before + j * width + at) = sum;
+      }
+    }
+  }
+}
+
+void Stretch::merge_steps(int pieces) {
+  const Eigen::Index states = predictor_->states();
+  summed_.setZero(by_state_.rows(), by_state_.cols());
+  for (int piece = 0; piece < pieces; ++piece) {
+    const int begin = piece * steps_ / pieces;
+    const int past = (piece + 1) * steps_ / pieces;
+    int row = 0;
+    for (const Blocks* part : {&variables_, &context_}) {
+      for (int i = 0; i < part->rows(); ++i) {
+        chosen_(piece, row++) =
+            ((*part)((begin + past - 1) / 2, i) + (*part)((begin + past) / 2, i)) / 2;
+      }
+    }
+    for (int k = begin; k < past; ++k) {
+      summed_.middleRows(piece * states, states) += by_state_.middleRows(k * states, states);
+    }
+  }
+}
+
+void Stretch::add_by_coefficient(Matrix& derivative) {
+  constexpr int residual_samples = 4;
+  const Eigen::Index width = derivative.cols();
+  const Eigen::Index stride = predictor_->states() * width;
+  std::size_t index = 0;
+  for (const Predictor::Part& part : predictor_->parts()) {
+    const Blocks& entries = entries_[index++];
+    const int pieces = part.residual ? std::min(steps_, residual_samples) : steps_;
+    merge_steps(pieces);
+    part.function.differentiate(setting_->parameters, pieces, chosen_, values_, entries);
+    for (Eigen::Index at = 0; at < width; at += chunk_width) {
+      for (int first = 0; first < pieces; first += block_steps) {
+        const int count = std::min(block_steps, pieces - first);
+        const double* slopes = &entries(first, 0);
+        const double* const block = summed_.data() + first * stride + at;
+        for (const auto [state, coefficient] : part.entries) {
+          const double* const rows = block + state * width;
+          Chunk sum = slopes[0] * chunk_at(rows);
+          for (int k = 1; k < count; ++k) sum += slopes[k] * chunk_at(rows + k * stride);
+          chunk_at(&derivative(coefficient, at)) += sum;
+          slopes += block_steps;
+        }
+      }
+    }
+  }
+}
+
+}  // namespace etude
