@@ -26,10 +26,6 @@ std::shared_ptr<const ModelTable> load_model(const Problem& problem, const Model
   return std::make_shared<const ModelTable>(table);
 }
 
-std::span<const double> numbers_of(const Vector& vector) {
-  return {vector.data(), static_cast<std::size_t>(vector.size())};
-}
-
 }  // namespace
 
 Model::Model(const Problem& problem, const ModelOptions& options)
@@ -79,9 +75,9 @@ void Model::update(const Problem& problem) {
 Task Model::task(const Start& start) const {
   return {.steps = problem_.steps,
           .parameters = parameters_,
-          .start = numbers_of(start.states),
+          .start = span_of(start.states),
           .free_states = free_states_,
-          .signals = one_row(numbers_of(start.signals)),
+          .signals = one_row(span_of(start.signals)),
           .lower = one_row(lower_),
           .upper = one_row(upper_),
           .rules = rules_,

@@ -17,9 +17,7 @@ inline MutableRows mutable_rows_of(Matrix& matrix) {
   return {matrix.data(), static_cast<int>(matrix.rows()), static_cast<int>(matrix.cols())};
 }
 
-inline std::span<const double> span_of(const Vector& vector) {
-  return {vector.data(), static_cast<std::size_t>(vector.size())};
-}
+
 
 inline Eigen::Map<const Matrix> matrix_of(Rows rows) {
   return {rows.data, rows.rows, rows.columns};

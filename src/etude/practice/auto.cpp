@@ -90,7 +90,7 @@ class AutoMethod final : public Method {
   const LearnedPlanner& ready_planner() {
     const Knowledge& knowledge = learner_->memory().knowledge;
     if (!planner_) {
-      planner_.emplace(learned_problem(), experience_);
+      planner_.emplace(learned_problem(), experience_, begun(knowledge.plain) && knowledge.exact());
       if (knowledge.full_in_use) {
         planner_->guide_by(with_settings(learner_->plain_problem(), settings_), knowledge);
       }

@@ -1,14 +1,35 @@
 #include "etude/practice/feedback.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <memory>
 
 #include "etude/learn/runs.hpp"
+#include "etude/learn/scales.hpp"
 #include "etude/plan/sensing.hpp"
 #include "etude/problem/values.hpp"
 
 namespace etude {
 namespace {
+
+/// The most that feedback may add to each control. A bounded one may use its bounds. Any other gets
+/// its amplitude in the plan, or what its usual gains make of a fair error if that is more. A loop
+/// that is unstable on the real machine then only rings, and its episode can be learned from.
+Vector authority_of(const Plan& plan, std::span<const Range> bounds, const Vector& fair_errors) {
+  const Matrix& controls = plan.trajectory.controls;
+  const Eigen::Index states = plan.trajectory.states.cols();
+  Vector authority = (controls.colwise().maxCoeff() - controls.colwise().minCoeff()) / 2;
+  std::vector<double> responses(plan.gains.rows());
+  for (Eigen::Index j = 0; j < authority.size(); ++j) {
+    for (Eigen::Index k = 0; k < plan.gains.rows(); ++k) {
+      const auto gains = plan.gains.row(k).segment(j * states, fair_errors.size());
+      responses[k] = gains.cwiseAbs().dot(fair_errors);
+    }
+    const bool bounded = std::isfinite(bounds[states + j].high - bounds[states + j].low);
+    authority[j] = bounded ? infinity : std::max(authority[j], median_of(responses));
+  }
+  return authority;
+}
 
 class Follower {
  public:
@@ -18,7 +39,8 @@ class Follower {
         bounds_(bounds_of(model_.problem())),
         sensing_(model_.problem()),
         estimator_(model_.table(), setup()),
-        stepper_(model_.table()) {}
+        stepper_(model_.table()),
+        authority_(authority_of(plan, bounds_, fair_errors())) {}
 
   Decision decide(int step, const Observation& observation) {
     const Trajectory& planned = plan_.trajectory;
@@ -48,6 +70,11 @@ class Follower {
     return result;
   }
 
+  [[nodiscard]] Vector fair_errors() const {
+    const int visible = model_.table().states - model_.problem().hidden_states;
+    return vector_of(sensing_.scale).head(visible) / 20;
+  }
+
   /// What the plan expects beyond the model at a step: its correction.
   Vector planned_offset(int k) {
     const Trajectory& planned = plan_.trajectory;
@@ -62,7 +89,7 @@ class Follower {
         vector_of(estimator_.states()) - plan_.trajectory.states.row(k).transpose();
     const Eigen::Map<const Matrix> gain(&plan_.gains(k, 0), controls_.size(), error.size());
     const Vector change = gain.lazyProduct(error);
-    if (change.allFinite()) controls_ += change;
+    if (change.allFinite()) controls_ += change.cwiseMax(-authority_).cwiseMin(authority_);
   }
 
   Model model_;
@@ -71,11 +98,24 @@ class Follower {
   Sensing sensing_;
   Estimator estimator_;
   Stepper stepper_;
+  Vector authority_;
   Vector controls_;
   Vector signals_;
 };
 
 }  // namespace
+
+// The optimum's own gains grow without limit towards a terminal constraint, a large terminal weight
+// or an obstacle. Any noise or lag that the model lacks then throws the controls from bound to bound.
+double patience_for(Solver& solver, const Task& task, int controls) {
+  constexpr double horizon_parts = 30;  // an error may always be taken out within one of these
+  Matrix shares(task.steps, controls);
+  solver.shares(task, mutable_rows_of(shares));
+  Vector quickest = shares.rowwise().maxCoeff();
+  const auto quartile = quickest.begin() + task.steps / 4;
+  std::nth_element(quickest.begin(), quartile, quickest.end());
+  return std::max(2.0, 1 / std::max(horizon_parts / task.steps, 1.5 * *quartile));
+}
 
 Policy follow(const Model& model, const Plan& plan) {
   return [follower = std::make_shared<Follower>(model, plan)](int step, const Observation& seen) {

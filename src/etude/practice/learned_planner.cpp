@@ -7,6 +7,7 @@
 #include "etude/plan/simulate.hpp"
 #include "etude/plan/views.hpp"
 #include "etude/practice/adaptation.hpp"
+#include "etude/practice/feedback.hpp"
 
 namespace etude {
 
@@ -124,7 +125,9 @@ class LearnedPlanner::Job {
       if (!solve(planner_, task).summary.usable) return;  // it then runs open loop
     }
     plan.gains.resize(task.steps, Eigen::Index{table.controls} * table.states);
-    planner_.solver().gains(task, mutable_rows_of(plan.gains));
+    Solver& solver = planner_.solver();
+    const double patience = owner_.exact_ ? 1.0 : patience_for(solver, task, table.controls);
+    solver.gains(task, mutable_rows_of(plan.gains), patience);
   }
 
   const LearnedPlanner& owner_;
@@ -142,8 +145,8 @@ class LearnedPlanner::Job {
   Matrix offsets_;
 };
 
-LearnedPlanner::LearnedPlanner(const Problem& learned, const Experience& experience)
-    : experience_(&experience), model_(learned) {}
+LearnedPlanner::LearnedPlanner(const Problem& learned, const Experience& experience, bool exact)
+    : experience_(&experience), model_(learned), exact_(exact) {}
 
 void LearnedPlanner::guide_by(const Problem& plain, const Knowledge& knowledge) {
   guide_.emplace(plain);

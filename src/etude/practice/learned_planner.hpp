@@ -15,8 +15,9 @@ namespace etude {
 /// Plans on a learned model. A const one serves any number of threads.
 class LearnedPlanner {
  public:
-  /// The experience outlives it, and gives first guesses.
-  LearnedPlanner(const Problem& learned, const Experience& experience);
+  /// The experience outlives it, and gives first guesses. Unless the model is `exact`, feedback is
+  /// gentler than the optimum's own.
+  LearnedPlanner(const Problem& learned, const Experience& experience, bool exact);
 
   [[nodiscard]] const Model& model() const { return model_; }
 
@@ -34,6 +35,7 @@ class LearnedPlanner {
 
   const Experience* experience_;
   Model model_;
+  bool exact_;
   std::optional<Model> guide_;
   std::optional<HiddenPart> hidden_;  ///< of the model, if there is a guide
   Vector lowest_;  ///< of each control that was tried

@@ -90,6 +90,7 @@ struct RiccatiData {
   const Lanes* jacobian;
   const Lanes* hessian;
   const double* damping;  ///< for each variable, added to the Hessian's diagonal
+  double patience;        ///< if above 1, no control takes out over 1 / this of an error in a step
   const Lanes* gradient;
   const Lanes* defects;
   double* factors;      ///< steps 0..N; the caller gives the value function at N

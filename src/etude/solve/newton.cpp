@@ -35,6 +35,7 @@ RiccatiData Newton::data(const Blocks& defects) const {
           .jacobian = iterate_.dynamics.jacobian.data(),
           .hessian = iterate_.path.hessian.data(),
           .damping = damping_.data(),
+          .patience = 1.0,
           .gradient = iterate_.path.right_side.data(),
           .defects = defects.data(),
           .factors = factors_.data(),
@@ -47,7 +48,7 @@ void Newton::set_end_gradient() const {
   for (int i = 0; i < layout().states; ++i) gradient[i] = iterate_.end.right_side(0, i);
 }
 
-bool Newton::factorise(double regularisation) {
+bool Newton::factorise(double regularisation, double patience) {
   // Damping the states as much as the controls would pile up in the costates, step after step.
   const double unit = regularisation * iterate_.scales.cost / iterate_.steps();
   for (int j = 0; j < iterate_.variables(); ++j) {
@@ -64,8 +65,20 @@ bool Newton::factorise(double regularisation) {
     last[column * layout().width + row] = value;
   }
   set_end_gradient();
-  return iterate_.model.riccati.factorise(data(iterate_.dynamics.defects)) &&
-         factorise_free_start();
+  RiccatiData problem = data(iterate_.dynamics.defects);
+  problem.patience = patience;
+  return iterate_.model.riccati.factorise(problem) && factorise_free_start();
+}
+
+double Newton::share(int step, int control) const {
+  const Pattern& pattern = iterate_.model.dynamics.jacobian;
+  double sum = 0.0;
+  for (int e = 0; e < pattern.size; ++e) {
+    const auto [row, column] = pattern.entries[e];
+    if (column != layout().states + control) continue;
+    sum -= gain(step, control, row) * iterate_.dynamics.jacobian(step, e);
+  }
+  return sum;
 }
 
 void Newton::sweep(const Blocks& defects) {

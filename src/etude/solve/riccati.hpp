@@ -153,6 +153,17 @@ class Riccati {
     });
   }
 
+  /// A control takes out the share B'PB / Muu of an error. Raising its weight limits that.
+  static ETUDE_INLINE void restrain(const double* h, double patience, double* m) {
+    each<0, nh, unrolled>([&](int e) ETUDE_LAMBDA {
+      const Entry at = Shape::hessian[e];
+      if (at.row != at.column || at.row < nx) return;
+      double& diagonal = m[at.row * zw + at.row];
+      const double least = patience * (diagonal - h[e * block_steps]);
+      diagonal = least > diagonal ? least : diagonal;
+    });
+  }
+
   /// Muu = L D L', as L below the diagonal of `pivots` and 1 / D on it.
   static ETUDE_INLINE bool decompose(const double* m, double* pivots) {
     double scaled[nu * nu + 1];  // L D
@@ -263,14 +274,15 @@ class Riccati {
 
   [[gnu::noinline]] static bool factorise_step(const double* __restrict f,
                                                const double* __restrict h,
-                                               const double* __restrict damping,
-                                               const double* __restrict next,
+                                               const double* __restrict damping, double patience,
+ const double* __restrict next,
                                                double* __restrict here) {
     alignas(32) double m[zw * zw];
     if constexpr (zw > nz) {
       ETUDE_UNROLL for (int v = nz * zv; v < zw * zv; ++v) vector(m, v) = V{};
     }
     curvature(f, h, damping, next, m);
+    if (patience > 1.0) restrain(h, patience, m);
     const bool convex = decompose(m, here + layout.pivots());
     eliminate(m, here + layout.pivots(), here + layout.gains());
     mirror(m, here);
@@ -287,8 +299,8 @@ class Riccati {
     for (int k = data.steps - 1; k >= 0; --k) {
       const double* f = column(data.jacobian, nf, k);
       double* here = data.factors + static_cast<long>(k) * layout.size();
-      if (Factorise && !factorise_step(f, column(data.hessian, nh, k), data.damping,
-                                       here + layout.size(), here)) {
+      if (Factorise && !factorise_step(f, column(data.hessian, nh, k), data.damping, data.patience,
+ here + layout.size(), here)) {
         return false;
       }
       slopes_step(f, column(data.gradient, nz, k), column(data.defects, nx, k), here);

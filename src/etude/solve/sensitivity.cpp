@@ -12,13 +12,13 @@ Sensitivity::Sensitivity(Iterate& iterate, Newton& newton, int max_steps,
       next_change_(iterate.model.states, max_steps, memory),
       direction_(iterate.model.change.parameters / block_steps + 1, memory) {}
 
-void Sensitivity::factorise() {
+void Sensitivity::factorise(double patience) {
   iterate_.differentiate();
   iterate_.stationarity();
   newton_.assemble(true);
   newton_.aim(0.0, false);
   double regularisation = 0.0;
-  while (!newton_.factorise(regularisation) && regularisation < 1e20) {
+  while (!newton_.factorise(regularisation, patience) && regularisation < 1e20) {
     regularisation = std::max(1e-12, 10.0 * regularisation);
   }
 }

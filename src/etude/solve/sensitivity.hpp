@@ -10,7 +10,7 @@ class Sensitivity {
   Sensitivity(Iterate& iterate, Newton& newton, int max_steps, std::pmr::memory_resource* memory);
 
   /// Factorises the exact system at the iterate, regularised only if it is not convex.
-  void factorise();
+  void factorise(double patience);
 
   /// Leaves the derivative along `change` in the path's step.
   void differentiate(const TaskChange& change);

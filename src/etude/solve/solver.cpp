@@ -39,14 +39,21 @@ void Solver::save(std::pmr::vector<double>& snapshot) const {
 
 void Solver::restore(std::span<const double> snapshot) { workspace_->keep(snapshot); }
 
-void Solver::gains(const Task& task, MutableRows gains) {
-  workspace_->factorise_solution(task);
+void Solver::gains(const Task& task, MutableRows gains, double patience) {
+  workspace_->factorise_solution(task, patience);
   const Newton& newton = workspace_->newton;
   const int states = newton.layout().states;
   for (int k = 0; k < gains.rows; ++k) {
     for (int a = 0; a < newton.layout().controls; ++a) {
       for (int i = 0; i < states; ++i) gains[k][a * states + i] = newton.gain(k, a, i);
     }
+  }
+}
+
+void Solver::shares(const Task& task, MutableRows shares) {
+  workspace_->factorise_solution(task);
+  for (int k = 0; k < shares.rows; ++k) {
+    for (int a = 0; a < shares.columns; ++a) shares[k][a] = workspace_->newton.share(k, a);
   }
 }
 

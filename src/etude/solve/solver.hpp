@@ -39,8 +39,13 @@ class Solver {
 
   // The rest describe the last plan, and need the task that it was solved for.
 
-  /// Writes du/dx for each step, as a row of controls x states numbers.
-  void gains(const Task& task, MutableRows gains);
+  /// Writes du/dx for each step, as a row of controls x states numbers. With a `patience`
+  /// above 1, they are the gains of feedback in which no control takes out more than 1 / patience
+  /// of an error in one step.
+  void gains(const Task& task, MutableRows gains, double patience = 1.0);
+
+  /// Writes the share of an error that each control takes out at each step, under du/dx.
+  void shares(const Task& task, MutableRows shares);
 
   /// The optimal cost from `step` on, to second order about the plan's state there.
   void cost_to_go(const Task& task, int step, std::span<double> gradient,

@@ -209,7 +209,7 @@ Summary Solver::Workspace::solve(const Task& task, std::optional<int> shift,
   kept_ = Kept::nowhere;
   result_.reset();
   iterations_ = 0;
-  solution_factorised_ = false;
+  factorised_patience_ = 0.0;
   search(task, shift);
   result_->iterations = iterations_;
   return *result_;
@@ -226,17 +226,17 @@ void Solver::Workspace::keep(std::span<const double> numbers) {
   kept_ = numbers.empty() ? Kept::nowhere : Kept::in_memory;
 }
 
-void Solver::Workspace::factorise_solution(const Task& task) {
+void Solver::Workspace::factorise_solution(const Task& task, double patience) {
   iterate.rebind(task);
-  if (solution_factorised_) return;
-  solution_factorised_ = true;
-  if (kept_ == Kept::in_memory) {  // a later attempt has overwritten the iterate
+  const double before = std::exchange(factorised_patience_, patience);
+  if (before == patience) return;
+  if (before == 0.0 && kept_ == Kept::in_memory) {  // a later attempt has overwritten the iterate
     deadline_ = infinity;
     iterate.begin(task);
     guess(Guess::warm, 0);
     InteriorPoint(iterate, newton, options_, {.warm = true, .last_iteration = 100}).run(*this);
   }
-  sensitivity.factorise();
+  sensitivity.factorise(patience);
 }
 
 }  // namespace etude

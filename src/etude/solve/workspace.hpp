@@ -20,7 +20,7 @@ class Solver::Workspace final : InteriorPoint::Watcher {
   void keep(std::span<const double> numbers);
 
   /// Makes the iterate and its factorisation those of the last plan.
-  void factorise_solution(const Task& task);
+  void factorise_solution(const Task& task, double patience = 1.0);
 
   [[nodiscard]] MutableRows states() const {
     return {states_.data(), iterate.steps() + 1, iterate.model.states};
@@ -72,7 +72,7 @@ class Solver::Workspace final : InteriorPoint::Watcher {
   double deadline_ = infinity;
   int iterations_ = 0;
   std::optional<Summary> result_;  ///< of the plan in `states_` and `controls_`
-  bool solution_factorised_ = false;
+  double factorised_patience_ = 0.0;  ///< 0 until the solution is factorised
 };
 
 }  // namespace etude
