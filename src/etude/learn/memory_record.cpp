@@ -8,7 +8,7 @@ namespace etude {
 namespace {
 
 /// Rises whenever the numbers, or the features that they weigh, change their meaning.
-constexpr double edition = 2;
+constexpr double edition = 3;
 
 /// Calls `visit` on each field, in the stored order.
 template <class Visit>

@@ -95,20 +95,23 @@ Inputs inputs_of(Basis& basis, const std::vector<Role>& roles, const Actuators& 
 }
 
 // One hidden layer. Each unit begins on a few inputs, and the fit turns it to where it is of use.
-// Its output is bounded, so far from the data it cannot run away.
+// Its output is bounded, so far from the data it cannot run away. The weights on one input are a
+// group, so that units grow steep along the few inputs that matter.
 std::vector<Expression> add_units(Basis& basis, const std::vector<Expression>& inputs, int rows) {
   const int width = static_cast<int>(inputs.size());
   const int count = std::min(most_units, network_weights / (width + 1 + rows));
   if (count < 4) return {};
-  const int group = basis.group({"", "", Level::fields, false, true});
+  const int biases = basis.group({"", "", Level::fields, false, true});
+  std::vector<int> groups(width);
+  for (int& group : groups) group = basis.group({"", "", Level::fields, true, true});
   Random random(0, 0, "network");
   std::vector<Expression> units;
   for (int unit = 0; unit < count; ++unit) {
-    Expression sum = basis.coefficient(group, 0.5, 0.6 * random.normal());
+    Expression sum = basis.coefficient(biases, 1.0, random.normal());
     for (int i = 0; i < width; ++i) {
       const bool chosen = i == unit % width || random.uniform() * width < 2.0;
-      const double weight = chosen ? 0.4 * random.normal() : 0.0;
-      sum = sum + basis.coefficient(group, 0.25, weight) * inputs[i];
+      const double weight = chosen ? 0.8 * random.normal() : 0.0;
+      sum = sum + basis.coefficient(groups[i], 0.25, weight) * inputs[i];
     }
     units.push_back(soft_sign(sum));
   }

@@ -76,7 +76,7 @@ void weigh_groups(const Structure& structure, std::span<const Normal> folds, Fit
   }
 }
 
-double choose_level(const Structure& structure, std::span<const Normal> folds, Fit& fit) {
+double choose_level(const Structure& structure, std::span<const Normal> folds, bool eager, Fit& fit) {
   std::array<int, levels.size()> counts{};
   std::ranges::transform(levels, counts.begin(), [&](Level l) { return structure.count(l); });
   const Prior prior = bounded_prior(structure, sum_of(folds, fit.caution), fit, counts.back());
@@ -94,7 +94,10 @@ double choose_level(const Structure& structure, std::span<const Normal> folds, F
   }
   Eigen::Index best = 0;
   squares.colwise().sum().minCoeff(&best);
-  Eigen::Index chosen = 0;
+  // A network shows its worth only after several steps, which it never gets while it is left out.
+  const bool learning = eager && counts.back() > structure.count(Level::mechanisms) &&
+                        !clearly_beats(squares.col(best), squares.rightCols(1));
+  Eigen::Index chosen = learning ? squares.cols() - 1 : 0;
   while (clearly_beats(squares.col(best), squares.col(chosen))) ++chosen;
   fit.level = levels.at(chosen);
   return squares.col(chosen).sum();
