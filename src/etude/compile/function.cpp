@@ -5,7 +5,6 @@
 #include "etude/compile/generate.hpp"
 #include "etude/problem/transform.hpp"
 
-
 namespace etude {
 
 Function::Function(const Problem& problem, std::span<const Expression> outputs,

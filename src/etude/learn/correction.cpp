@@ -20,9 +20,11 @@ double similarity(const Correction::Kernel& kernel, double distance, int age) {
   return (1 + r) * std::exp(-r - std::abs(age) / kernel.memory);
 }
 
-std::vector<Correction::Kernel> all_kernels() {
+// A few episodes can agree by chance, so they speak only for moves that are much like their own.
+std::vector<Correction::Kernel> kernels_for(std::ptrdiff_t episodes) {
   std::vector<Correction::Kernel> kernels;
   for (const double length : {0.02, 0.15, 0.6, 2.5}) {
+    if (length > 0.2 && episodes < 8) break;
     for (const double nugget : {1e-7, 1e-4, 1e-2, 0.3}) {
       for (const double memory : {infinity, 300.0}) kernels.push_back({length, memory, nugget});
     }
@@ -88,7 +90,7 @@ double Correction::distance(const Vector& a, const Vector& b) const {
   for (Eigen::Index place = 0; place < a.size();) {
     for (Eigen::Index i = 0; i < spread_.size(); ++i, ++place) {
       const double apart = a[place] - b[place];
-            const double part = (angle_[i] ? 2 * std::sin(apart / 2) : apart) / spread_[i];
+      const double part = (angle_[i] ? 2 * std::sin(apart / 2) : apart) / spread_[i];
       squares += part * part;
     }
   }
@@ -106,15 +108,14 @@ void Correction::choose_processes(std::span<const Leftover> episodes) {
   std::vector<Matrix> drifts;
   for (int i = 0; i < states; ++i) drifts.push_back(drifts_of(episodes, i, steps_));
 
-  const std::vector<Kernel> kernels = all_kernels();
+  const std::vector<Kernel> kernels = kernels_for(count);
   std::vector<Matrix> inverses(kernels.size());
   Matrix left = Matrix::Constant(std::ssize(kernels), states, infinity);
   parallel_for(kernels.size(), [&](std::size_t k) {
     Matrix covariance = kernels[k].nugget * Matrix::Identity(count, count);
     for (int a = 0; a < count; ++a) {
       for (int b = 0; b <= a; ++b) {
-        covariance(a, b) +=
-            similarity(kernels[k], distances(a, b), episodes_[a] - episodes_[b]);
+        covariance(a, b) += similarity(kernels[k], distances(a, b), episodes_[a] - episodes_[b]);
       }
     }
     const Cholesky factor(covariance);

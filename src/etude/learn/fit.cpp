@@ -11,7 +11,6 @@ namespace {
 
 /// No state is taken to be known better than this share of its spread.
 constexpr double resolution = 1e-6;
-constexpr std::size_t runs_for_fields = 5;
 
 Vector start_variances(const Predictor& predictor, const Scales& scales) {
   Vector variances = Vector::Constant(predictor.states(), 1e-4);
@@ -211,7 +210,7 @@ void refine(const Predictor& predictor, const Scales& scales, std::span<const Tr
       weigh_groups(structure, refinement.folds(), fit);
     }
     if (last || (step >= climb && (step - climb) % 4 == 0)) {
-      const double squares = choose_level(structure, refinement.folds(), runs.size() >= runs_for_fields, fit);
+      const double squares = choose_level(structure, refinement.folds(), runs.size(), fit);
       fit.held_out = refinement.unlikelihood(squares - sum_of(refinement.folds(), 1.0).squares);
       fit.errors = refinement.total(&Innovations::count);
     }

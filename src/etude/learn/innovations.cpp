@@ -59,7 +59,8 @@ class Doubt {
     const Matrix whitener = factor.inverse_root();
     mix_.setZero(n_ + m_, causes_.cols());
     mix_.topLeftCorner(n_, n_).setIdentity();
-    mix_.block(n_, 0, m_, n_) = -whitener.transpose().lazyProduct(times(whitener, product_.leftCols(n_)));
+    mix_.block(n_, 0, m_, n_) =
+        -whitener.transpose().lazyProduct(times(whitener, product_.leftCols(n_)));
     mix_.block(n_, n_, m_, m_) = whitener.transpose();
     Matrix gains;
     multiply_padded(causes_.leftCols(n_ + m_), mix_, gains);
@@ -246,7 +247,8 @@ Innovations innovations_of(const Predictor& predictor, const Predictor::Setting&
   Doubt doubt(predictor, noise);
   doubt.restart(run, 0);
   Influence influence(predictor);
-  if (jacobian) result.jacobian.setZero(predictor.start_by_coefficient().rows(), result.errors.size());
+  if (jacobian)
+    result.jacobian.setZero(predictor.start_by_coefficient().rows(), result.errors.size());
   Gains gains;
   for (int index = 0; index < pass.stretches(); ++index) {
     pass.simulate(index);

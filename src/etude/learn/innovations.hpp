@@ -27,7 +27,7 @@ using Jacobian = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::Row
 /// The model runs a stretch at a time, from the best estimate that the earlier samples allow. With
 /// exact sensors that is the log itself, and with an exact model it is one long simulation.
 struct Innovations {
-  Vector errors;    ///< one for each stretch and visible state; a wild one is scaled down
+  Vector errors;  ///< one for each stretch and visible state; a wild one is scaled down
   /// If asked for: of the predictions, a row for each coefficient in units of its spread.
   Jacobian jacobian;
   std::shared_ptr<const Gains> gains;

@@ -51,12 +51,29 @@ bool one_move(std::span<const Trajectory> runs, const Scales& scales) {
   return median_of(distances) < 0.15;
 }
 
+bool full_is_better(const Knowledge& knowledge, std::size_t runs) {
+  const Fit& full = knowledge.full;
+  if (full.level < Level::mechanisms && !full.anchored) return false;
+  // With few runs, those held out are much like those fitted, so the margin is wider.
+  const double margin = 0.02 + 0.4 / static_cast<double>(runs);
+  // Until there are several, what counts is to have predicted an episode before it was fitted. Runs
+  // that all came at once have had no such chance.
+  const std::size_t enough = knowledge.lead == 0.0 ? few_runs / 2 : few_runs;
+  const bool proven = runs >= enough || knowledge.lead > 0.1 || full.anchored;
+  return (proven && full.held_out + margin < knowledge.plain.held_out) || knowledge.lead > 0.5;
+}
+
+// A run that the model does not explain is no sign that its controls are understood.
 void find_control_range(std::span<const Trajectory> runs, Knowledge& knowledge) {
-  knowledge.lowest = runs.front().controls.colwise().minCoeff();
-  knowledge.highest = runs.front().controls.colwise().maxCoeff();
-  for (const Trajectory& run : runs) {
-    knowledge.lowest = knowledge.lowest.cwiseMin(run.controls.colwise().minCoeff().transpose());
-    knowledge.highest = knowledge.highest.cwiseMax(run.controls.colwise().maxCoeff().transpose());
+  const std::vector<double>& misfits = knowledge.fit().misfits;
+  const double limit = poor_misfit(misfits);
+  knowledge.lowest.setConstant(runs.front().controls.cols(), infinity);
+  knowledge.highest = -knowledge.lowest;
+  for (std::size_t run = 0; run < runs.size(); ++run) {
+    if (misfits.size() == runs.size() && misfits[run] > limit) continue;
+    const Matrix& controls = runs[run].controls;
+    knowledge.lowest = knowledge.lowest.cwiseMin(controls.colwise().minCoeff().transpose());
+    knowledge.highest = knowledge.highest.cwiseMax(controls.colwise().maxCoeff().transpose());
   }
 }
 
@@ -147,18 +164,12 @@ void Fitter::refit_full(std::span<const Trajectory> runs, int steps, Knowledge& 
 
 void Fitter::refit(std::span<const Trajectory> runs, int steps, Knowledge& knowledge) {
   if (runs.empty()) return;
-  find_control_range(runs, knowledge);
   refit_plain(runs, steps, knowledge);
-  if (knowledge.exact() || !small_enough(problem_) || one_move(runs, knowledge.scales)) {
-    knowledge.full_in_use = false;
-    return;
-  }
-  refit_full(runs, steps, knowledge);
-  // With few runs, those held out are much like those fitted, so the margin is wider.
-  const double margin = 0.02 + 0.4 / static_cast<double>(runs.size());
-  knowledge.full_in_use =
-      (knowledge.full.level >= Level::mechanisms || knowledge.full.anchored) &&
-      (knowledge.full.held_out + margin < knowledge.plain.held_out || knowledge.lead > 0.5);
+  const bool wanted =
+      !knowledge.exact() && small_enough(problem_) && !one_move(runs, knowledge.scales);
+  if (wanted) refit_full(runs, steps, knowledge);
+  knowledge.full_in_use = wanted && full_is_better(knowledge, runs.size());
+  find_control_range(runs, knowledge);
 }
 
 // Held-out folds can wrong the full fit: its noise is tuned so low that any new error looks vast.

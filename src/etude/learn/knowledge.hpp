@@ -18,7 +18,7 @@ struct Knowledge {
   /// squared error over the full one's.
   double lead = 0.0;
 
-  Vector lowest;  ///< the least of each control in the data
+  Vector lowest;  ///< the least of each control in the runs that are explained
   Vector highest;
 
   [[nodiscard]] const Fit& fit() const { return full_in_use ? full : plain; }

@@ -10,6 +10,8 @@ namespace {
 constexpr std::array levels{Level::nominal, Level::declared, Level::adjusted, Level::mechanisms,
                             Level::fields};
 
+constexpr std::size_t runs_for_fields = 5;
+
 /// The prior, with the coefficients that meet a bound held there.
 Prior bounded_prior(const Structure& structure, const Normal& normal, const Fit& fit, int count) {
   Prior prior = prior_of(structure, fit);
@@ -19,9 +21,9 @@ Prior bounded_prior(const Structure& structure, const Normal& normal, const Fit&
 }
 
 // Chance alone seldom gains 8, and a gain that one fold makes up is no gain.
-bool clearly_beats(const Vector& better, const Vector& worse) {
+bool clearly_beats(const Vector& better, const Vector& worse, double share = 0.02) {
   const Vector gains = worse - better;
-  const double needed = 8 + 0.02 * better.sum();
+  const double needed = 8 + share * better.sum();
   return gains.sum() > needed && (gains.size() < 3 || gains.sum() > 0.9 * gains.maxCoeff());
 }
 
@@ -76,7 +78,8 @@ void weigh_groups(const Structure& structure, std::span<const Normal> folds, Fit
   }
 }
 
-double choose_level(const Structure& structure, std::span<const Normal> folds, bool eager, Fit& fit) {
+double choose_level(const Structure& structure, std::span<const Normal> folds, std::size_t runs,
+                    Fit& fit) {
   std::array<int, levels.size()> counts{};
   std::ranges::transform(levels, counts.begin(), [&](Level l) { return structure.count(l); });
   const Prior prior = bounded_prior(structure, sum_of(folds, fit.caution), fit, counts.back());
@@ -95,10 +98,16 @@ double choose_level(const Structure& structure, std::span<const Normal> folds, b
   Eigen::Index best = 0;
   squares.colwise().sum().minCoeff(&best);
   // A network shows its worth only after several steps, which it never gets while it is left out.
-  const bool learning = eager && counts.back() > structure.count(Level::mechanisms) &&
+  const bool learning = runs >= runs_for_fields &&
+                        counts.back() > structure.count(Level::mechanisms) &&
                         !clearly_beats(squares.col(best), squares.rightCols(1));
   Eigen::Index chosen = learning ? squares.cols() - 1 : 0;
   while (clearly_beats(squares.col(best), squares.col(chosen))) ++chosen;
+  // Along a run or two, a parameter can stand in for errors of any other kind. One that is really
+  // wrong explains most of them.
+  const double share = 0.02 + 1.0 / static_cast<double>(runs * runs);
+  const bool parameters = levels.at(chosen) < Level::mechanisms && !fit.anchored;
+  if (parameters && !clearly_beats(squares.col(best), squares.col(0), share)) chosen = 0;
   fit.level = levels.at(chosen);
   return squares.col(chosen).sum();
 }

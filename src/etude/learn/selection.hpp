@@ -25,9 +25,10 @@ Normal sum_of(std::span<const Normal> folds, double caution);
 void weigh_groups(const Structure& structure, std::span<const Normal> folds, Fit& fit);
 
 /// Sets the caution with the least held-out error, and the lowest level that no other clearly
-/// beats. Returns the held-out sum of squares.
-/// If `eager`, fields stay in unless they clearly do harm.
-double choose_level(const Structure& structure, std::span<const Normal> folds, bool eager, Fit& fit);
+/// beats. With enough `runs`, fields stay in unless they clearly do harm. Returns the held-out sum
+/// of squares.
+double choose_level(const Structure& structure, std::span<const Normal> folds, std::size_t runs,
+                    Fit& fit);
 
 /// Sets the intervals: the wider of what the noise implies and how the folds disagree.
 void find_intervals(const Structure& structure, std::span<const Normal> folds, Fit& fit);

@@ -22,14 +22,16 @@ Stretch::Stretch(const Predictor& predictor, const Predictor::Setting& setting,
       setting_(&setting),
       run_(&run),
       stepper_(predictor.model().table()),
-      variables_(stretch_blocks(predictor.states() + predictor.model().table().controls, predictor)),
+      variables_(
+          stretch_blocks(predictor.states() + predictor.model().table().controls, predictor)),
       context_(stretch_blocks(predictor.model().table().signals + 1, predictor)),
       slopes_(stretch_blocks(predictor.model().table().dynamics.jacobian.size, predictor)),
       chosen_(stretch_blocks(variables_.rows() + context_.rows(), predictor)),
       values_(stretch_blocks(predictor.states(), predictor)) {
   for (const Blocks* input : {&variables_, &context_, &chosen_}) input->zero(predictor.stretch());
   for (const Predictor::Part& part : predictor.parts()) {
-    entries_.emplace_back(part.entries.size(), predictor.stretch(), std::pmr::get_default_resource());
+    entries_.emplace_back(part.entries.size(), predictor.stretch(),
+                          std::pmr::get_default_resource());
   }
   const Eigen::Index width = padded(predictor.states() + predictor.visible());
   by_start.resize(predictor.states(), width);
@@ -80,7 +82,8 @@ void Stretch::differentiate() {
     double* const before = k > 0 ? after - states * width : by_start.data();
     const double* const slopes = &slopes_(k, 0);
     for (int i = 0; i < by_push.rows(); ++i) {
-      if (!std::isnan(run_->states(first_ + k + 1, i))) after[i * width + states + i] += 1 / samples[i];
+      if (!std::isnan(run_->states(first_ + k + 1, i)))
+        after[i * width + states + i] += 1 / samples[i];
     }
     by_push += by_state_.middleRows(k * states, by_push.rows());
     for (Eigen::Index at = 0; at < width; at += chunk_width) {

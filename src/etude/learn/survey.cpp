@@ -8,9 +8,12 @@ namespace etude {
 namespace {
 
 constexpr std::size_t fold_count = 4;
-constexpr double poor = 5.0;  ///< times the median misfit
 
 }  // namespace
+
+double poor_misfit(const std::vector<double>& misfits) {
+  return 5 * std::max(median_of(misfits), 0.2);
+}
 
 Survey::Survey(const Predictor& predictor, const Vector& values, const Noise& noise,
                std::span<const Trajectory> runs, bool jacobians)
@@ -38,7 +41,7 @@ std::vector<double> Survey::misfits() const {
 
 std::vector<double> Survey::weights() const {
   std::vector<double> result = misfits();
-  const double limit = poor * std::max(median_of(result), 0.2);
+  const double limit = poor_misfit(result);
   for (double& weight : result) weight = weight > limit ? limit / weight : 1.0;
   return result;
 }

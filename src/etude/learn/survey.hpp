@@ -8,6 +8,9 @@
 
 namespace etude {
 
+/// The misfit beyond which a run fits far worse than these do.
+double poor_misfit(const std::vector<double>& misfits);
+
 /// How a model does on each of the runs that it is fitted to.
 class Survey {
  public:
@@ -41,7 +44,7 @@ class Survey {
 class Linearisation {
  public:
   Linearisation() = default;
-  
+
   /// It takes the survey's Jacobians.
   Linearisation(Survey& survey, std::span<const double> weights);
 

@@ -67,8 +67,7 @@ Trajectory simulate(const Model& model, const Start& start, Rows controls, Rows 
   states.row(0) = whole.states;
   Stepper stepper(model.table());
   for (int k = 0; k < controls.rows; ++k) {
-    states.row(k + 1) =
-        vector_of(stepper.next(model.parameters(), point_of(trajectory, k)));
+    states.row(k + 1) = vector_of(stepper.next(model.parameters(), point_of(trajectory, k)));
   }
   return trajectory;
 }

@@ -17,8 +17,6 @@ inline MutableRows mutable_rows_of(Matrix& matrix) {
   return {matrix.data(), static_cast<int>(matrix.rows()), static_cast<int>(matrix.cols())};
 }
 
-
-
 inline Eigen::Map<const Matrix> matrix_of(Rows rows) {
   return {rows.data, rows.rows, rows.columns};
 }

@@ -4,14 +4,14 @@
 #include "etude/plan/simulate.hpp"
 #include "etude/plan/views.hpp"
 
-
 namespace etude {
 namespace {
 
 constexpr int most_rounds = 48;
 constexpr int depth = 6;            ///< how many earlier rounds the next is extrapolated from
 constexpr Eigen::Index marks = 64;  ///< the times at which the drift is measured
-constexpr double tolerance = 1e-4;  ///< on the drift, as a share of each state's range in the plan
+constexpr double tolerance = 3e-4;  ///< on the drift, as a share of each state's range in the plan
+constexpr double nearly = 0.05;     ///< the drift at which the plan has its shape
 
 /// Anderson's acceleration of x <- x + defect(x): it moves to the mix of the points so far whose
 /// defects, by some measure, cancel best.
@@ -19,6 +19,12 @@ class Accelerator {
  public:
   Accelerator(Eigen::Index size, Eigen::Index measures)
       : moves_(most_rounds, size), measures_(most_rounds, measures) {}
+
+  /// Adds the same to the defects of all the points so far.
+  void shift(const Vector& defect, const Vector& measure) {
+    moves_.topRows(count_).rowwise() += defect.transpose();
+    measures_.topRows(count_).rowwise() += measure.transpose();
+  }
 
   Vector next(const Vector& moved, const Vector& measure) {
     moves_.row(count_) = moved;
@@ -42,6 +48,8 @@ class Accelerator {
   int count_ = 0;
 };
 
+Eigen::Map<const Vector> flat(const Matrix& matrix) { return {matrix.data(), matrix.size()}; }
+
 /// How far the defects have carried each state by each of some steps, in units of its size.
 Vector drift_of(const Matrix& defects, const Eigen::RowVectorXd& size) {
   Matrix drifts(marks, defects.cols());
@@ -50,7 +58,7 @@ Vector drift_of(const Matrix& defects, const Eigen::RowVectorXd& size) {
     for (; k < (mark + 1) * defects.rows() / marks; ++k) sum += defects.row(k);
     drifts.row(mark) = sum.cwiseQuotient(size);
   }
-  return drifts.reshaped<Eigen::RowMajor>();
+  return flat(drifts);
 }
 
 /// A round's offsets will change again, so it is enough to meet them to a share of their change.
@@ -72,17 +80,30 @@ std::optional<Plan> Adaptation::operator()(Task task, Plan plan, const PlanOptio
   Matrix offsets = Matrix::Zero(task.steps, first.cols());
   task.offsets = rows_of(offsets);
   Accelerator accelerator(task.steps * visible, marks * visible);
-  const Matrix corrections = correction.offsets(first);
+  Matrix corrections;
   int iterations = 0;
+  std::optional<StepBounds> bounds;
   for (int round = 0; round < most_rounds && plan.summary.usable; ++round) {
+    // Most plans never leave the support, and bounds would only slow them down.
+    const bool strayed = !bounds && !support.holds(plan.trajectory.controls);
+    if (strayed) bounds.emplace().narrow(task, support);
     Trajectory whole = hidden.added_to(std::move(plan.trajectory), start.states);
     Matrix defects = expected_states(rich, whole).leftCols(visible) -
                      whole.states.bottomLeftCorner(task.steps, visible);
-    if (corrections.size() > 0) defects += corrections.leftCols(visible);
-    const Vector drift = drift_of(defects, size);
+    if (corrections.size() > 0) defects += corrections;
+    Vector drift = drift_of(defects, size);
+    // The correction depends on the plan, but is too slow to follow it at every round.
+    const bool near = drift.lpNorm<Eigen::Infinity>() < nearly;
+    if (near && corrections.size() == 0 && !correction.states().empty()) {
+      corrections = correction.offsets(whole.states).leftCols(visible);
+      const Vector more = drift_of(corrections, size);
+      accelerator.shift(flat(corrections), more);
+      defects += corrections;
+      drift += more;
+    }
     if (!drift.allFinite()) break;
     const bool settled = drift.lpNorm<Eigen::Infinity>() < tolerance;
-    if (settled && plan.summary.violation <= options.solver.max_violation) {
+    if (settled && !strayed && plan.summary.violation <= options.solver.max_violation) {
       plan.trajectory = std::move(whole);
       plan.summary.iterations = iterations;
       plan.adapted = true;
@@ -91,7 +112,7 @@ std::optional<Plan> Adaptation::operator()(Task task, Plan plan, const PlanOptio
     double change = 0.0;
     if (!settled) {
       defects += offsets.leftCols(visible);
-      const Vector next = accelerator.next(Eigen::Map<const Vector>(defects.data(), defects.size()), drift);
+      const Vector next = accelerator.next(flat(defects), drift);
       const Eigen::Map<const Matrix> moved(next.data(), task.steps, visible);
       change = (moved - offsets.leftCols(visible)).lpNorm<Eigen::Infinity>();
       offsets.leftCols(visible) = moved;

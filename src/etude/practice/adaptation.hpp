@@ -5,6 +5,7 @@
 #include "etude/learn/correction.hpp"
 #include "etude/plan/planner.hpp"
 #include "etude/practice/hidden_part.hpp"
+#include "etude/practice/step_bounds.hpp"
 
 namespace etude {
 
@@ -16,8 +17,9 @@ struct Adaptation {
   Planner& simple;
   const Model& rich;
   const HiddenPart& hidden;  ///< of the rich one
-  const Start& start;  ///< with the rich model's hidden states
+  const Start& start;        ///< with the rich model's hidden states
   const Correction& correction;
+  ControlBox support;  ///< where the rich model is known to hold
 
   /// `plan` is the last that `simple` made, for `task`. The result has every state of the rich
   /// model. There is none if the rounds do not settle.

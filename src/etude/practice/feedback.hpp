@@ -10,9 +10,8 @@ namespace etude {
 /// outlives the policy.
 Policy follow(const Model& model, const Plan& plan);
 
-
-/// For `Solver::gains` of the solver's last plan, on a machine that differs from the model: feedback
-/// is nowhere much quicker than the optimum's is over most of the plan.
+/// For `Solver::gains` of the solver's last plan, on a machine that differs from the model:
+/// feedback is nowhere much quicker than the optimum's is over most of the plan.
 double patience_for(Solver& solver, const Task& task, int controls);
 
 }  // namespace etude

@@ -24,7 +24,8 @@ struct HiddenPart::Split {
       next[i] = Expression::named(problem.states[i]);
     }
     for (const Expression& node : in_dependency_order(next)) {
-      const bool state = node.op() == Op::name && std::ranges::count(problem.states, node.name()) > 0;
+      const bool state =
+          node.op() == Op::name && std::ranges::count(problem.states, node.name()) > 0;
       const auto follows = [&](const Expression& e) { return followers.contains(e.id()); };
       if (!state && std::ranges::none_of(node.arguments(), follows)) continue;
       std::vector<Expression> arguments;
@@ -37,7 +38,8 @@ struct HiddenPart::Split {
   /// The node as the recurrence has it.
   Expression given(const Expression& node) {
     if (node.op() == Op::number) return node;
-    if (const auto found = followers.find(node.id()); found != followers.end()) return found->second;
+    if (const auto found = followers.find(node.id()); found != followers.end())
+      return found->second;
     const auto index = std::ranges::find(drives, node.id(), &Expression::id) - drives.begin();
     if (index == std::ssize(drives)) {
       drives.push_back(node);
@@ -66,7 +68,8 @@ Trajectory HiddenPart::added_to(Trajectory trajectory, const Vector& start) cons
   const Eigen::Index signals = trajectory.signals.cols();
   Matrix points = Matrix::Zero(steps, states + controls + signals + 1);
   points.middleCols(states, controls) = trajectory.controls;
-  if (signals > 0) points.middleCols(states + controls, signals) = trajectory.signals.topRows(steps);
+  if (signals > 0)
+    points.middleCols(states + controls, signals) = trajectory.signals.topRows(steps);
   points.rightCols(1) = trajectory.time.head(steps);
   Matrix drives;
   drives_.evaluate(parameters_, points, drives);

@@ -18,6 +18,16 @@ void spread_over_steps(Rows bounds, double missing, int steps, Eigen::Index widt
 
 }  // namespace
 
+bool ControlBox::holds(const Matrix& controls) const {
+  for (int step = 0; step < controls.rows(); ++step) {
+    const auto middle = rows_of(centre)[step];
+    for (Eigen::Index j = 0; j < controls.cols(); ++j) {
+      if (std::abs(controls(step, j) - middle[j]) > radius[j]) return false;
+    }
+  }
+  return true;
+}
+
 void StepBounds::narrow(Task& task, const ControlBox& box) {
   const auto states = static_cast<Eigen::Index>(task.start.size());
   const Eigen::Index controls = box.radius.size();

@@ -9,6 +9,8 @@ namespace etude {
 struct ControlBox {
   Matrix centre;  ///< a row for each step; past the last, that row holds; NaN is free
   Vector radius;  ///< for each control; infinite where it is free
+
+  [[nodiscard]] bool holds(const Matrix& controls) const;
 };
 
 /// A task's bounds, step by step, so that they can be narrowed.

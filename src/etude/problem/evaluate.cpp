@@ -90,7 +90,8 @@ const double* Evaluator::constant_named(const std::string& name) {
     return found == parameters.end() ? nullptr : &found->value;
   }
   if (constants_.empty()) {
-    for (const Parameter& parameter : parameters) constants_.emplace(parameter.name, &parameter.value);
+    for (const Parameter& parameter : parameters)
+      constants_.emplace(parameter.name, &parameter.value);
   }
   const auto found = constants_.find(name);
   return found == constants_.end() ? nullptr : found->second;

@@ -39,7 +39,7 @@ class Evaluator {
   double look_up(const std::string& table, double x);
 
   const Problem* problem_;
-  
+
   Definitions definitions_;
   int searches_ = 0;
   std::unordered_map<std::string_view, const double*> constants_;

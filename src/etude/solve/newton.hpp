@@ -17,8 +17,8 @@ class Newton {
   void aim(double mu, bool corrector);
 
   /// Factorises, with this much of the variables' own stiffness added. False if that leaves the
-  /// problem not convex. It also sweeps the present right sides and defects backward. `patience` is as in
-  /// RiccatiData.
+  /// problem not convex. It also sweeps the present right sides and defects backward. `patience` is
+  /// as in RiccatiData.
   bool factorise(double regularisation, double patience = 1.0);
 
   /// Sweeps other right sides and defects backward through the factorisation.
@@ -44,7 +44,7 @@ class Newton {
     return factors(step)[layout().gains() + control * layout().width + state];
   }
 
- /// The share of an error that a control's feedback takes out in that step.
+  /// The share of an error that a control's feedback takes out in that step.
   [[nodiscard]] double share(int step, int control) const;
 
  private:

@@ -275,7 +275,7 @@ class Riccati {
   [[gnu::noinline]] static bool factorise_step(const double* __restrict f,
                                                const double* __restrict h,
                                                const double* __restrict damping, double patience,
- const double* __restrict next,
+                                               const double* __restrict next,
                                                double* __restrict here) {
     alignas(32) double m[zw * zw];
     if constexpr (zw > nz) {
@@ -300,7 +300,7 @@ class Riccati {
       const double* f = column(data.jacobian, nf, k);
       double* here = data.factors + static_cast<long>(k) * layout.size();
       if (Factorise && !factorise_step(f, column(data.hessian, nh, k), data.damping, data.patience,
- here + layout.size(), here)) {
+                                       here + layout.size(), here)) {
         return false;
       }
       slopes_step(f, column(data.gradient, nz, k), column(data.defects, nx, k), here);

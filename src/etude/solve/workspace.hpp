@@ -71,7 +71,7 @@ class Solver::Workspace final : InteriorPoint::Watcher {
   SolveOptions options_;
   double deadline_ = infinity;
   int iterations_ = 0;
-  std::optional<Summary> result_;  ///< of the plan in `states_` and `controls_`
+  std::optional<Summary> result_;     ///< of the plan in `states_` and `controls_`
   double factorised_patience_ = 0.0;  ///< 0 until the solution is factorised
 };
 
