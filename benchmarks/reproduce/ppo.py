@@ -1,7 +1,8 @@
 """The EHGO paper's baselines: Robust, Direct and Ideal Direct PPO, on Stable-Baselines3.
 
-The paper does not say how controls are scaled. Here an action of -1..1 spans the controls of
-nominal plans, widened by half, and observations and rewards are normalised.
+The paper does not say how controls are scaled. Here the actions span the controls of nominal plans,
+widened by half. Observations and rewards are normalised, and rewards are not clipped: nearly all of
+an episode's cost can come in its last step.
 """
 
 import argparse
@@ -24,6 +25,8 @@ from studies import STUDIES
 
 EPISODES_PER_UPDATE = 4
 CHECKPOINTS = 10
+# State-dependent noise starts at several units, so actions in -1..1 would be all but bang-bang.
+SPAN = 12.0
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ class Baselines:
 
     def environments(self, plant: etude.SimulatedPlant, seed: int) -> Any:
         """One environment for each episode of an update."""
-        actions = gymnasium.spaces.Box(-1, 1, self.centre.shape)
+        actions = gymnasium.spaces.Box(-SPAN, SPAN, self.centre.shape)
 
         def make() -> gymnasium.Env[Any, Any]:
             env = ProblemEnv(self.problem, plant)
@@ -70,15 +73,15 @@ class Baselines:
         return environments
 
     def controls_of(self, actions: Any) -> Any:
-        """The problem's controls for actions in -1..1."""
-        return self.centre + self.radius * actions
+        """The problem's controls for actions in -SPAN..SPAN."""
+        return self.centre + self.radius * actions / SPAN
 
     def agent(self, plant: etude.SimulatedPlant, seed: int) -> Any:
         """A policy with random weights, which trains on `plant`."""
         protocol, steps = self.protocol, self.problem.steps
         return PPO(
             "MlpPolicy",
-            VecNormalize(self.environments(plant, seed)),
+            VecNormalize(self.environments(plant, seed), clip_reward=math.inf),
             learning_rate=protocol.rate,
             n_steps=steps,
             batch_size=EPISODES_PER_UPDATE * steps,
@@ -104,18 +107,18 @@ class Baselines:
         misses = np.hypot(seen[:, 0], seen[:, 1])
         return costs if self.study.by_cost else misses, np.stack(paths, axis=1)
 
-    def affordable_share(self, minutes: float, orders: int) -> float:
-        """The share of the paper's episodes that the three baselines can run in this time."""
+    def affordable_share(self, minutes: float) -> float:
+        """How many times the paper's episodes the three baselines can run in this time."""
         agent = self.agent(self.real, 0)
         self.train(agent, 1)
-        began = time.perf_counter()
+        began = time.process_time()
         self.train(agent, 2)
-        episode = (time.perf_counter() - began) / (2 * EPISODES_PER_UPDATE)
-        began = time.perf_counter()
+        episode = (time.process_time() - began) / (2 * EPISODES_PER_UPDATE)
+        began = time.process_time()
         self.test(agent)
-        testing = 3 * (CHECKPOINTS + 1) * (time.perf_counter() - began)
+        testing = 3 * (CHECKPOINTS + 1) * (time.process_time() - began)
         episodes = 2 * self.protocol.pretraining + 3 * self.study.episodes
-        return min(max(60 * minutes / orders - testing, 0) / (episodes * episode), 1)
+        return max(60 * minutes - testing, 0) / (episodes * episode)
 
     def curve(self, label: str, share: float, orders: int) -> dict[str, Any]:
         """The test episodes' quartiles against the episodes of online learning."""
@@ -151,23 +154,27 @@ def main() -> None:
     """Prints each baseline's result, and writes its curve for the EHGO figures."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--plants", nargs="*", choices=STUDIES, default=list(STUDIES))
-    parser.add_argument("--orders", type=int, default=3, help="seeds of each baseline")
+    parser.add_argument("--orders", type=int, default=3, help="the most seeds of each baseline")
     budget = parser.add_mutually_exclusive_group()
     budget.add_argument("--minutes", type=float, default=30, help="the most for each problem")
     budget.add_argument("--share", type=float, help="of the paper's episodes, instead")
     budget.add_argument("--full", action="store_const", const=1.0, dest="share", help="takes days")
     given = parser.parse_args()
     torch.set_num_threads(1)
+    torch.distributions.Distribution.set_default_validate_args(False)
     CURVES.mkdir(parents=True, exist_ok=True)
     problems = [STUDIES[plant].problem for plant in given.plants]
     for plant in given.plants:
         baselines = Baselines(plant)
         minutes = given.minutes / problems.count(baselines.study.problem)
-        share = given.share or baselines.affordable_share(minutes, given.orders)
+        share, orders = given.share, given.orders
+        if not share:  # one longer run says more than several short ones
+            affordable = baselines.affordable_share(minutes)
+            share, orders = min(affordable, 1), min(max(int(affordable), 1), orders)
         measure = "cost" if baselines.study.by_cost else "final distance"
-        print(f"{plant}, at {share:.1%} of the paper's budget: median {measure}")
+        print(f"{plant}, at {share:.1%} of the paper's budget, {orders} seed(s): median {measure}")
         for label in ("Robust PPO", "Direct PPO", "Ideal Direct PPO"):
-            curve = baselines.curve(label, share, given.orders)
+            curve = baselines.curve(label, share, orders)
             name = label.lower().replace(" ", "_")
             (CURVES / f"{plant}.{name}.json").write_text(json.dumps(curve))
             (_, before, _), *_, (_, after, _) = curve["quartiles"]
