@@ -87,6 +87,10 @@ TEST_F(LogsTest, WhatIsNeededMustBeThere) {
   expect_refusal({"t,x,V\n0,,0\n0.1,,1\n"}, "column 'x' is empty");
   expect_refusal({"x,V\n0,0\n1,1\n"}, "no column 't'");
   expect_refusal({"t,x,V\n0,0,0\n100,0,0\n200,0,0\n"}, "milliseconds");
+  for (const Needs needs : {Needs::controls, Needs::some_states}) {
+    expect_refusal({"t,x,V\n0,0,1\n0.1,0,1\n0.2,0,1\n333323,0,1\n"}, "4 rows span 333323 s",
+                   {.needs = needs, .split_at_gaps = false});
+  }
   expect_refusal({"t,x,V [deg/s]\n0,0,0\n0.1,0,0\n"}, "is in deg/s");
   expect_column(only({"t,x [deg],V\n0,0,0\n0.1,90,0\n"}).states, {0, std::numbers::pi / 2});
   expect_column(only({"t,x,v\n0,0,0\n0.1,,1\n0.2,1,1\n"}, {.needs = Needs::some_states}).states,

@@ -14,6 +14,8 @@
 namespace etude {
 namespace {
 
+constexpr double most_steps_between_samples = 90;
+
 /// One episode on its way from samples to logs. Until it is cut, each sample has a row of controls.
 class EpisodeCutter {
  public:
@@ -61,12 +63,23 @@ class EpisodeCutter {
 
  private:
   void check_rate(double interval) const {
-    constexpr double most_steps_between_samples = 90;
     if (interval <= most_steps_between_samples * problem_.dt()) return;
     throw InputError(fmt::format(
         "{}: samples are {:g} s apart, but dt is {:g} s; if time is in milliseconds, use --column "
         "t=t/1000",
         origin_, interval, problem_.dt()));
+  }
+
+  /// A few rows with a stray stamp would otherwise be resampled to gigabytes.
+  void check_length(const Trajectory& piece) const {
+    constexpr double long_hold = 100'000;
+    const double seconds = piece.time[piece.steps()] - piece.time[0];
+    const double most = most_steps_between_samples * piece.steps() + long_hold + problem_.steps;
+    if (seconds <= most * problem_.dt()) return;
+    throw InputError(
+        fmt::format("{}: {} rows span {:g} s, which is {:.0f} steps; is a stamp wrong, or time in "
+                    "milliseconds?",
+                    origin_, piece.time.size(), seconds, seconds / problem_.dt()));
   }
 
   /// A list of controls has no row for its end, as a plan has.
@@ -143,6 +156,7 @@ class EpisodeCutter {
     log.as_measured = {
         whole_.time.segment(begin, rows).array() - zero_, whole_.states.middleRows(begin, rows),
         whole_.controls.middleRows(begin, rows - 1), whole_.signals.middleRows(begin, rows)};
+    check_length(log.as_measured);
     log.trajectory = at_rate(log.as_measured);
     if (log.trajectory.steps() > 0) logs.episodes.push_back(std::move(log));
   }
