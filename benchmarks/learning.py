@@ -1,6 +1,6 @@
 """How few episodes `auto` needs: the tables of docs/learning.md.
 
-usage: learning.py [paper | rough | other | cost]...
+usage: learning.py [paper | rough | other | unlike | early | cost]...
 
 Without arguments it prints the first two. The others take a few minutes each.
 """
@@ -29,6 +29,16 @@ OTHER_PLANTS = [
 ]
 
 
+# Errors for which the model has no mechanism.
+UNLIKE_PLANTS = [
+    "car_hilly",
+    "car_sliding",
+    "quadcopter_slung",
+    "quadcopter_late",
+    "quadcopter_draughty",
+]
+
+
 def files(plant: str) -> tuple[Path, Path]:
     problem = plant.split("_")[0]
     return EXAMPLES / "problems" / f"{problem}.toml", EXAMPLES / "plants" / f"{plant}.toml"
@@ -40,9 +50,13 @@ def written(path: Path, text: str) -> Path:
 
 
 def curve(
-    paths: tuple[Path, Path], counts: list[int], mode: str = "open", method: str = "auto"
+    paths: tuple[Path, Path],
+    counts: list[int],
+    mode: str = "open",
+    method: str = "auto",
+    seed: int = 0,
 ) -> list[dict[str, Any]]:
-    arguments = [*paths, method, mode, POSITIONS[paths[0].stem], STARTS, 0, *counts]
+    arguments = [*paths, method, mode, POSITIONS[paths[0].stem], STARTS, seed, *counts]
     command = [str(PROGRAMS / "bench_learning_curve"), *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     return [json.loads(line) for line in done.stdout.splitlines()]
@@ -84,11 +98,36 @@ def rough(scratch: Path) -> None:
     show("quadrotor3d_loaded, feedback", curve(files("quadrotor3d_loaded"), [0, 20], "feedback"))
 
 
-def other(_: Path) -> None:
-    # Hard limits give these plants kinks, so that no solve finds their true optimum reliably.
-    for plant in OTHER_PLANTS:
+def against_ehgo(plants: list[str]) -> None:
+    # Hard limits give some plants kinks, so that no solve finds their true optimum reliably.
+    for plant in plants:
         show(plant, curve(files(plant), [0, 30, 100]), costs=False)
+        show(f"{plant}, feedback", curve(files(plant), [0, 10], "feedback"), costs=False)
         show(f"{plant}, ehgo", curve(files(plant), [300], method="ehgo"), costs=False)
+
+
+def other(_: Path) -> None:
+    against_ehgo(OTHER_PLANTS)
+
+
+def unlike(_: Path) -> None:
+    against_ehgo(UNLIKE_PLANTS)
+
+
+def early(_: Path) -> None:
+    """Whether the first few episodes make plans worse, over three seeds."""
+    for plant in ["car_rough", "quadcopter_rough", *OTHER_PLANTS, *UNLIKE_PLANTS]:
+        ratios: list[float] = []
+        for seed in range(3):
+            points = curve(files(plant), list(range(7)), seed=seed)
+            nominal, *costs = (statistics.median(point["cost"]) for point in points)
+            ratios += [cost / nominal for cost in costs]
+        worse = sum(ratio > 1.1 for ratio in ratios)
+        print(
+            f"{plant:22} cost over the nominal plan's after 1 to 6 episodes:"
+            f" at most {max(ratios):.2f}, and over 1.1 in {worse} of {len(ratios)}",
+            flush=True,
+        )
 
 
 def etude(*arguments: object) -> float:
@@ -99,16 +138,16 @@ def etude(*arguments: object) -> float:
 
 
 def cost(scratch: Path) -> None:
-    for plant in ["car_large", "car_rough"]:
+    for plant in ["car_large", "car_rough", "quadcopter_rough"]:
         problem, real = files(plant)
         experience, other_one = scratch / f"{plant}.etude", scratch / f"{plant}_other.etude"
-        logs = [scratch / f"log{number}.csv" for number in range(20)]
+        logs = [scratch / f"log{number}.csv" for number in range(25)]
         etude("prepare", problem, experience)
         etude("prepare", problem, other_one)
         for seed, log in enumerate(logs, 1):
             arguments = ["--episodes", 1, "--open-loop", "--seed", seed, "--out", log]
             etude("practice", other_one, "--plant", real, *arguments)
-        for stored, more, recorded in [(10, 10, logs[-3:]), (1000, 987, logs[:-3])]:
+        for stored, more, recorded in [(10, 10, logs[-5:]), (1000, 985, logs[:-5])]:
             etude("practice", experience, "--plant", real, "--episodes", more, "--open-loop")
             seconds = [etude("record", experience, log) for log in recorded]
             print(
@@ -119,7 +158,7 @@ def cost(scratch: Path) -> None:
 
 
 def main() -> None:
-    for table in (paper, rough, other, cost):
+    for table in (paper, rough, other, unlike, early, cost):
         if table.__name__ in (sys.argv[1:] or ["paper", "rough"]):
             with tempfile.TemporaryDirectory() as scratch:
                 table(Path(scratch))

@@ -3,9 +3,8 @@
 //
 // usage: bench_learning_curve PROBLEM PLANT METHOD open|feedback POSITIONS STARTS SEED COUNT...
 //
-// It prints a line of JSON for each count, with a list of each figure over the starts. The miss is
-// the final distance from the origin, and the stray that from the plan's end, both in the first
-// POSITIONS states.
+// POSITIONS is how many leading states the miss is measured in. It prints a line of JSON for each
+// count, with a list of each figure over the starts.
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -68,7 +67,6 @@ class Trial {
 
   void run(Source& source, bool feedback, int positions) {
     std::vector<double> misses;
-    std::vector<double> strays;
     std::vector<double> costs;
     std::vector<double> seconds;
     int converged = 0;
@@ -77,19 +75,15 @@ class Trial {
       const Trajectory real = outcome(source, plan, i);
       const bool whole = real.steps() == model_.problem().steps;
       misses.push_back(whole ? real.states.row(real.steps()).head(positions).norm() : failed);
-      const auto end_of = [&](const Trajectory& run) {
-        return run.states.row(run.steps()).head(positions);
-      };
-      strays.push_back(whole ? (end_of(real) - end_of(plan.trajectory)).norm() : failed);
       costs.push_back(whole ? std::fmin(cost_of(model_, real).total, failed) : failed);
       seconds.push_back(plan.seconds);
       converged += plan.summary.status == Status::converged ? 1 : 0;
       if (whole) improve_optimum(i, real.controls);
     }
     fmt::print(
-        R"("miss": [{}], "stray": [{}], "cost": [{}], "optimum": [{}], "plan_seconds": [{}], "converged": {})",
-        fmt::join(misses, ","), fmt::join(strays, ","), fmt::join(costs, ","),
-        fmt::join(optima_, ","), fmt::join(seconds, ","), converged);
+        R"("miss": [{}], "cost": [{}], "optimum": [{}], "plan_seconds": [{}], "converged": {})",
+        fmt::join(misses, ","), fmt::join(costs, ","), fmt::join(optima_, ","),
+        fmt::join(seconds, ","), converged);
   }
 
  private:

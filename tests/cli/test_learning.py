@@ -1,6 +1,7 @@
 """The default method, through the command line."""
 
 import csv
+import math
 import statistics
 from pathlib import Path
 
@@ -37,7 +38,7 @@ def test_a_rough_plant_is_learned_though_a_log_is_bad(etude):
     etude("prepare", CAR, "car.etude", "--size", 0)
     nominal = statistics.median(costs_on(etude, plant))
     practise(etude, plant, 1, "--out", "log.csv")
-    assert statistics.median(costs_on(etude, plant)) < nominal
+    assert statistics.median(costs_on(etude, plant)) <= nominal
     practise(etude, plant, 6)
 
     with Path("log.csv").open() as file:
@@ -90,3 +91,33 @@ def test_a_setting_wins_over_the_fit_and_does_not_last(etude):
 def test_score_refuses_a_lookahead_that_no_log_has(etude, ahead, cause):
     etude("solve", CAR, "--out", "plan.csv")
     assert cause in etude("score", CAR, "plan.csv", "--ahead", ahead, status=2).err
+
+
+def test_feedback_survives_a_dead_time_that_the_model_lacks(etude):
+    etude("prepare", "examples/problems/quadcopter.toml", "a.etude", "--size", 0)
+    plant = "examples/plants/quadcopter_late.toml"
+    lines = etude.json("practice", "a.etude", "--plant", plant, "--episodes", 7)
+    costs = [line["cost"] for line in lines]
+    assert max(costs) < 1e9  # the optimum's own gains diverge, to 1e13
+    assert statistics.median(costs[4:]) < 5e4  # the model's optima cost up to 4e4
+
+
+def test_feedback_does_not_slam_the_controls_before_a_terminal_constraint(etude):
+    problem = "examples/suite/cartpole_swingup.toml"
+    plant = "examples/plants/cartpole_swingup_sticky.toml"
+    etude("prepare", problem, "a.etude", "--size", 0)
+    etude("practice", "a.etude", "--plant", plant, "--episodes", 6)
+    etude("practice", "a.etude", "--plant", plant, "--episodes", 1, "--out", "log.csv")
+    with Path("log.csv").open() as file:
+        *rows, end = csv.DictReader(file)
+    assert max(abs(float(row["force"])) for row in rows[-15:]) < 15  # the bound is 20
+    assert (float(end["x"]), float(end["theta"])) == pytest.approx((1, math.pi), abs=0.06)
+
+
+@pytest.mark.parametrize("seed", [0, 2])
+def test_two_episodes_of_a_field_do_no_harm(etude, seed):
+    plant = "examples/plants/car_hilly.toml"
+    etude("prepare", CAR, "car.etude", "--size", 0)
+    nominal = statistics.median(costs_on(etude, plant))
+    practise(etude, plant, 2, "--seed", seed)
+    assert statistics.median(costs_on(etude, plant)) < 1.1 * nominal

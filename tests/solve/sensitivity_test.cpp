@@ -121,5 +121,28 @@ TEST_F(Sensitivities, GainsAndCostToGoAreTheStartsDerivatives) {
   }
 }
 
+// For x' = x + u with the cost u^2 + x^2, the scalar recursion is written out here.
+TEST(Gains, PatienceLimitsTheShareOfAnErrorThatAStepTakesOut) {
+  Planner planner(Model(parse_problem(R"(
+    model = { states = ["x"], controls = ["u"], integrator = "discrete" }
+    dynamics = { x = "x + u" }
+    horizon = { steps = 30, duration = 30.0 }
+    cost = { running = { all = "u^2 + 0.001 * x^2" }, terminal = { miss = "100 * x^2" } }
+  )")));
+  const Start start = make_start(planner.model().problem(), {{"x", 1.0}});
+  const Task task = planner.model().task(start);
+  planner.solve(task);
+  for (const double patience : {4.0, 1.0}) {
+    Matrix gains(30, 1);
+    planner.solver().gains(task, mutable_rows_of(gains), patience);
+    double value = 100.0;
+    for (int k = 29; k >= 0; --k) {
+      const double share = std::min(value / (1 + value), 1 / patience);
+      EXPECT_NEAR(gains(k, 0), -share, 1e-12);
+      value = 0.001 + value * (1 - share);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace etude

@@ -34,28 +34,31 @@ Noise floor_of(const Predictor& predictor, const Scales& scales, const Noise& no
 class Refinement {
  public:
   Refinement(const Predictor& predictor, const Scales& scales, std::span<const Trajectory> runs,
-             Fit& fit)
+             Fit& fit, bool jacobians = false)
       : predictor_(predictor),
         scales_(scales),
         runs_(runs),
         fit_(fit),
-        survey_(predictor, fit.values, fit.noise, runs) {}
+        survey_(predictor, fit.values, fit.noise, runs, jacobians),
+        weights_(survey_.weights()) {}
 
-  void tune_noise(bool jacobians = false) {
+  /// Moves the noise on, which leaves the survey behind.
+  void update_noise() {
     fit_.noise = survey_.likelier(fit_.noise, floor_of(predictor_, scales_, fit_.noise));
     const Noise floor = floor_of(predictor_, scales_, fit_.noise);
     fit_.noise.process = fit_.noise.process.cwiseMax(floor.process);
     fit_.noise.measurement = fit_.noise.measurement.cwiseMax(floor.measurement);
+  }
+
+  void tune_noise(bool jacobians = false) {
+    update_noise();
+    linear_ = {};
     survey_ = Survey(predictor_, fit_.values, fit_.noise, runs_, jacobians);
     weights_ = survey_.weights();
   }
 
-  /// Tunes the noise once more, and linearises under it.
-  void linearise() {
-    linear_ = {};
-    tune_noise(true);
-    linear_ = Linearisation(survey_, weights_);
-  }
+  /// The survey has Jacobians.
+  void linearise() { linear_ = Linearisation(survey_, weights_); }
   [[nodiscard]] std::span<const Normal> folds() const { return linear_.folds(); }
 
   [[nodiscard]] std::vector<double> misfits() const { return survey_.misfits(); }
@@ -197,11 +200,14 @@ void refine(const Predictor& predictor, const Scales& scales, std::span<const Tr
             int steps, bool fresh, Fit& fit) {
   const Structure& structure = predictor.structure();
   const int climb = fresh ? std::min(steps - 1, 6) : 0;
-  Refinement refinement(predictor, scales, runs, fit);
+  // A single step tunes the noise afterwards, which saves a pass over the runs.
+  const bool single = steps == 1 && !fresh;
+  Refinement refinement(predictor, scales, runs, fit, single);
   if (fresh) refinement.tune_noise();
   bool settled = false;
   for (int step = 0; step < steps; ++step) {
     const bool last = settled || step == steps - 1;
+    if (!single) refinement.tune_noise(true);
     refinement.linearise();
     if (step < climb) {
       fit.level = step < 2 ? Level::declared : Level::mechanisms;
@@ -220,6 +226,7 @@ void refine(const Predictor& predictor, const Scales& scales, std::span<const Tr
     if (last) break;
     settled = step >= climb && gain < 0.01;
   }
+  if (single) refinement.update_noise();
 }
 
 }  // namespace etude
