@@ -47,7 +47,7 @@ def draw_metric(trials_file: Path) -> None:
 
 
 def draw_learning(number: int, plants: list[str]) -> None:
-    size = (6.5 * len(plants), 4.5)
+    size = (6.5 * len(plants), 5.5)
     figure, axes = plt.subplots(1, len(plants), figsize=size, layout="constrained", squeeze=False)
     for axis, plant in zip(axes[0], plants, strict=True):
         study = STUDIES[plant]
@@ -56,12 +56,13 @@ def draw_learning(number: int, plants: list[str]) -> None:
             low, median, high = np.broadcast_to(curve["quartiles"], (len(episodes), 3)).T
             style = "-" if curve["episodes"] else "--"
             (line,) = axis.plot(episodes, median, style, label=curve["label"])
-            axis.fill_between(episodes, low, high, color=line.get_color(), alpha=0.15, linewidth=0)
+            shade = 0.03 if study.by_cost else 0.15  # costs vary so much by start that all overlap
+            axis.fill_between(episodes, low, high, color=line.get_color(), alpha=shade, linewidth=0)
         axis.set_xscale("symlog", linthresh=1, linscale=0.3)
         axis.set(xlim=(0, study.episodes), yscale="log", xlabel="real episodes", title=plant)
         axis.set_ylabel(f"{'cost' if study.by_cost else 'final distance'}: median and quartiles")
         if axis.lines:
-            axis.legend(fontsize="small")
+            axis.legend(fontsize="small", ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.15))
     save(figure, number)
 
 
