@@ -58,7 +58,7 @@ bool full_is_better(const Knowledge& knowledge, std::size_t runs) {
   const double margin = 0.02 + 0.4 / static_cast<double>(runs);
   // Until there are several, what counts is to have predicted an episode before it was fitted. Runs
   // that all came at once have had no such chance.
-  const std::size_t enough = knowledge.lead == 0.0 ? few_runs / 2 : few_runs;
+  const std::size_t enough = knowledge.lead == 0.0 ? 3 : few_runs;
   const bool proven = runs >= enough || knowledge.lead > 0.1 || full.anchored;
   return (proven && full.held_out + margin < knowledge.plain.held_out) || knowledge.lead > 0.5;
 }

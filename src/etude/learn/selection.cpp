@@ -105,9 +105,10 @@ double choose_level(const Structure& structure, std::span<const Normal> folds, s
   while (clearly_beats(squares.col(best), squares.col(chosen))) ++chosen;
   // Along a run or two, a parameter can stand in for errors of any other kind. One that is really
   // wrong explains most of them.
-  const double share = 0.02 + std::pow(static_cast<double>(runs), -1.5);
+  const double share = runs == 1 ? 1.0 : 0.4;
   const bool parameters = levels.at(chosen) < Level::mechanisms && !fit.anchored;
-  if (parameters && !clearly_beats(squares.col(best), squares.col(0), share)) chosen = 0;
+  if (runs <= 2 && parameters && !clearly_beats(squares.col(best), squares.col(0), share))
+    chosen = 0;
   fit.level = levels.at(chosen);
   return squares.col(chosen).sum();
 }

@@ -11,15 +11,7 @@
 
 namespace etude {
 
-namespace {
-
 constexpr int most_rich_iterations = 150;
-
-ControlBox box_about(const Vector& low, const Vector& high, double widening) {
-  return {((low + high) / 2).transpose(), widening * (high - low) / 2};
-}
-
-}  // namespace
 
 /// One thread's workspaces, and the steps of a plan.
 class LearnedPlanner::Job {
@@ -94,11 +86,7 @@ class LearnedPlanner::Job {
     const Matrix& rough = guide.trajectory.controls;
     const Vector low = owner_.lowest_.cwiseMin(rough.colwise().minCoeff().transpose());
     const Vector high = owner_.highest_.cwiseMax(rough.colwise().maxCoeff().transpose());
-    constexpr double widening = 1.2;  // so that the support can grow
-    ControlBox support = box_about(owner_.lowest_, owner_.highest_, widening);
-    if (!support.holds(rough) && !affordable(simple, support, guide)) {
-      support = box_about(low, high, widening);
-    }
+    const ControlBox support{((low + high) / 2).transpose(), high - low};
     const Adaptation adapt{*guide_, owner_.model_,      *owner_.hidden_,
                            start,   owner_.correction_, support};
     if (const auto plan = adapt(simple, guide, options_)) {
@@ -108,28 +96,11 @@ class LearnedPlanner::Job {
     guess_ = owner_.hidden_->added_to(guide.trajectory, start.states);
     task.guess_controls = rows_of(guess_.controls);
     task.guess_states = rows_of(guess_.states);
-    support_bounds_.narrow(task, box_about(low, high, 2.0));
+    support_bounds_.narrow(task, support);
     Plan plan = corrected(task, solve(planner_, task));
     if (plan.summary.usable) return plan;
     task.offsets = {};
     return {.summary = guide.summary, .trajectory = guess_, .adapted = true};
-  }
-
-  /// Whether the guide costs little more within the box. The guiding planner is left as it was.
-  bool affordable(Task task, const ControlBox& box, const Plan& guide) {
-    constexpr double premium = 0.1;
-    std::pmr::vector<double> snapshot;
-    guide_->solver().save(snapshot);
-    StepBounds bounds;
-    bounds.narrow(task, box);
-    PlanOptions options = options_;
-    options.warm = true;
-    options.solver.max_iterations = std::min(options.solver.max_iterations, 50);
-    const Summary within = guide_->solve(task, options).summary;
-    iterations_ += within.iterations;
-    guide_->solver().restore(snapshot);
-    return within.usable &&
-           within.cost < guide.summary.cost + premium * std::abs(guide.summary.cost);
   }
 
   Plan corrected(Task& task, Plan plan) {
