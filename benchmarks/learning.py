@@ -15,9 +15,9 @@ import time
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parents[1]
+from studies import PROGRAMS, ROOT
+
 EXAMPLES = ROOT / "examples"
-PROGRAMS = ROOT / "build" / "bin"
 STARTS = 15
 POSITIONS = {"pendulum": 1, "car": 2, "quadcopter": 2, "quadrotor3d": 3}
 OTHER_PLANTS = [

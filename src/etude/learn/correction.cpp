@@ -32,15 +32,12 @@ std::vector<Correction::Kernel> kernels_for(std::ptrdiff_t episodes) {
   return kernels;
 }
 
-/// A row for each episode: one state's errors, summed up to each mark, since that is how they act.
-Matrix drifts_of(std::span<const Leftover> episodes, int state, Eigen::Index steps) {
-  Matrix drifts(episodes.size(), marks);
-  for (Eigen::Index e = 0; e < drifts.rows(); ++e) {
-    double sum = 0.0;
-    for (Eigen::Index mark = 0, k = 0; mark < marks; ++mark) {
-      for (; k < (mark + 1) * steps / marks; ++k) sum += episodes[e].errors(k, state);
-      drifts(e, mark) = sum;
-    }
+/// For each state, a row for each episode: its errors, accumulated.
+std::vector<Matrix> drifts_of(std::span<const Leftover> episodes, int states, Eigen::Index steps) {
+  std::vector<Matrix> drifts(states, Matrix(episodes.size(), marks));
+  for (int e = 0; e < std::ssize(episodes); ++e) {
+    const Matrix sums = accumulated(episodes[e].errors.topRows(steps), marks);
+    for (int i = 0; i < states; ++i) drifts[i].row(e) = sums.col(i);
   }
   return drifts;
 }
@@ -49,6 +46,16 @@ Matrix drifts_of(std::span<const Leftover> episodes, int state, Eigen::Index ste
 double typical(const Matrix& rows) { return (rows.rowwise().norm().array() + 1e-300).log().mean(); }
 
 }  // namespace
+
+Matrix accumulated(const Eigen::Ref<const Matrix>& errors, Eigen::Index count) {
+  Matrix sums(count, errors.cols());
+  Eigen::RowVectorXd sum = Eigen::RowVectorXd::Zero(errors.cols());
+  for (Eigen::Index mark = 0, k = 0; mark < count; ++mark) {
+    for (; k < (mark + 1) * errors.rows() / count; ++k) sum += errors.row(k);
+    sums.row(mark) = sum;
+  }
+  return sums;
+}
 
 Leftover leftover_of(const Model& model, const Trajectory& run, int episode) {
   const Trajectory smoothed = smooth(model, run);
@@ -105,8 +112,7 @@ void Correction::choose_processes(std::span<const Leftover> episodes) {
   for (int a = 0; a < count; ++a) {
     for (int b = 0; b <= a; ++b) distances(a, b) = distance(outlines_[a], outlines_[b]);
   }
-  std::vector<Matrix> drifts;
-  for (int i = 0; i < states; ++i) drifts.push_back(drifts_of(episodes, i, steps_));
+  const std::vector<Matrix> drifts = drifts_of(episodes, states, steps_);
 
   const std::vector<Kernel> kernels = kernels_for(count);
   std::vector<Matrix> inverses(kernels.size());

@@ -19,6 +19,10 @@ struct Leftover {
 /// `run` is at the model's `dt`, and begins with its episode.
 Leftover leftover_of(const Model& model, const Trajectory& run, int episode);
 
+/// Each state's errors summed up to each of `count` evenly spaced steps, since that is how they
+/// act.
+Matrix accumulated(const Eigen::Ref<const Matrix>& errors, Eigen::Index count);
+
 /// GRILC's correction, for what no model catches: a plan expects, step by step, the errors of the
 /// episodes that went much the same way. They are weighed by a Gaussian process over whole
 /// trajectories. For each state it is the one that best predicts an episode that is left out, or

@@ -13,20 +13,18 @@ namespace etude {
 namespace {
 
 Point point_of(const Trajectory& trajectory, int k) {
-  const auto signals =
-      trajectory.signals.size() > 0 ? rows_of(trajectory.signals)[k] : std::span<const double>();
-  return {rows_of(trajectory.states)[k], rows_of(trajectory.controls)[k], signals,
-          trajectory.time[k]};
+  return {rows_of(trajectory.states)[k], rows_of(trajectory.controls)[k],
+          rows_of(trajectory.signals)[k], trajectory.time[k]};
 }
 
 /// The trajectory's states, with the hidden ones that it lacks simulated beside them.
-Matrix every_state(const Model& model, Trajectory trajectory) {
-  if (trajectory.states.cols() < model.table().states) {
-    const Vector first = trajectory.states.row(0);
-    const Start start{first.array().isNaN().select(0.0, first), trajectory.signals.row(0)};
-    add_hidden_states(model, model.complete(start).states, first.size(), trajectory);
-  }
-  return std::move(trajectory.states);
+Matrix every_state(const Model& model, const Trajectory& trajectory) {
+  if (trajectory.states.cols() >= model.table().states) return trajectory.states;
+  const Vector first = trajectory.states.row(0);
+  const Start start{first.array().isNaN().select(0.0, first), trajectory.signals.row(0)};
+  Trajectory whole = trajectory;
+  add_hidden_states(model, model.complete(start).states, first.size(), whole);
+  return std::move(whole.states);
 }
 
 /// For each of the problem's constraints, whether it holds at steps 1..N rather than 0..N-1.

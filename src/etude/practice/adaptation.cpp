@@ -52,12 +52,8 @@ Eigen::Map<const Vector> flat(const Matrix& matrix) { return {matrix.data(), mat
 
 /// How far the defects have carried each state by each of some steps, in units of its size.
 Vector drift_of(const Matrix& defects, const Eigen::RowVectorXd& size) {
-  Matrix drifts(marks, defects.cols());
-  Eigen::RowVectorXd sum = Eigen::RowVectorXd::Zero(defects.cols());
-  for (Eigen::Index mark = 0, k = 0; mark < marks; ++mark) {
-    for (; k < (mark + 1) * defects.rows() / marks; ++k) sum += defects.row(k);
-    drifts.row(mark) = sum.cwiseQuotient(size);
-  }
+  Matrix drifts = accumulated(defects, marks);
+  drifts.array().rowwise() /= size.array();
   return flat(drifts);
 }
 

@@ -6,7 +6,7 @@
 
 namespace etude {
 
-/// Finds a model's hidden states along a trajectory, in a tenth of the time of a simulation. Only
+/// Finds a model's hidden states along a trajectory, several times quicker than a simulation. Only
 /// what depends on the states is evaluated step after step. The rest, such as an actuator's curve,
 /// is evaluated for all steps side by side.
 class HiddenPart {

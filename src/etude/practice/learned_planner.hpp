@@ -38,7 +38,7 @@ class LearnedPlanner {
   bool exact_;
   std::optional<Model> guide_;
   std::optional<HiddenPart> hidden_;  ///< of the model, if there is a guide
-  Vector lowest_;                     ///< of each control that was tried
+  Vector lowest_;                     ///< of each control, as in Knowledge
   Vector highest_;
   Correction correction_;
 };
