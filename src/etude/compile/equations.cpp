@@ -8,6 +8,7 @@
 
 #include "etude/base/error.hpp"
 #include "etude/compile/formulas.hpp"
+#include "etude/compile/lookup.hpp"
 #include "etude/compile/parameters.hpp"
 
 namespace etude::compile {
@@ -85,6 +86,8 @@ Value operate(Op op, std::span<const Value> x) {
     case Op::max: return greater(x[0], x[1]);
     case Op::clip: return lesser(greater(x[0], x[1]), x[2]);
     case Op::wrap: return x[0] - turn * apply(Opcode::round, x[0] / turn);
+    case Op::floor: return apply(Opcode::floor, x[0]);
+    case Op::mod: return x[0] - x[1] * apply(Opcode::floor, x[0] / x[1]);
     case Op::select: return select(nonzero(x[0]), x[1], x[2]);
     default: throw Error("this node is no operation");
   }  // clang-format on
@@ -150,26 +153,10 @@ Value Equations::convert(const Expression& node, const Problem& problem,
                          std::span<const Value> arguments) {
   if (node.op() == Op::number) return graph.constant(node.number());
   if (node.op() == Op::name) return named_.at(node.name());
-  if (node.op() == Op::lookup) return look_up(problem, node.name(), arguments[0]);
+  if (node.op() == Op::lookup) return look_up(problem, node.name(), parameters, arguments);
   if (node.op() == Op::flow_variable) return flow_variable(problem::flow_index(node));
   if (arguments.empty()) throw Error("slew() has to be expanded before a problem is compiled");
   return operate(node.op(), arguments);
-}
-
-Value Equations::look_up(const Problem& problem, const std::string& table, Value x) {
-  const auto found = std::ranges::find(problem.tables, table, &Table::name);
-  const auto header = parameters.end() - table_header_size * (problem.tables.end() - found);
-  const Value first = header[1];
-  const Value last = header[2];
-  const Value period = last - first;
-  const Value inside = found->periodic
-                           ? x - period * apply(Opcode::floor, (x - first) / period)
-                           : select(less(x, first), first, select(less(last, x), last, x));
-  const auto number = [&](int index) {
-    return graph.make(Opcode::segment, header[0], inside, index);
-  };
-  const Value along = inside - number(0);
-  return number(1) + along * (number(2) + along * (number(3) + along * number(4)));
 }
 
 Value Equations::flow_variable(std::size_t index) {

@@ -46,7 +46,6 @@ class Equations {
 
  private:
   Value convert(const Expression& node, const Problem& problem, std::span<const Value> arguments);
-  Value look_up(const Problem& problem, const std::string& table, Value x);
   Values end_of(const problem::FlowArguments<Value>& flow);
   Value flow_variable(std::size_t index);
   [[nodiscard]] bool holds_flow(std::span<const Value> roots) const;

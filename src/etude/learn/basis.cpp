@@ -59,7 +59,7 @@ Expression Basis::weighted(int group, std::span<const Expression> features, doub
 Structure Basis::finish(std::vector<Expression> next) {
   structure_.problem.dynamics = std::move(next);
   structure_.problem.integrator = Integrator::discrete;
-  structure_.problem.substeps = 1;
+  structure_.problem.substeps = 0;
   std::ranges::stable_sort(structure_.coefficients, {}, [&](const Coefficient& coefficient) {
     return structure_.groups[coefficient.group].level;
   });

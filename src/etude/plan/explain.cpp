@@ -165,6 +165,7 @@ std::string explain(const Model& model, const Task& task, const Solver& solver,
                     : "the cost or the multipliers overflowed";
     case Status::unbounded:
       return "the cost falls without limit: a control needs a bound or a cost";
+    case Status::inaccurate:
     case Status::stalled:
       break;
   }

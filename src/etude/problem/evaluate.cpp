@@ -55,8 +55,11 @@ double apply_operation(Op op, double a, double b, double c) {
     case Op::max: return std::isnan(b) ? b : std::max(a, b);
     case Op::clip: return std::isnan(b) || std::isnan(c) ? b + c : std::min(std::max(a, b), c);
     case Op::wrap: return a - full_turn * std::nearbyint(a / full_turn);
+    case Op::floor: return std::floor(a);
+    case Op::mod: return a - b * std::floor(a / b);
     case Op::select: return a != 0 ? b : c;
-    case Op::number: case Op::name: case Op::lookup: case Op::slew:
+    case Op::number: case Op::name: case Op::lookup: case Op::slew: case Op::start: case Op::array:
+    case Op::root: case Op::root_value: case Op::root_variable:
     case Op::flow: case Op::flow_state: case Op::flow_variable: break;
   }  // clang-format on
   throw Error("this node is no operation");
@@ -124,7 +127,7 @@ double Evaluator::compute(const Expression& node, const Known& known, const Valu
     if (const double* value = constant_named(name)) return *value;
     if (name == "dt" && problem_->steps > 0) return problem_->dt();
   }
-  if (node.op() == Op::name || node.op() == Op::slew) {
+  if (node.op() == Op::name || node.op() == Op::slew || node.op() == Op::start) {
     if (!value_of) throw InputError(fmt::format("'{}' is not a constant", to_string(node)));
     return value_of(node.op() == Op::name ? name : to_string(node));
   }
@@ -133,17 +136,17 @@ double Evaluator::compute(const Expression& node, const Known& known, const Valu
     const auto found = known.find(node.arguments()[i].id());
     if (found != known.end()) values.at(i) = found->second;
   }
-  if (node.op() == Op::lookup) return look_up(name, values[0]);
+  if (node.op() == Op::lookup) return look_up(name, values[0], values[1]);
   return apply_operation(node.op(), values[0], values[1], values[2]);
 }
 
-double Evaluator::look_up(const std::string& table, double x) {
+double Evaluator::look_up(const std::string& table, double x, double y) {
   const auto found = std::ranges::find(problem_->tables, table, &Table::name);
   if (found == problem_->tables.end())
     throw InputError(fmt::format("unknown function '{}'", table));
   std::vector<double>& segments = splines_[&*found];
   if (segments.empty()) segments = spline_segments(*found);
-  return spline_at(*found, segments, x);
+  return spline_at(*found, segments, x, y);
 }
 
 }  // namespace etude::problem

@@ -16,7 +16,7 @@ namespace etude::problem {
 /// An operator or a function of its arguments, of which it ignores those that it does not take.
 double apply_operation(Op op, double a, double b, double c);
 
-/// Gives the value of a name. For `slew(u)` it is asked for the text "slew(u)".
+/// Gives the value of a name. For `slew(u)` and `start(x)` it is asked for that text.
 using ValueOf = std::function<double(const std::string&)>;
 
 /// Of `if`, only the chosen branch is evaluated. Throws InputError for a table's lookup.
@@ -36,7 +36,7 @@ class Evaluator {
   const double* constant_named(const std::string& name);
   [[nodiscard]] const Expression* missing_input(const Expression& node, const Known& known) const;
   double compute(const Expression& node, const Known& known, const ValueOf& value_of);
-  double look_up(const std::string& table, double x);
+  double look_up(const std::string& table, double x, double y);
 
   const Problem* problem_;
 

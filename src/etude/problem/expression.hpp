@@ -15,15 +15,18 @@ namespace etude {
 enum class Op : std::uint8_t {
   number,
   name,    // a state, control, signal, parameter, definition, `t` or `dt`
-  lookup,  // name(argument), where the name is a table's
+  lookup,  // name(arguments), where the name is a table's
   slew,    // slew(name), with no arguments
+  start,   // start(name), with no arguments
+  array,   // an operation on arrays, which the name tells; none is left in a Problem
   negate, add, subtract, multiply, divide, power,
   less, less_equal, greater, greater_equal, equal, not_equal,
   logical_and, logical_or, logical_not,
   sin, cos, tan, asin, acos, atan, atan2, sinh, cosh, tanh, exp, log, sqrt,
-  abs, sign, min, max, clip, wrap,
+  abs, sign, min, max, clip, wrap, floor, mod,
   select,  // if(condition, a, b)
   flow, flow_state, flow_variable,  // Etude's own: see flow.hpp
+  root, root_value, root_variable,  // Etude's own: see algebraic.hpp
 };
 // clang-format on
 

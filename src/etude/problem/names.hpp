@@ -11,7 +11,7 @@
 namespace etude::problem {
 
 /// In the order of `Integrator`.
-inline constexpr std::array integrator_names{"rk4", "euler", "discrete"};
+inline constexpr std::array integrator_names{"rk4", "euler", "discrete", "semi_implicit", "radau"};
 
 /// The `name` of each parameter, signal, cost term or the like.
 template <class Named>

@@ -115,7 +115,7 @@ std::vector<double> spline_segments(const Table& table) {
   return segments;
 }
 
-double spline_at(const Table& table, std::span<const double> segments, double x) {
+double spline_at(const Table& table, std::span<const double> segments, double x, double /*y*/) {
   const double low = table.over.front();
   const double high = table.over.back();
   if (table.periodic) x -= (high - low) * std::floor((x - low) / (high - low));

@@ -16,6 +16,6 @@ inline constexpr std::size_t spline_segment_size = 5;
 std::vector<double> spline_segments(const Table& table);
 
 /// The table's lookup at `x`, which is wrapped if it is periodic, and else held to its ends.
-double spline_at(const Table& table, std::span<const double> segments, double x);
+double spline_at(const Table& table, std::span<const double> segments, double x, double y = 0.0);
 
 }  // namespace etude::problem

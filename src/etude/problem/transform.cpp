@@ -31,7 +31,7 @@ Expressions stepped(const Problem& problem, const Expressions& dynamics) {
   if (problem.integrator == Integrator::discrete) return rates;
   const integrate::Method& method =
       problem.integrator == Integrator::euler ? integrate::euler : integrate::rk4;
-  return flow_of({method.stages, problem.substeps}, problem.states, rates);
+  return flow_of({method.stages, std::max(problem.substeps, 1)}, problem.states, rates);
 }
 
 /// `history[j]` is the control sent j steps ago. A held control that is s steps late is, on average
@@ -129,7 +129,7 @@ Problem with_control_memory(const Problem& problem) {
   std::ranges::copy(stepped(problem, with_values(resolve(problem, problem.dynamics), applied)),
                     result.dynamics.begin());
   result.integrator = Integrator::discrete;
-  result.substeps = 1;
+  result.substeps = 0;
 
   const std::vector<Expression*> places = expressions_of(result);
   const Expressions changed = rewrite(values_at(places), [&](const Expression& node) {

@@ -144,7 +144,7 @@ void check_horizon(const Problem& problem, const Locate& locate) {
 }  // namespace
 
 void validate_numbers(const Problem& problem, Role role, const Locate& locate) {
-  if (problem.integrator == Integrator::discrete && problem.substeps != 1) {
+  if (problem.integrator == Integrator::discrete && problem.substeps > 1) {
     Place{locate, "model", "substeps"}.fail("a discrete model has no substeps");
   }
   check_declared_numbers(problem, locate);

@@ -156,7 +156,7 @@ std::string model_lines(const Problem& problem) {
   std::string lines = line_if_any("states", problem.states) +
                       line_if_any("controls", problem.controls) +
                       line_of("integrator", toml_of(integrator));
-  if (problem.substeps != 1) lines += fmt::format("substeps = {}\n", problem.substeps);
+  if (problem.substeps != 0) lines += fmt::format("substeps = {}\n", problem.substeps);
   if (problem.hidden_states != 0)
     lines += fmt::format("hidden_states = {}\n", problem.hidden_states);
   return lines + line_if_any("angles", problem.angles) +

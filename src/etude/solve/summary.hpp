@@ -12,6 +12,7 @@ enum class Status : std::uint8_t {
   not_finite,       ///< an expression or a derivative is NaN or infinite
   unbounded,        ///< the cost falls without limit
   stalled,          ///< no step makes progress
+  inaccurate,       ///< the plan solves the discretised problem, but the equations do not follow it
 };
 
 /// The name that users see.

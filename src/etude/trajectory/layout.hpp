@@ -18,6 +18,8 @@ struct Layout {
   std::vector<std::string> signals = {};
   std::vector<std::string> angles = {};
   std::vector<std::array<std::string, 4>> quaternions = {};
+  std::vector<std::string> outputs = {};
+  std::vector<std::string> phases = {};
 };
 
 /// Where a layout's angles and quaternions are among its states.

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "etude/compile/graph.hpp"
+#include "etude/problem/problem.hpp"
+
+namespace etude::compile {
+
+/// A table's spline at its arguments. `parameters` are as packed, up to the tables' headers.
+Value look_up(const Problem& problem, const std::string& table, std::span<const Value> parameters,
+              std::span<const Value> arguments);
+
+}  // namespace etude::compile
