@@ -46,8 +46,20 @@ TEST(Expression, NamesTheColumnAndTheCause) {
   }
 }
 
+TEST(Expression, SpellsArraysAndUnreservedFunctions) {
+  for (const char* text :
+       {"start(x) + start(p[0])", "floor(mod(x, 2))", "slew(f[-1])", "A @ (x * [1, 2])",
+        "(a + b)[1:None:2, None]", "norm(transpose(R[1]), axis=0)"}) {
+    EXPECT_EQ(to_string(parse_expression(text)), text);
+  }
+  EXPECT_EQ(parse_expression("R[1, 2]").name(), "R[1][2]");
+  EXPECT_EQ(parse_expression("start(x)").op(), Op::start);
+  EXPECT_EQ(value_of_text("floor(-x / 2) + mod(-x, 2)"), -1);
+  EXPECT_EQ(grammar::parse("start(2 * x)", std::vector<std::string>{"start"}).op(), Op::lookup);
+}
+
 TEST(Expression, RefusesDeepNesting) {
-  for (const char* part : {"(", "-", "x^", "not ", "sin("}) {
+  for (const char* part : {"(", "[", "x[", "-", "x^", "not ", "sin("}) {
     EXPECT_THAT(refusal_of([&] { parse_expression(repeated(part, 100'000)); }),
                 ::testing::HasSubstr("nested over 200 deep"));
   }

@@ -2,6 +2,8 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
+#include <string>
 #include <string_view>
 
 #include "etude/problem/expression.hpp"
@@ -36,6 +38,7 @@ inline constexpr auto infixes = std::to_array<Infix>({
     {"-", Op::subtract, Level::sum},
     {"*", Op::multiply, Level::product},
     {"/", Op::divide, Level::product},
+    {"@", Op::array, Level::product},
     {"^", Op::power, Level::power},
     {"**", Op::power, Level::power},
 });
@@ -44,6 +47,7 @@ struct Call {
   std::string_view name;
   Op op;
   std::size_t arguments = 1;
+  std::size_t optional_arguments = 0;
 };
 
 // clang-format off
@@ -55,7 +59,31 @@ inline constexpr auto calls = std::to_array<Call>({
     {"max", Op::max, 2},  {"clip", Op::clip, 3}, {"wrap", Op::wrap},   {"if", Op::select, 3},
     {"slew", Op::slew},
 });
+
+/// Functions whose names are not reserved: a table of the same name wins.
+inline constexpr auto unreserved_calls = std::to_array<Call>({
+    {"floor", Op::floor},        {"mod", Op::mod, 2},       {"start", Op::start},
+    {"sum", Op::array, 1, 1},    {"sumsq", Op::array, 1, 1}, {"norm", Op::array, 1, 2},
+    {"dot", Op::array, 2},       {"cross", Op::array, 2},   {"transpose", Op::array},
+    {"diag", Op::array},
+});
 // clang-format on
+
+// An Op::array node is named by its function, or by one of these.
+inline constexpr const char* matmul = "";     ///< `@`, which like any operator has no name
+inline constexpr const char* list = "[,]";    ///< of its items
+inline constexpr const char* index = "[]";    ///< of an array, and then each subscript
+inline constexpr const char* slice = ":";     ///< of a start, a stop and a step
+inline constexpr const char* none = "None";   ///< a new axis, or what a slice leaves out
+inline constexpr const char* axis = "axis=";  ///< of a function's last argument
+
+inline bool is_array_node(const Expression& node, std::string_view name) {
+  return node.op() == Op::array && node.name() == name;
+}
+
+/// As `parse_expression`, where a call of one of `tables` is always a lookup. Whole numbers that
+/// index a name join it: `R[1, 2]` is the name `R[1][2]`.
+Expression parse(std::string_view text, std::span<const std::string> tables);
 
 /// The length of the name that `text` begins with: letters of any script, digits and `_`.
 std::size_t name_length(std::string_view text);

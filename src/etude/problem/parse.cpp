@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <limits>
 #include <numbers>
 
@@ -44,10 +45,36 @@ std::string_view as_typed(std::string_view token) {
   return found == symbols.end() ? token : found->second;
 }
 
+bool is_plain_index(const Expression& subscript) {
+  const double number = subscript.number();
+  return subscript.op() == Op::number && !std::signbit(number) && number == std::floor(number) &&
+         number <= std::numeric_limits<int>::max();
+}
+
+Expression indexed(const Expression& array, std::vector<Expression> subscripts) {
+  if (array.op() == Op::name && std::ranges::all_of(subscripts, is_plain_index)) {
+    std::string name = array.name();
+    for (const Expression& subscript : subscripts) {
+      name += fmt::format("[{}]", static_cast<int>(subscript.number()));
+    }
+    return Expression::named(std::move(name));
+  }
+  subscripts.insert(subscripts.begin(), array);
+  return {Op::array, std::move(subscripts), grammar::index};
+}
+
+const grammar::Call* find_call(std::span<const grammar::Call> calls, std::string_view name) {
+  const auto found = std::ranges::find(calls, name, &grammar::Call::name);
+  return found == calls.end() ? nullptr : &*found;
+}
+
 // NOLINTBEGIN(misc-no-recursion): the depth is limited
 class Parser {
  public:
-  explicit Parser(std::string_view text) : text_(text) { advance(); }
+  Parser(std::string_view text, std::span<const std::string> tables)
+      : text_(text), tables_(tables) {
+    advance();
+  }
 
   Expression whole() {
     Expression result = parse(Level::either);
@@ -131,6 +158,59 @@ class Parser {
     if (accept("-")) return -parse(Level::sign);
     if (accept("+")) return parse(Level::sign);
     if (accept("not")) return {Op::logical_not, {parse(Level::negation)}};
+    Expression result = atom();
+    for (int count = 0; token_ == "[" || token_ == "."; ++count) {
+      if (count == limits::nesting) fail("too many subscripts", at_);
+      if (accept("[")) {
+        result = indexed(result, items(&Parser::subscript, "]"));
+      } else {
+        if (next_token() != "T") unexpected("an operator");
+        advance();
+        advance();
+        result = Expression(Op::array, {result}, "transpose");
+      }
+    }
+    return result;
+  }
+
+  [[nodiscard]] std::string_view next_token() const {
+    Parser ahead = *this;
+    ahead.advance();
+    return ahead.token_;
+  }
+
+  /// One or more of what `read` reads, with commas between them, and then `closer`.
+  std::vector<Expression> items(Expression (Parser::*read)(), std::string_view closer) {
+    std::vector<Expression> all{(this->*read)()};
+    while (accept(",") && token_ != closer) all.push_back((this->*read)());
+    if (!accept(closer)) unexpected(fmt::format("',' or '{}'", closer));
+    return all;
+  }
+
+  Expression item() { return parse(Level::either); }
+
+  Expression argument() {
+    if (token_ != "axis" || next_token() != "=") return item();
+    advance();
+    advance();
+    return {Op::array, {item()}, grammar::axis};
+  }
+
+  Expression subscript() {
+    const auto part = [&] {
+      const bool absent = token_ == ":" || token_ == "," || token_ == "]" || accept(grammar::none);
+      return absent ? Expression(Op::array, {}, grammar::none) : item();
+    };
+    if (token_ == "," || token_ == "]") unexpected("an index");
+    std::vector<Expression> parts{part()};
+    while (parts.size() < 3 && accept(":")) parts.push_back(part());
+    if (parts.size() == 1) return parts[0];
+    parts.resize(3, Expression(Op::array, {}, grammar::none));
+    return {Op::array, std::move(parts), grammar::slice};
+  }
+
+  Expression atom() {
+    if (accept("[")) return {Op::array, items(&Parser::item, "]"), grammar::list};
     if (accept("pi")) return std::numbers::pi;
     if (accept("inf")) return std::numeric_limits<double>::infinity();
     if (accept("(")) {
@@ -151,28 +231,40 @@ class Parser {
   }
 
   Expression call(const std::string& name, std::size_t position) {
-    std::vector<Expression> arguments{parse(Level::either)};
-    while (accept(",")) arguments.push_back(parse(Level::either));
-    if (!accept(")")) unexpected("',' or ')'");
-
-    const auto* known = std::ranges::find(grammar::calls, name, &grammar::Call::name);
-    if (known == grammar::calls.end()) return {Op::lookup, std::move(arguments), name};
-    while ((known->op == Op::min || known->op == Op::max) && arguments.size() > 2) {
+    std::vector<Expression> arguments = items(&Parser::argument, ")");
+    const grammar::Call* known = find_call(grammar::calls, name);
+    if (known == nullptr) known = find_call(grammar::unreserved_calls, name);
+    if (known == nullptr || std::ranges::count(tables_, name) > 0) {
+      return {Op::lookup, std::move(arguments), name};
+    }
+    const bool is_extreme = known->op == Op::min || known->op == Op::max;
+    if (is_extreme &&
+        (arguments.size() == 1 || grammar::is_array_node(arguments[1], grammar::axis))) {
+      return {Op::array, std::move(arguments), name};
+    }
+    while (is_extreme && arguments.size() > 2) {
       const Expression last = arguments.back();
       arguments.pop_back();
       arguments.back() = Expression(known->op, {arguments.back(), last});
     }
-    if (arguments.size() != known->arguments) {
+    if (arguments.size() < known->arguments ||
+        arguments.size() > known->arguments + known->optional_arguments) {
       fail(fmt::format("{}() takes {} argument{}, not {}", name, known->arguments,
                        known->arguments == 1 ? "" : "s", arguments.size()),
            position);
     }
-    if (known->op != Op::slew) return {known->op, std::move(arguments)};
-    if (arguments[0].op() != Op::name) fail("slew() takes the name of a control", position);
-    return {Op::slew, {}, arguments[0].name()};
+    if (known->op == Op::array) return {Op::array, std::move(arguments), name};
+    if (known->op != Op::slew && known->op != Op::start) return {known->op, std::move(arguments)};
+    if (arguments[0].op() == Op::name) return {known->op, {}, arguments[0].name()};
+    if (!grammar::is_array_node(arguments[0], grammar::index)) {
+      const char* kind = known->op == Op::slew ? "control" : "state";
+      fail(fmt::format("{}() takes the name of a {}", name, kind), position);
+    }
+    return {Op::array, std::move(arguments), name};
   }
 
   std::string_view text_;
+  std::span<const std::string> tables_;
   std::string_view token_;
   std::size_t at_ = 0;  ///< where the token begins
   std::size_t end_ = 0;
@@ -194,11 +286,13 @@ std::size_t grammar::name_length(std::string_view text) {
   return length;
 }
 
-Expression parse_expression(std::string_view text) {
+Expression grammar::parse(std::string_view text, std::span<const std::string> tables) {
   if (text.size() > limits::expression_bytes) {
     throw InputError(fmt::format("the expression is over {} bytes long", limits::expression_bytes));
   }
-  return Parser(text).whole();
+  return Parser(text, tables).whole();
 }
+
+Expression parse_expression(std::string_view text) { return grammar::parse(text, {}); }
 
 }  // namespace etude

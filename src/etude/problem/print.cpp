@@ -40,25 +40,52 @@ Spelling spell_infix(const grammar::Infix& infix, std::span<const Expression> op
            {fmt::format(" {} ", infix.symbol), right, tighter(infix.level)}}};
 }
 
+/// `pieces`, then `items` between `opener` and `closer`.
+Spelling spell_items(std::vector<Piece> pieces, const std::string& opener,
+                     std::span<const Expression> items, const char* closer,
+                     const char* separator = ", ") {
+  for (const Expression& item : items) {
+    pieces.push_back({&item == items.data() ? opener : separator, &item});
+  }
+  pieces.push_back({closer});
+  return {grammar::Level::atom, std::move(pieces)};
+}
+
+Spelling spell_array(const Expression& node) {
+  const std::string& name = node.name();
+  const auto arguments = node.arguments();
+  if (name == grammar::none) return {grammar::Level::atom, {{name}}};
+  if (name == grammar::list) return spell_items({}, "[", arguments, "]");
+  if (name == grammar::slice) return spell_items({}, "", arguments, "", ":");
+  if (name == grammar::axis) return spell_items({}, name, arguments, "");
+  if (name != grammar::index) return spell_items({}, name + "(", arguments, ")");
+  return spell_items({{"", arguments.data(), grammar::Level::atom}}, "[", arguments.subspan(1),
+                     "]");
+}
+
+std::string function_name(const Expression& node) {
+  using Calls = std::span<const grammar::Call>;
+  for (const Calls calls : {Calls(grammar::calls), Calls(grammar::unreserved_calls)}) {
+    const auto call = std::ranges::find(calls, node.op(), &grammar::Call::op);
+    if (call != calls.end()) return std::string(call->name);
+  }
+  return node.name();
+}
+
 Spelling spell(const Expression& node) {
   using enum grammar::Level;
   const auto arguments = node.arguments();
   if (node.op() == Op::number) return spell_number(node.number());
   if (node.op() == Op::name) return {atom, {{node.name()}}};
-  if (node.op() == Op::slew) return {atom, {{"slew(" + node.name() + ")"}}};
+  if (node.op() == Op::slew || node.op() == Op::start) {
+    return {atom, {{fmt::format("{}({})", function_name(node), node.name())}}};
+  }
+  if (node.op() == Op::array && node.name() != grammar::matmul) return spell_array(node);
   if (node.op() == Op::negate) return {sign, {{"-", arguments.data(), sign}}};
   if (node.op() == Op::logical_not) return {negation, {{"not ", arguments.data(), negation}}};
   const auto* infix = std::ranges::find(grammar::infixes, node.op(), &grammar::Infix::op);
   if (infix != grammar::infixes.end()) return spell_infix(*infix, arguments);
-
-  const auto* call = std::ranges::find(grammar::calls, node.op(), &grammar::Call::op);
-  const std::string name = call == grammar::calls.end() ? node.name() : std::string(call->name);
-  std::vector<Piece> pieces;
-  for (const Expression& argument : arguments) {
-    pieces.push_back({pieces.empty() ? name + "(" : ", ", &argument});
-  }
-  pieces.push_back({")"});
-  return {atom, std::move(pieces)};
+  return spell_items({}, function_name(node) + "(", arguments, ")");
 }
 
 }  // namespace
