@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <memory_resource>
-#include <optional>
 
 #include "etude/solve/solver.hpp"
 
@@ -27,6 +26,11 @@ class Multistart {
  public:
   Multistart(const ModelTable& model, int max_steps,
              std::pmr::memory_resource* memory = std::pmr::get_default_resource());
+  Multistart(Multistart&& other) noexcept;
+  Multistart& operator=(Multistart&& other) noexcept;
+  Multistart(const Multistart&) = delete;
+  Multistart& operator=(const Multistart&) = delete;
+  ~Multistart();
 
   /// Takes that memory now, so that no solve allocates.
   void reserve(int max_steps);
@@ -38,38 +42,14 @@ class Multistart {
   Summary resolve(const Task& task, int shift, const SolveOptions& options = {});
 
   /// The guess that the last result came from.
-  [[nodiscard]] FirstGuess winner() const { return winner_; }
+  [[nodiscard]] FirstGuess winner() const;
 
-  [[nodiscard]] Solver& solver() { return solver_; }
-  [[nodiscard]] const Solver& solver() const { return solver_; }
+  [[nodiscard]] Solver& solver();
+  [[nodiscard]] const Solver& solver() const;
 
  private:
-  Summary search(const Task& task, std::optional<int> shift, const SolveOptions& options);
-  bool leave_saddle(const Task& task, int budget);
-  void try_cold_guesses(const Task& task);
-  Status attempt(const Task& task, FirstGuess guess, int budget, int shift = 0);
-  Task with_guess(Task task, FirstGuess guess);
-  void arrive(Task task);
-  Rows perturbed(Rows values, int rows, int first_variable, double share,
-                 std::pmr::vector<double>& room);
-  [[nodiscard]] SolveOptions limited(int budget) const;
-  [[nodiscard]] bool improves(const Summary& summary) const;
-
-  const ModelTable* model_;
-  Solver solver_;
-  std::pmr::vector<double> snapshot_;  ///< of the best result, while the solver is at another
-  std::pmr::vector<double> states_;    ///< what a guess views
-  std::pmr::vector<double> controls_;
-  std::pmr::vector<Rule> rules_;
-
-  Task started_;  ///< the last run's, which the solver views
-  SolveOptions options_;
-  double deadline_ = infinity;
-  int iterations_ = 0;
-  std::optional<Status> limit_;  ///< what has ended the search
-  std::optional<Summary> best_;
-  FirstGuess winner_ = FirstGuess::given;
-  bool solver_has_best_ = false;
+  class Search;
+  Search* search_;
 };
 
 }  // namespace etude

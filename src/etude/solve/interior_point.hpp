@@ -5,6 +5,7 @@
 #include "etude/solve/curvature.hpp"
 #include "etude/solve/line_search.hpp"
 #include "etude/solve/options.hpp"
+#include "etude/solve/strategy.hpp"
 
 namespace etude::solve {
 

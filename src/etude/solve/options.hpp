@@ -26,11 +26,4 @@ struct SolveOptions {
   bool (*cancelled)() = nullptr;  ///< asked at each iteration; true ends it as a time limit does
 };
 
-/// How one run goes about its task.
-struct Strategy {
-  bool permissive = false;      ///< iterates may stray far from the dynamics
-  bool until_feasible = false;  ///< the first usable plan counts as converged
-  int first_iteration = 0;      ///< those of earlier runs, which count towards `max_iterations`
-};
-
 }  // namespace etude

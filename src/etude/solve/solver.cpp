@@ -20,6 +20,10 @@ Solver::~Solver() {
   if (workspace_ != nullptr) Allocator(workspace_->memory).delete_object(workspace_);
 }
 
+Summary Solver::solve(const Task& task, const SolveOptions& options) {
+  return solve(task, options, {});
+}
+
 Summary Solver::solve(const Task& task, const SolveOptions& options, const Strategy& strategy) {
   return workspace_->run(task, std::nullopt, options, strategy);
 }
@@ -33,6 +37,12 @@ bool Solver::can_resume() const { return workspace_->can_resume(); }
 bool Solver::may_have_other_minima() const { return workspace_->may_have_other_minima; }
 
 bool Solver::is_at_saddle() { return workspace_->is_at_saddle(); }
+
+const solve::Iterate& Solver::iterate() const { return workspace_->iterate; }
+
+double Solver::multiplier(int step, int constraint) const {
+  return workspace_->multiplier(step, constraint);
+}
 
 Sizes Solver::sizes() const { return workspace_->iterate.recorded_sizes(); }
 

@@ -11,6 +11,12 @@
 
 namespace etude {
 
+struct Strategy;
+
+namespace solve {
+class Iterate;
+}
+
 /// A workspace for runs of the interior-point method on one model, for one thread. It takes all its
 /// memory from `memory` when it is made, and none afterwards. `Multistart` tries further guesses.
 class Solver {
@@ -25,7 +31,8 @@ class Solver {
 
   /// One run from the task's guess. The result owes nothing to earlier runs. If it does not
   /// converge, its plan is the best usable one that it met.
-  Summary solve(const Task& task, const SolveOptions& options = {}, const Strategy& strategy = {});
+  Summary solve(const Task& task, const SolveOptions& options = {});
+  Summary solve(const Task& task, const SolveOptions& options, const Strategy& strategy);
 
   /// One run from the last iterate and its multipliers, moved `shift` steps on. The number of steps
   /// may differ. Unless it `can_resume`, this is `solve`.
@@ -41,6 +48,13 @@ class Solver {
   /// Whether the run that has just converged is at no minimum. A guess can be stationary by
   /// symmetry, as a pendulum that hangs straight down is.
   bool is_at_saddle();
+
+  /// Where the run that has just converged has ended.
+  [[nodiscard]] const solve::Iterate& iterate() const;
+
+  /// Of a run that did not converge, at steps 0..N: for each lower bound, each upper bound, and
+  /// then each rule.
+  [[nodiscard]] double multiplier(int step, int constraint) const;
 
   /// As they were at the last run's solution, or else at its guess.
   [[nodiscard]] Sizes sizes() const;

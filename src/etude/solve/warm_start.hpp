@@ -15,6 +15,9 @@ class WarmStart {
   [[nodiscard]] std::span<const double> numbers() const;
   [[nodiscard]] std::size_t capacity() const { return numbers_.span().size(); }
   void clear_multipliers() const;
+  [[nodiscard]] double multiplier(int step, int slot) const {
+    return rows()[step][variables_ + states_ + slot];
+  }
 
   /// Fills the trial point, the costates, the multipliers and the sizes of an iterate just begun.
   void give(Iterate& iterate, int shift) const;
@@ -30,6 +33,7 @@ class WarmStart {
   }
 
   int variables_;
+  int states_;
   int width_;
   Buffer<double> numbers_;
 };

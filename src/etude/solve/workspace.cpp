@@ -48,6 +48,9 @@ void Solver::Workspace::load_guess(const Task& task) {
   if (!controls.empty()) z.load(controls, task.steps, states, iterate.model.controls);
   const bool given = !task.guess_states.empty();
   z.load(given ? task.guess_states : one_row(task.start), given ? task.steps + 1 : 1, 0, states);
+  for (int k = 0; given && k <= task.steps; ++k) {
+    for (int i = 0; i < states; ++i) z(k, i) = std::isnan(z(k, i)) ? task.start[i] : z(k, i);
+  }
   place_start_and_controls(iterate, solve::cold_push);
   if (given) return place_states(iterate, solve::cold_push);
   if (!roll_out(iterate, solve::cold_push)) hold_start(iterate, solve::cold_push);

@@ -18,6 +18,7 @@ class Solver::Workspace final : solve::InteriorPoint::Monitor {
 
   [[nodiscard]] bool can_resume() const;
   bool is_at_saddle();
+  [[nodiscard]] double multiplier(int step, int slot) const { return warm_.multiplier(step, slot); }
 
   [[nodiscard]] std::size_t snapshot_capacity() const;
   void save(std::pmr::vector<double>& snapshot);
