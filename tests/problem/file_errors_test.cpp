@@ -14,7 +14,8 @@ TEST(FileErrors, NameTheLineTheKeyAndTheCause) {
   const std::map<std::string, std::string> cases{
       {"[bound]", "10: unknown table 'bound'; did you mean 'bounds'?"},
       {"[cost.runing]", "10: unknown table 'cost.runing'; did you mean 'cost.running'?"},
-      {"[cost]\na = 'x'", "11: cost.a: must stand under [cost.running] or [cost.terminal]"},
+      {"[cost]\na = 'x'",
+       "11: cost.a: must stand under [cost.running] or [cost.integral] or [cost.terminal]"},
       {"[[bounds]]", "10: bounds: must be a table"},
       {"Receding = true", "10: horizon.Receding: unknown key 'Receding'; did you mean 'receding'?"},
       {"receding = 1", "10: horizon.receding: must be true or false, not a number"},

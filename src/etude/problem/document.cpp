@@ -14,14 +14,29 @@
 namespace etude::document {
 namespace {
 
-const std::vector<std::string>& section_names() {
+/// What may stand in a file, or in one of its phases.
+struct Scope {
+  std::string section;  ///< that holds its `keys`
+  std::vector<std::string> keys;
+  std::vector<std::string> tables;
+};
+
+Scope phase_scope(int index) {
+  return {phase_section(index),
+          {"name", "steps", "duration", "dt"},
+          {"jump", "parameters", "define", "dynamics", "bounds", "guess", "cost.running",
+           "cost.integral", "cost.terminal", "constraints.start", "constraints.path",
+           "constraints.terminal"}};
+}
+
+Scope file_scope() {
   // clang-format off
-  static const std::vector<std::string> names{
-      "model", "parameters", "signals", "tables", "delays", "define", "dynamics", "horizon",
-      "cost.running", "cost.terminal", "bounds", "constraints.path", "constraints.terminal",
-      "guess", "starts", "stop", "safe", "noise.measurement", "noise.process", "units"};
+  return {"", {"name", "extends"}, {
+      "model", "parameters", "signals", "tables", "delays", "define", "dynamics", "algebraic",
+      "outputs", "horizon", "phases", "cost.running", "cost.integral", "cost.terminal", "bounds",
+      "constraints.start", "constraints.path", "constraints.terminal", "guess", "starts", "stop",
+      "safe", "noise.measurement", "noise.process", "units"}};
   // clang-format on
-  return names;
 }
 
 /// The position of the last character of the string or comment that begins at `at`.
@@ -113,32 +128,57 @@ void put(Section& section, Entry entry) {
   section.entries[position->second] = std::move(entry);
 }
 
-void merge(Document& document, Value table, const std::string& prefix, const std::string& file) {
+void merge(Document& document, Value table, const Scope& scope, const std::string& prefix,
+           const std::string& file) {
+  const std::string within = scope.section.empty() ? "" : scope.section + ".";
+  const auto tables_under = [&](const std::string& start) {
+    std::vector<std::string> parts = scope.tables;
+    std::erase_if(parts, [&](const std::string& known) { return !known.starts_with(start); });
+    return parts;
+  };
   for (Value& item : table.items) {
     const std::string name = prefix + item.key;
     const std::string place = place_of(file, item.line);
     const bool is_table = item.kind == Value::Kind::table;
-    std::vector<std::string> parts = section_names();
-    std::erase_if(parts, [&](const std::string& known) { return !known.starts_with(name + "."); });
-    if (name == "name" || name == "extends") {
-      put(document.sections[""], {file, std::move(item)});
-    } else if (is_table && !parts.empty()) {
-      merge(document, std::move(item), name + ".", file);
-    } else if (std::ranges::count(section_names(), name) > 0) {
-      if (!is_table) throw InputError(fmt::format("{0}: {1}: must be a table, [{1}]", place, name));
-      Section& section = document.sections[name];
+    if (std::ranges::count(scope.keys, name) > 0) {
+      put(document.sections[scope.section], {file, std::move(item)});
+    } else if (is_table && !tables_under(name + ".").empty()) {
+      merge(document, std::move(item), scope, name + ".", file);
+    } else if (std::ranges::count(scope.tables, name) > 0) {
+      if (!is_table) {
+        throw InputError(fmt::format("{}: {}{}: must be a table, [{}{}]", place, within, name,
+                                     within.empty() ? "" : "phases.", name));
+      }
+      Section& section = document.sections[within + name];
       section.place = place;
       for (Value& entry : item.items) put(section, {file, std::move(entry)});
     } else if (!is_table && !prefix.empty()) {
-      parts = section_names();
-      std::erase_if(parts, [&](const std::string& known) { return !known.starts_with(prefix); });
-      throw InputError(
-          fmt::format("{}: {}: must stand under [{}]", place, name, fmt::join(parts, "] or [")));
+      throw InputError(fmt::format("{}: {}{}: must stand under [{}]", place, within, name,
+                                   fmt::join(tables_under(prefix), "] or [")));
     } else {
-      const auto known = problem::joined({section_names(), {"name", "extends"}});
-      throw InputError(fmt::format("{}: {}", place,
+      const auto known = problem::joined({scope.tables, scope.keys});
+      throw InputError(fmt::format("{}: {}{}", place, within.empty() ? "" : scope.section + ": ",
                                    problem::unknown_name(is_table ? "table" : "key", name, known)));
     }
+  }
+}
+
+/// A file's phases replace the phases and the horizon of the files that it extends.
+void merge_phases(Document& document, Value phases, const std::string& file) {
+  const auto is_table = [](const Value& item) { return item.kind == Value::Kind::table; };
+  if (phases.kind != Value::Kind::list || phases.items.empty() ||
+      phases.items.size() > limits::phases || !std::ranges::all_of(phases.items, is_table)) {
+    throw InputError(fmt::format("{}: phases: must be 1 to {} tables, each headed [[phases]]",
+                                 place_of(file, phases.line), limits::phases));
+  }
+  std::erase_if(document.sections, [](const auto& section) {
+    return section.first == "horizon" || section.first.starts_with("phases[");
+  });
+  document.phases = 0;
+  for (Value& phase : phases.items) {
+    const Scope scope = phase_scope(document.phases++);
+    document.sections[scope.section].place = place_of(file, phase.line);
+    merge(document, std::move(phase), scope, "", file);
   }
 }
 
@@ -170,7 +210,12 @@ void add_file(Document& document, Value top, std::vector<std::filesystem::path> 
     chain.push_back(base);
     add_file(document, parse_toml(base_text, base.string()), std::move(chain));
   }
-  merge(document, std::move(top), "", file);
+  const auto phases = std::ranges::find(top.items, "phases", &Value::key);
+  if (phases != top.items.end()) {
+    merge_phases(document, std::move(*phases), file);
+    top.items.erase(phases);
+  }
+  merge(document, std::move(top), file_scope(), "", file);
 }
 
 }  // namespace
@@ -185,6 +230,9 @@ std::string Document::place(const std::string& section, const std::string& key) 
   if (const Entry* entry = find(section, key)) {
     return place_of(entry->file, entry->value.line);
   }
+  if (const auto dot = section.find("]."); dot != std::string::npos) {
+    return place(section.substr(dot + 2), key);
+  }
   return sections.contains(section) ? sections.at(section).place : file;
 }
 
@@ -197,6 +245,8 @@ Document from_table(Value top, const std::filesystem::path& origin) {
   add_file(document, std::move(top), {origin});
   return document;
 }
+
+std::string phase_section(int index) { return fmt::format("phases[{}]", index); }
 
 std::string place_of(const std::string& file, std::uint32_t line) {
   return line == 0 ? file : fmt::format("{}:{}", file, line);

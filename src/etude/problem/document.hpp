@@ -35,11 +35,13 @@ struct Section {
 struct Document {
   std::string file;
   std::map<std::string, Section> sections;  ///< such as "cost.running"; the top level is ""
+  int phases = 0;  ///< each has sections of its own: "phases[0]", "phases[0].bounds" and so on
   std::size_t text_bytes = 0;
 
   [[nodiscard]] const Entry* find(const std::string& section, const std::string& key) const;
 
-  /// `file:line` of the entry, or else of its section, or else the file alone.
+  /// `file:line` of the entry, or else of its section, or else the file alone. For an entry that
+  /// a phase leaves as it is, that is the place of the file's own.
   [[nodiscard]] std::string place(const std::string& section, const std::string& key) const;
 };
 
@@ -48,6 +50,9 @@ Document parse(std::string_view text, const std::filesystem::path& origin);
 
 /// The same for a table that was built in memory, whose values have no lines.
 Document from_table(Value top, const std::filesystem::path& origin);
+
+/// "phases[2]" for the third.
+std::string phase_section(int index);
 
 /// `file:line`, or the file alone for line 0.
 std::string place_of(const std::string& file, std::uint32_t line);

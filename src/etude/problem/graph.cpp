@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 
 namespace etude::problem {
 namespace {
@@ -39,6 +40,22 @@ std::string describe_cycle(std::vector<std::string> names) {
   return fmt::format("the definitions form a cycle: {}", fmt::join(names, " -> "));
 }
 
+/// Adds the expressions that both a problem and a phase have.
+template <class Stage>
+void add_task_expressions(Stage& stage, std::vector<Expression*>& all) {
+  for (auto* costs : {&stage.running_cost, &stage.integral_cost, &stage.terminal_cost}) {
+    for (CostTerm& cost : *costs) all.push_back(&cost.term);
+  }
+  for (auto* rules :
+       {&stage.start_constraints, &stage.path_constraints, &stage.terminal_constraints}) {
+    for (Constraint& rule : *rules) all.push_back(&rule.slack);
+  }
+  for (auto& [name, ends] : stage.bounds) all.insert(all.end(), {&ends.low, &ends.high});
+  for (auto& [name, path] : stage.guessed_paths) {
+    for (Expression& point : path) all.push_back(&point);
+  }
+}
+
 }  // namespace
 
 CycleError::CycleError(const std::vector<std::string>& names)
@@ -46,8 +63,8 @@ CycleError::CycleError(const std::vector<std::string>& names)
 
 Definitions definitions_of(const Problem& problem) {
   Definitions definitions;
-  for (const Formula& formula : problem.definitions) {
-    definitions.emplace(formula.name, &formula.expression);
+  for (const auto* formulas : {&problem.definitions, &problem.outputs}) {
+    for (const Formula& formula : *formulas) definitions.emplace(formula.name, &formula.expression);
   }
   return definitions;
 }
@@ -106,26 +123,61 @@ std::vector<Expression> rewrite(std::span<const Expression> roots,
   return changed_of(roots);
 }
 
+std::unordered_set<std::string> names_reached(const Problem& problem,
+                                              const Expression& expression) {
+  Definitions meanings = definitions_of(problem);
+  for (const Formula& unknown : problem.algebraic) {
+    meanings.emplace(unknown.name, &unknown.expression);
+  }
+  std::unordered_set<std::string> names;
+  std::unordered_set<const void*> seen;
+  std::vector<const Expression*> pending{&expression};
+  while (!pending.empty()) {
+    const Expression& node = *pending.back();
+    pending.pop_back();
+    if (!seen.insert(node.id()).second) continue;
+    if (node.op() == Op::name) names.insert(node.name());
+    for (const Expression& input : inputs_of(node, meanings)) pending.push_back(&input);
+  }
+  return names;
+}
+
+bool declares(const Problem& problem, std::string_view name) {
+  const auto has = [&](const auto& items) {
+    return std::ranges::any_of(items, [&](const auto& item) { return item.name == name; });
+  };
+  return std::ranges::count(problem.states, name) > 0 ||
+         std::ranges::count(problem.controls, name) > 0 || has(problem.parameters) ||
+         has(problem.signals) || has(problem.definitions) || has(problem.algebraic) ||
+         has(problem.outputs);
+}
+
 std::vector<Expression*> expressions_of(Problem& problem) {
   std::vector<Expression*> all;
-  for (auto* formulas : {&problem.definitions, &problem.stops}) {
+  for (auto* formulas :
+       {&problem.definitions, &problem.stops, &problem.algebraic, &problem.outputs}) {
     for (Formula& formula : *formulas) all.push_back(&formula.expression);
   }
   for (auto* expressions : {&problem.dynamics, &problem.start_requirements}) {
     for (Expression& expression : *expressions) all.push_back(&expression);
   }
-  for (auto* costs : {&problem.running_cost, &problem.terminal_cost}) {
-    for (CostTerm& cost : *costs) all.push_back(&cost.term);
-  }
-  for (auto* rules : {&problem.path_constraints, &problem.terminal_constraints}) {
-    for (Constraint& rule : *rules) all.push_back(&rule.slack);
-  }
-  for (auto* intervals : {&problem.bounds, &problem.starts}) {
-    for (auto& [name, ends] : *intervals) all.insert(all.end(), {&ends.low, &ends.high});
-  }
+  add_task_expressions(problem, all);
+  for (auto& [name, ends] : problem.starts) all.insert(all.end(), {&ends.low, &ends.high});
   for (auto* controls : {&problem.guess, &problem.safe}) {
     for (auto& [name, value] : *controls) all.push_back(&value);
   }
+  for (Phase& phase : problem.phases) {
+    std::ranges::copy(expressions_of(phase), std::back_inserter(all));
+  }
+  return all;
+}
+
+std::vector<Expression*> expressions_of(Phase& phase) {
+  std::vector<Expression*> all;
+  for (auto* formulas : {&phase.jump, &phase.definitions, &phase.dynamics}) {
+    for (Formula& formula : *formulas) all.push_back(&formula.expression);
+  }
+  add_task_expressions(phase, all);
   return all;
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "etude/base/error.hpp"
@@ -14,7 +15,7 @@
 
 namespace etude::problem {
 
-/// A problem's definitions by name. It views the problem.
+/// A problem's definitions and outputs by name. It views the problem.
 using Definitions = std::unordered_map<std::string_view, const Expression*>;
 
 Definitions definitions_of(const Problem& problem);
@@ -41,8 +42,16 @@ std::vector<Expression> rewrite(std::span<const Expression> roots,
                                 const std::function<Expression(const Expression&)>& change,
                                 const Definitions& definitions = {});
 
+/// The names that an expression depends on, through definitions and the equations of algebraic
+/// unknowns too. Cycles do no harm.
+std::unordered_set<std::string> names_reached(const Problem& problem, const Expression& expression);
+
+/// Whether the problem has a name of its own like this, which then hides a built-in one.
+bool declares(const Problem& problem, std::string_view name);
+
 /// Where the problem keeps each of its expressions.
 std::vector<Expression*> expressions_of(Problem& problem);
+std::vector<Expression*> expressions_of(Phase& phase);
 
 std::vector<Expression> values_at(const std::vector<Expression*>& places);
 

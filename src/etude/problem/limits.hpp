@@ -17,6 +17,7 @@ inline constexpr std::size_t table_samples = 500'000;          ///< all of a pro
 inline constexpr int states = 500;  ///< those that remember controls included
 inline constexpr int controls = 500;
 inline constexpr int steps = 1'000'000;
+inline constexpr std::size_t phases = 100;
 inline constexpr int substeps = 1000;
 inline constexpr double plan_size = 2e8;  ///< steps * (states + controls)^2
 

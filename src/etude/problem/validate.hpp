@@ -19,8 +19,14 @@ void validate(const Problem& problem, Role role = Role::problem, const Locate& l
 
 /// The parts of that: what it declares, what its expressions use, and its numbers.
 void validate_names(const Problem& problem, Role role, const Locate& locate);
-void validate_expressions(const Problem& problem, const Locate& locate);
+void validate_expressions(const Problem& problem, const std::vector<Formula>& jump,
+                          const Locate& locate);
 void validate_numbers(const Problem& problem, Role role, const Locate& locate);
+
+/// Two parts of its numbers, which concern phases too: one length, and the horizon as a whole.
+void validate_length(int steps, double duration, const std::optional<Range>& range,
+                     const std::string& section, const Locate& locate);
+void validate_horizon(const Problem& problem, const Locate& locate);
 
 /// An entry of a problem, for errors to point at.
 struct Place {

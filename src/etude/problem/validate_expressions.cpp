@@ -13,47 +13,74 @@ namespace etude {
 namespace {
 
 /// What a value depends on. Each place that allows one also allows those before it.
-enum class Reach : std::uint8_t { constant, state, control, slew };
+enum class Reach : std::uint8_t { constant, time, state, control, slew };
 
 struct Dependence {
   Reach reach = Reach::constant;
-  std::string_view name;  ///< that gives it this reach
+  std::string_view name;          ///< that gives it this reach
+  std::string_view started = {};  ///< a state whose `start()` it holds
 };
 
 class ExpressionChecker {
  public:
   explicit ExpressionChecker(const Problem& problem)
       : problem_(&problem), definitions_(problem::definitions_of(problem)) {
-    for (const Formula& formula : problem.definitions) reaches_[formula.name] = Reach::constant;
+    const Reach length = problem.duration_range ? Reach::time : Reach::constant;
+    reaches_ = {{"t", Reach::time}, {"dt", length}};
+    if (problem.steps > 0) reaches_["duration"] = length;
+    for (const auto& [name, formula] : definitions_) reaches_[name] = Reach::constant;
     for (const Parameter& parameter : problem.parameters)
       reaches_[parameter.name] = Reach::constant;
     for (const Signal& signal : problem.signals) reaches_[signal.name] = Reach::state;
     for (const std::string& state : problem.states) reaches_[state] = Reach::state;
     for (const std::string& control : problem.controls) reaches_[control] = Reach::control;
+    for (const Formula& unknown : problem.algebraic) {
+      const auto names = problem::names_reached(problem, unknown.expression);
+      const bool controlled = std::ranges::any_of(
+          problem.controls, [&](const std::string& control) { return names.contains(control); });
+      reaches_[unknown.name] = controlled ? Reach::control : Reach::state;
+    }
   }
 
   void check_definitions(const Locate& locate) {
     std::vector<Expression> roots;
-    for (const Formula& formula : problem_->definitions) roots.push_back(formula.expression);
+    for (const auto* formulas : {&problem_->definitions, &problem_->outputs}) {
+      for (const Formula& formula : *formulas) roots.push_back(formula.expression);
+    }
     try {
       for (const Expression& node : problem::in_dependency_order(roots, definitions_)) trace(node);
     } catch (const problem::CycleError& error) {
-      Place{locate, "define", error.definition()}.fail(error.what());
+      const std::string& name = error.definition();
+      const bool is_output = std::ranges::count(problem_->outputs, name, &Formula::name) > 0;
+      Place{locate, is_output ? "outputs" : "define", name}.fail(error.what());
     }
     for (const Formula& formula : problem_->definitions) {
-      check({locate, "define", formula.name}, formula.expression, Reach::slew);
+      check({locate, "define", formula.name}, formula.expression, Reach::slew, true);
+    }
+    for (const Formula& formula : problem_->outputs) {
+      check({locate, "outputs", formula.name}, formula.expression, Reach::control);
     }
   }
 
-  void check(const Place& place, const Expression& expression, Reach allowed) {
+  void check(const Place& place, const Expression& expression, Reach allowed, bool at_end = false) {
     for (const Expression& node : in_dependency_order({&expression, 1})) {
       check_name(place, node);
       trace(node);
     }
-    const auto [reach, name] = dependences_.at(expression.id());
+    const auto [reach, name, started] = dependences_.at(expression.id());
+    if (!started.empty() && !at_end) {
+      place.fail(fmt::format("start({}) serves only in terminal costs and constraints", started));
+    }
     if (reach <= allowed) return;
     if (allowed == Reach::constant) {
       place.fail(fmt::format("must be constant, but depends on '{}'", name));
+    }
+    if (allowed == Reach::time) {
+      place.fail(fmt::format("may depend on t, but not on '{}'", name));
+    }
+    if (allowed == Reach::state &&
+        std::ranges::count(problem_->algebraic, name, &Formula::name) > 0) {
+      place.fail(fmt::format("'{}' depends on a control, which has no value here", name));
     }
     if (allowed == Reach::state) {
       place.fail(fmt::format("depends on the control '{}', which has no value here", name));
@@ -65,6 +92,7 @@ class ExpressionChecker {
   void trace(const Expression& node) {
     Dependence widest;
     if (node.op() == Op::slew) widest = {Reach::slew, node.name()};
+    if (node.op() == Op::start) widest = {Reach::state, node.name(), node.name()};
     if (node.op() == Op::name && definitions_.contains(node.name())) {
       widest = dependences_.at(definitions_.at(node.name())->id());
     } else if (node.op() == Op::name && reaches_.contains(node.name())) {
@@ -72,7 +100,8 @@ class ExpressionChecker {
     }
     for (const Expression& argument : node.arguments()) {
       const Dependence& other = dependences_.at(argument.id());
-      if (other.reach > widest.reach) widest = other;
+      if (other.reach > widest.reach) widest = {other.reach, other.name, widest.started};
+      if (!other.started.empty()) widest.started = other.started;
     }
     dependences_[node.id()] = widest;
   }
@@ -91,6 +120,12 @@ class ExpressionChecker {
     if (node.op() == Op::slew && std::ranges::count(problem_->controls, name) == 0) {
       place.fail("slew(): " + problem::unknown_name("control", name, problem_->controls));
     }
+    if (node.op() == Op::start && std::ranges::count(problem_->states, name) == 0) {
+      place.fail("start(): " + problem::unknown_name("state", name, problem_->states));
+    }
+    if (node.op() == Op::start && problem_->receding) {
+      place.fail(fmt::format("start({}) needs a task that ends, not a receding horizon", name));
+    }
     if (node.op() != Op::lookup) return;
     if (!is_table()) {
       if (reaches_.contains(name))
@@ -99,12 +134,15 @@ class ExpressionChecker {
       for (const grammar::Call& call : grammar::calls) known.emplace_back(call.name);
       place.fail(problem::unknown_name("function", name, known));
     }
-    if (node.arguments().size() != 1) place.fail(fmt::format("{}() takes 1 argument", name));
+    const bool is_map = !std::ranges::find(problem_->tables, name, &Table::name)->across.empty();
+    if (node.arguments().size() != (is_map ? 2 : 1)) {
+      place.fail(fmt::format("{}() takes {}", name, is_map ? "2 arguments" : "1 argument"));
+    }
   }
 
   const Problem* problem_;
   problem::Definitions definitions_;
-  std::map<std::string_view, Reach> reaches_{{"t", Reach::state}, {"dt", Reach::constant}};
+  std::map<std::string_view, Reach> reaches_;
   std::unordered_map<const void*, Dependence> dependences_;
 };
 
@@ -118,9 +156,55 @@ void check_operations(const Problem& problem, const Locate& locate) {
       fmt::format("one step takes {} operations, over {}", size * stages, limits::operations));
 }
 
+void check_unknowns_appear(const Problem& problem, const Locate& locate) {
+  std::vector<Expression> equations;
+  for (const Formula& unknown : problem.algebraic) equations.push_back(unknown.expression);
+  std::set<std::string> used;
+  for (const Expression& node :
+       problem::in_dependency_order(equations, problem::definitions_of(problem))) {
+    if (node.op() == Op::name) used.insert(node.name());
+  }
+  for (const Formula& unknown : problem.algebraic) {
+    if (used.contains(unknown.name)) continue;
+    Place{locate, "algebraic", unknown.name}.fail(fmt::format(
+        "no equation holds '{}', so the index is above 1; differentiate this one until it does",
+        unknown.name));
+  }
+}
+
+void check_task_expressions(const Problem& problem, ExpressionChecker& checker,
+                            const Locate& locate) {
+  const auto check_costs = [&](const char* section, const auto& costs, bool at_end) {
+    for (const CostTerm& cost : costs) {
+      checker.check({locate, section, cost.name}, cost.term, at_end ? Reach::state : Reach::slew,
+                    at_end);
+    }
+  };
+  const auto check_rules = [&](const char* section, const auto& rules, bool at_end) {
+    for (const Constraint& rule : rules) {
+      checker.check({locate, section, rule.name}, rule.slack, at_end ? Reach::state : Reach::slew,
+                    at_end);
+    }
+  };
+  check_costs("cost.running", problem.running_cost, false);
+  check_costs("cost.integral", problem.integral_cost, false);
+  check_costs("cost.terminal", problem.terminal_cost, true);
+  check_rules("constraints.start", problem.start_constraints, false);
+  check_rules("constraints.path", problem.path_constraints, false);
+  check_rules("constraints.terminal", problem.terminal_constraints, true);
+  for (const auto& [name, path] : problem.guessed_paths) {
+    const bool is_state = std::ranges::count(problem.states, name) > 0;
+    const Reach allowed = is_state ? Reach::time : Reach::state;
+    for (const Expression& point : path) {
+      checker.check({locate, "guess", name}, point, path.size() > 1 ? Reach::constant : allowed);
+    }
+  }
+}
+
 }  // namespace
 
-void validate_expressions(const Problem& problem, const Locate& locate) {
+void validate_expressions(const Problem& problem, const std::vector<Formula>& jump,
+                          const Locate& locate) {
   ExpressionChecker checker(problem);
   checker.check_definitions(locate);
   const auto check = [&](const char* section, const std::string& key, const Expression& expression,
@@ -131,15 +215,10 @@ void validate_expressions(const Problem& problem, const Locate& locate) {
   for (std::size_t i = 0; i < problem.states.size(); ++i) {
     check("dynamics", problem.states[i], problem.dynamics[i], control);
   }
-  for (const auto& cost : problem.running_cost) check("cost.running", cost.name, cost.term, slew);
-  for (const auto& cost : problem.terminal_cost)
-    check("cost.terminal", cost.name, cost.term, state);
-  for (const auto& rule : problem.path_constraints) {
-    check("constraints.path", rule.name, rule.slack, slew);
-  }
-  for (const auto& rule : problem.terminal_constraints) {
-    check("constraints.terminal", rule.name, rule.slack, state);
-  }
+  for (const auto& [name, zero] : problem.algebraic) check("algebraic", name, zero, control);
+  check_unknowns_appear(problem, locate);
+  for (const auto& [name, value] : jump) check("jump", name, value, control);
+  check_task_expressions(problem, checker, locate);
   for (const auto* intervals : {&problem.bounds, &problem.starts}) {
     const char* section = intervals == &problem.bounds ? "bounds" : "starts";
     for (const auto& [name, interval] : *intervals) {

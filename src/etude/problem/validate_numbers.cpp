@@ -5,6 +5,7 @@
 
 #include "etude/problem/evaluate.hpp"
 #include "etude/problem/limits.hpp"
+#include "etude/problem/phases.hpp"
 #include "etude/problem/transform.hpp"
 #include "etude/problem/validate.hpp"
 
@@ -35,19 +36,26 @@ void check_parameter(const Place& place, const Parameter& parameter) {
   if (parameter.range) check_range(place, *parameter.range);
 }
 
-void check_table(const Place& place, const Table& table) {
-  if (table.over.size() != table.values.size() || table.over.size() < 2) {
-    place.fail(fmt::format("needs 2 or more points and as many values, not {} and {}",
-                           table.over.size(), table.values.size()));
-  }
-  for (std::size_t i = 0; i < table.over.size(); ++i) {
-    check_finite(place, "each point", table.over[i]);
-    check_finite(place, "each value", table.values[i]);
-    if (i > 0 && table.over[i] <= table.over[i - 1]) {
-      place.fail(
-          fmt::format("its points must rise, but {} follows {}", table.over[i], table.over[i - 1]));
+void check_points(const Place& place, const std::vector<double>& points) {
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    check_finite(place, "each point", points[i]);
+    if (i > 0 && points[i] <= points[i - 1]) {
+      place.fail(fmt::format("its points must rise, but {} follows {}", points[i], points[i - 1]));
     }
   }
+}
+
+void check_table(const Place& place, const Table& table) {
+  const std::size_t points = table.over.size() * std::max<std::size_t>(table.across.size(), 1);
+  if (table.across.size() == 1) place.fail("needs 2 or more points for its second argument");
+  if (points != table.values.size() || table.over.size() < 2) {
+    place.fail(fmt::format("needs 2 or more points and as many values, not {} and {}", points,
+                           table.values.size()));
+  }
+  check_points(place, table.over);
+  check_points(place, table.across);
+  for (const double value : table.values) check_finite(place, "each value", value);
+  if (!table.across.empty()) return;
   const auto [least, most] = std::ranges::minmax(table.values);
   if (table.periodic && std::abs(table.values.back() - table.values[0]) > 1e-4 * (most - least)) {
     place.fail(fmt::format(
@@ -83,24 +91,34 @@ void check_declared_numbers(const Problem& problem, const Locate& locate) {
   }
 }
 
-void check_prices(const Problem& problem, const Locate& locate, const std::string& costs_section,
-                  const std::string& rules_section) {
-  const bool running = costs_section == "cost.running";
-  for (const CostTerm& cost : running ? problem.running_cost : problem.terminal_cost) {
-    check_finite({locate, costs_section, cost.name}, "the weight", cost.weight);
-  }
-  for (const Constraint& rule : running ? problem.path_constraints : problem.terminal_constraints) {
-    if (rule.penalty > 0) continue;
-    Place{locate, rules_section, rule.name}.fail(
-        fmt::format("the penalty must be above 0, not {}", rule.penalty));
-  }
+void check_prices(const Problem& problem, const Locate& locate) {
+  const auto check_weights = [&](const char* section, const std::vector<CostTerm>& costs) {
+    for (const CostTerm& cost : costs) {
+      check_finite({locate, section, cost.name}, "the weight", cost.weight);
+    }
+  };
+  const auto check_penalties = [&](const char* section, const std::vector<Constraint>& rules) {
+    for (const Constraint& rule : rules) {
+      if (rule.penalty > 0) continue;
+      Place{locate, section, rule.name}.fail(
+          fmt::format("the penalty must be above 0, not {}", rule.penalty));
+    }
+  };
+  check_weights("cost.running", problem.running_cost);
+  check_weights("cost.integral", problem.integral_cost);
+  check_weights("cost.terminal", problem.terminal_cost);
+  check_penalties("constraints.start", problem.start_constraints);
+  check_penalties("constraints.path", problem.path_constraints);
+  check_penalties("constraints.terminal", problem.terminal_constraints);
 }
 
 void check_constants(const Problem& problem, const Locate& locate) {
   problem::Evaluator evaluator(problem);
-  // Only a plant without a horizon is asked for a name, `dt`, and a typical value stands in.
+  // A plant without a horizon is asked for `dt`, and a typical value stands in.
   const auto value = [&](const Expression& expression) {
-    return evaluator(expression, [](const std::string&) { return 0.01; });
+    return evaluator(expression, [&](const std::string& name) {
+      return name == "duration" ? problem.duration : 0.01;
+    });
   };
   for (const auto& [name, ends] : problem.bounds) {
     check_range({locate, "bounds", name}, {value(ends.low), value(ends.high)});
@@ -114,16 +132,44 @@ void check_constants(const Problem& problem, const Locate& locate) {
   for (const auto& [name, control] : problem.guess) {
     check_finite({locate, "guess", name}, "a control", value(control));
   }
+  for (const auto& [name, path] : problem.guessed_paths) {
+    for (const Expression& point : path) {
+      if (path.size() == 1 && point.op() != Op::number) continue;
+      check_finite({locate, "guess", name}, "a guess", value(point));
+    }
+  }
   for (const auto& [name, control] : problem.safe) {
     check_finite({locate, "safe", name}, "a control", value(control));
   }
 }
 
-void check_horizon(const Problem& problem, const Locate& locate) {
-  if (problem.steps < 1) Place{locate, "horizon", "steps"}.fail("must be 1 or more");
-  if (!std::isfinite(problem.duration) || problem.duration <= 0) {
-    Place{locate, "horizon", "duration"}.fail(
-        fmt::format("must be finite and above 0, not {}", problem.duration));
+}  // namespace
+
+void validate_length(int steps, double duration, const std::optional<Range>& range,
+                     const std::string& section, const Locate& locate) {
+  if (steps < 1) Place{locate, section, "steps"}.fail("must be 1 or more");
+  const Place place{locate, section, "duration"};
+  if (!std::isfinite(duration) || duration <= 0) {
+    place.fail(fmt::format("must be finite and above 0, not {}", duration));
+  }
+  if (!range) return;
+  check_range(place, *range);
+  check_not_negative(place, "a duration", range->low);
+  if (duration < range->low || duration > range->high) {
+    place.fail(fmt::format("the value ({}) must lie in its range, {} to {}", duration, range->low,
+                           range->high));
+  }
+}
+
+void validate_horizon(const Problem& problem, const Locate& locate) {
+  validate_length(problem.steps, problem.duration, problem.duration_range, "horizon", locate);
+  if (problem.receding && (problem.duration_range || !problem.phases.empty())) {
+    Place{locate, "horizon", "receding"}.fail(
+        "a receding horizon never ends, so it has no free duration and no [[phases]]");
+  }
+  if (!problem.delays.empty() && !problem::has_one_step_length(problem)) {
+    Place{locate, "delays", problem.delays[0].name}.fail(
+        "a delay needs one fixed dt, so no free duration, and [[phases]] with equal steps");
   }
   auto states = std::ssize(problem.states);
   for (const Parameter& delay : problem.delays) {
@@ -134,23 +180,21 @@ void check_horizon(const Problem& problem, const Locate& locate) {
         "it spans {} steps, which takes over {} states; is it in seconds?", steps, limits::states));
   }
   const auto variables = static_cast<double>(states + std::ssize(problem.controls));
-  const double most = std::floor(limits::plan_size / (variables * variables));
+  const double most =
+      std::min<double>(limits::steps, std::floor(limits::plan_size / (variables * variables)));
   if (problem.steps > most) {
     Place{locate, "horizon", "steps"}.fail(fmt::format(
         "{} states and controls allow {} steps at most, not {}", variables, most, problem.steps));
   }
 }
 
-}  // namespace
-
 void validate_numbers(const Problem& problem, Role role, const Locate& locate) {
   if (problem.integrator == Integrator::discrete && problem.substeps > 1) {
     Place{locate, "model", "substeps"}.fail("a discrete model has no substeps");
   }
   check_declared_numbers(problem, locate);
-  check_prices(problem, locate, "cost.running", "constraints.path");
-  check_prices(problem, locate, "cost.terminal", "constraints.terminal");
-  if (role == Role::problem || problem.steps > 0) check_horizon(problem, locate);
+  check_prices(problem, locate);
+  if (role == Role::problem || problem.steps > 0) validate_horizon(problem, locate);
   check_constants(problem, locate);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <unordered_map>
+#include <utility>
 
 #include "etude/problem/file.hpp"
 #include "etude/problem/flow.hpp"
@@ -13,10 +14,9 @@
 namespace etude {
 namespace {
 
-/// Gives a definition to each node that is shared, or nested too deeply to be read back.
-Problem with_shared_nodes_named(Problem problem) {
-  problem.dynamics = problem::without_flows(problem.dynamics);
-  const std::vector<Expression*> places = problem::expressions_of(problem);
+/// Adds a definition for each node that is shared, or nested too deeply to be read back.
+void name_shared_nodes(const std::vector<Expression*>& places, problem::FreshNames& fresh,
+                       std::vector<Formula>& definitions) {
   const std::vector<Expression> roots = problem::values_at(places);
   const std::vector<Expression> order = in_dependency_order(roots);
   struct Use {
@@ -29,7 +29,6 @@ Problem with_shared_nodes_named(Problem problem) {
   for (const Expression& node : order) {
     for (const Expression& argument : node.arguments()) ++uses[argument.id()].count;
   }
-  problem::FreshNames fresh(problem);
   std::vector<Formula> added;
   for (const Expression& node : order) {
     Use& use = uses.at(node.id());
@@ -47,7 +46,23 @@ Problem with_shared_nodes_named(Problem problem) {
     use = {.written = Expression::named(added.back().name)};
   }
   for (Expression* place : places) *place = uses.at(place->id()).written.value_or(*place);
-  problem.definitions.insert(problem.definitions.end(), added.begin(), added.end());
+  definitions.insert(definitions.end(), added.begin(), added.end());
+}
+
+/// A phase keeps its own such definitions, since they may use names that only it has.
+Problem with_shared_nodes_named(Problem problem) {
+  problem.dynamics = problem::without_flows(problem.dynamics);
+  problem::FreshNames fresh(problem);
+  std::vector<Phase> phases = std::exchange(problem.phases, {});
+  for (const Phase& phase : phases) {
+    for (const Formula& definition : phase.definitions) fresh(definition.name);
+    for (const Parameter& parameter : phase.parameters) fresh(parameter.name);
+  }
+  name_shared_nodes(problem::expressions_of(problem), fresh, problem.definitions);
+  for (Phase& phase : phases) {
+    name_shared_nodes(problem::expressions_of(phase), fresh, phase.definitions);
+  }
+  problem.phases = std::move(phases);
   return problem;
 }
 
@@ -105,6 +120,14 @@ std::string toml_of(const Signal& signal) {
 }
 
 std::string toml_of(const Table& table) {
+  if (const std::size_t width = table.across.size(); width > 0) {
+    std::vector<std::span<const double>> rows;
+    for (std::size_t i = 0; i < table.over.size(); ++i) {
+      rows.push_back(std::span(table.values).subspan(i * width, width));
+    }
+    return fmt::format("{{ grid = [{}, {}], values = {} }}", toml_of(table.over),
+                       toml_of(table.across), toml_of(rows));
+  }
   return fmt::format("{{ over = {}, values = {}, periodic = {} }}", toml_of(table.over),
                      toml_of(table.values), table.periodic);
 }
@@ -114,14 +137,19 @@ std::string toml_of(const CostTerm& cost) {
                    cost.weight == 1 ? "" : ", weight = " + toml_of(cost.weight));
 }
 
-std::string toml_of(const Constraint& rule) {
-  std::vector<Expression> sides{rule.slack, 0.0};
-  const auto terms = rule.slack.arguments();
-  if (rule.slack.op() == Op::subtract && (terms[1].op() != Op::number || terms[1].number() != 0)) {
+/// `slack op 0`, with a difference's two terms on either side.
+std::string comparison_of(const Expression& slack, Op op) {
+  std::vector<Expression> sides{slack, 0.0};
+  const auto terms = slack.arguments();
+  if (slack.op() == Op::subtract && (terms[1].op() != Op::number || terms[1].number() != 0)) {
     sides.assign(terms.begin(), terms.end());
   }
-  const Expression comparison(rule.equality ? Op::equal : Op::greater_equal, sides);
-  return with_keys("rule", toml_of(comparison), if_finite("penalty", rule.penalty));
+  return toml_of(Expression(op, sides));
+}
+
+std::string toml_of(const Constraint& rule) {
+  return with_keys("rule", comparison_of(rule.slack, rule.equality ? Op::equal : Op::greater_equal),
+                   if_finite("penalty", rule.penalty));
 }
 
 std::string line_of(const std::string& key, const std::string& value) {
@@ -160,7 +188,8 @@ std::string model_lines(const Problem& problem) {
   if (problem.hidden_states != 0)
     lines += fmt::format("hidden_states = {}\n", problem.hidden_states);
   return lines + line_if_any("angles", problem.angles) +
-         line_if_any("quaternions", problem.quaternions) + line_if_any("free", problem.free);
+         line_if_any("quaternions", problem.quaternions) + line_if_any("free", problem.free) +
+         line_if_any("smooth_inputs", problem.smooth_inputs);
 }
 
 std::string dynamics_lines(const Problem& problem) {
@@ -171,10 +200,57 @@ std::string dynamics_lines(const Problem& problem) {
   return lines;
 }
 
+std::string algebraic_lines(const Problem& problem) {
+  std::string lines;
+  for (const auto& [name, zero] : problem.algebraic) {
+    lines += line_of(name, comparison_of(zero, Op::equal));
+  }
+  return lines;
+}
+
+template <class Stage>
+std::string length_lines(const Stage& stage) {
+  return fmt::format("steps = {}\nduration = {}\n", stage.steps,
+                     toml_of(Parameter{"", stage.duration, stage.duration_range}));
+}
+
 std::string horizon_lines(const Problem& problem) {
-  if (problem.steps == 0) return "";
-  return fmt::format("steps = {}\nduration = {}\n{}", problem.steps, toml_of(problem.duration),
-                     problem.receding ? "receding = true\n" : "");
+  if (problem.steps == 0 || !problem.phases.empty()) return "";
+  return length_lines(problem) + (problem.receding ? "receding = true\n" : "");
+}
+
+std::string path_lines(const std::map<std::string, std::vector<Expression>>& paths) {
+  std::string lines;
+  for (const auto& [name, path] : paths) {
+    lines += line_of(name, path.size() == 1 ? toml_of(path[0]) : toml_of(path));
+  }
+  return lines;
+}
+
+/// Calls `add(section, lines)` for the costs, bounds and constraints of a problem or of a phase.
+template <class Stage, class Add>
+void add_task(const Stage& stage, const Add& add) {
+  add("cost.running", lines_of(stage.running_cost));
+  add("cost.integral", lines_of(stage.integral_cost));
+  add("cost.terminal", lines_of(stage.terminal_cost));
+  add("bounds", lines_of(stage.bounds));
+  add("constraints.start", lines_of(stage.start_constraints));
+  add("constraints.path", lines_of(stage.path_constraints));
+  add("constraints.terminal", lines_of(stage.terminal_constraints));
+}
+
+std::string phase_text(const Phase& phase) {
+  std::string text = "\n[[phases]]\n" + line_of("name", toml_of(phase.name)) + length_lines(phase);
+  const auto add = [&](std::string_view section, const std::string& lines) {
+    if (!lines.empty()) text += fmt::format("\n[phases.{}]\n{}", section, lines);
+  };
+  add("jump", lines_of(phase.jump));
+  add("parameters", lines_of(phase.parameters));
+  add("define", lines_of(phase.definitions));
+  add("dynamics", lines_of(phase.dynamics));
+  add_task(phase, add);
+  add("guess", path_lines(phase.guessed_paths));
+  return text;
 }
 
 std::string starts_lines(const Problem& problem) {
@@ -200,13 +276,11 @@ std::string to_toml(const Problem& problem) {
   add("delays", lines_of(plain.delays));
   add("define", lines_of(plain.definitions));
   add("dynamics", dynamics_lines(plain));
+  add("algebraic", algebraic_lines(plain));
+  add("outputs", lines_of(plain.outputs));
   add("horizon", horizon_lines(plain));
-  add("cost.running", lines_of(plain.running_cost));
-  add("cost.terminal", lines_of(plain.terminal_cost));
-  add("bounds", lines_of(plain.bounds));
-  add("constraints.path", lines_of(plain.path_constraints));
-  add("constraints.terminal", lines_of(plain.terminal_constraints));
-  add("guess", lines_of(plain.guess));
+  add_task(plain, add);
+  add("guess", lines_of(plain.guess) + path_lines(plain.guessed_paths));
   add("safe", lines_of(plain.safe));
   add("starts", starts_lines(plain));
   add("stop", lines_of(plain.stops));
@@ -214,6 +288,7 @@ std::string to_toml(const Problem& problem) {
   add("noise.process", lines_of(plain.process_noise));
   add("units", lines_of(plain.units));
   add("tables", lines_of(plain.tables));
+  for (const Phase& phase : plain.phases) text += phase_text(phase);
   return text;
 }
 
