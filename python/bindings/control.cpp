@@ -1,6 +1,7 @@
 #include "drawing.hpp"
 #include "etude/base/failure.hpp"
 #include "etude/commands/mpc.hpp"
+#include "etude/commands/violations.hpp"
 #include "etude/control/export.hpp"
 #include "etude/control/server.hpp"
 #include "etude/report/reports.hpp"
@@ -82,6 +83,8 @@ Dict run_fields(const ClosedLoopEpisode& episode) {
   fields["failed_steps"] = episode.failed_steps;
   fields["relaxed"] = episode.relaxed;
   fields["breached"] = episode.breached;
+  fields["overruns"] = episode.overruns;
+  fields["violations"] = to_dict(commands::violation_fields(episode.violations()));
   return fields;
 }
 

@@ -14,13 +14,17 @@ namespace {
 class ObjectPlant final : public Plant {
  public:
   ObjectPlant(Problem problem, nb::object object)
-      : problem_(std::move(problem)), object_(std::move(object)) {}
+      : problem_(std::move(problem)),
+        object_(std::move(object)),
+        waits_(nb::getattr(object_, "waits", nb::bool_(false)).is(nb::bool_(true))) {}
   ObjectPlant(const ObjectPlant&) = delete;
   ObjectPlant& operator=(const ObjectPlant&) = delete;
   ~ObjectPlant() override {
     const nb::gil_scoped_acquire gil;
     object_.reset();
   }
+
+  [[nodiscard]] bool waits() const override { return waits_; }
 
   const Observation& reset(const Start& start, std::uint64_t /*episode*/) override {
     with_gil(true, [&] { observe("reset", nb::cast(named_start(problem_, start))); });
@@ -79,6 +83,7 @@ class ObjectPlant final : public Plant {
 
   Problem problem_;
   nb::object object_;
+  bool waits_;
   Observation observation_;
 };
 

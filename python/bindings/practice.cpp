@@ -2,6 +2,7 @@
 
 #include "etude/commands/describe.hpp"
 #include "etude/commands/logs.hpp"
+#include "etude/commands/violations.hpp"
 #include "etude/practice/prepare.hpp"
 #include "session.hpp"
 
@@ -59,7 +60,10 @@ int run_practice(Session& session, Plant& plant, const Dict& given, const nb::ca
     return practice(source, plant, options, [&](const Practised& done) {
       EpisodeInfo info = done.episode.info;
       info.cost = done.cost;
-      with_gil(true, [&] { call_user(report, nb::make_tuple(episode_dict(info), done.seconds)); });
+      commands::Fields fields = commands::describe(info);
+      fields.add("violations", commands::violation_fields(done.violations()))
+          .add("overruns", done.overruns);
+      with_gil(true, [&] { call_user(report, nb::make_tuple(to_dict(fields), done.seconds)); });
     });
   });
 }

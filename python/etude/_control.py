@@ -87,6 +87,8 @@ class Run(Trajectory):
     failed_steps: int  #: at which there was no plan, and the `[safe]` controls went out
     relaxed: set[str]  #: the constraints that gave way
     breached: set[str]  #: the signals that broke their limits
+    violations: dict[str, float]  #: each hard bound or constraint that it broke, and by how much
+    overruns: int  #: steps that kept a real plant waiting for longer than `dt`
 
     def __init__(self, layout: Layout, data: _core.Trajectory, fields: dict[str, Any]) -> None:
         super().__init__(layout, data)

@@ -13,7 +13,8 @@ class Plant(Protocol):
     """Any object with these two methods. Each gives states and signals by name.
 
     A reply with `"stop": "outcome"` ends the episode. If there is a method
-    `end(outcome, controls)`, it gets the `[safe]` controls whenever an episode ends.
+    `end(outcome, controls)`, it gets the `[safe]` controls whenever an episode ends. The
+    controls are due within `dt`, unless it is a simulation, and says so with `waits = True`.
     """
 
     def reset(self, start: dict[str, float], /) -> Mapping[str, Any]:

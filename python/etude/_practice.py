@@ -35,6 +35,8 @@ class Episode(NamedTuple):
     origin: str  #: the plant or the log that it came from
     rank: int  #: how many GRILC steps lie behind it
     seconds: float | None = None  #: of learning and planning, when it was just practised
+    violations: dict[str, float] | None = None  #: likewise: the limits it broke, and by how much
+    overruns: int | None = None  #: likewise: steps that took longer than `dt` on a real plant
 
 
 def episode_of(fields: dict[str, Any], seconds: float | None = None) -> Episode:

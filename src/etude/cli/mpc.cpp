@@ -10,6 +10,7 @@
 #include "etude/cli/control_flags.hpp"
 #include "etude/cli/output.hpp"
 #include "etude/cli/shared_flags.hpp"
+#include "etude/commands/violations.hpp"
 #include "etude/plant/origin.hpp"
 #include "etude/problem/logs.hpp"
 #include "etude/report/reports.hpp"
@@ -26,7 +27,9 @@ Fields closed_loop_fields(int number, const ClosedLoopEpisode& episode, bool jso
       .add("steps", episode.trajectory.steps())
       .add("seconds_mean", episode.mean_seconds())
       .add("seconds_max", episode.seconds_at(1.0))
-      .add("relaxed_steps", episode.relaxed_steps);
+      .add("relaxed_steps", episode.relaxed_steps)
+      .add("overruns", episode.overruns)
+      .add("violations", commands::violation_fields(episode.violations()));
   if (!json) return fields;
   const auto list = [](const auto& names) { return std::vector(names.begin(), names.end()); };
   return fields.add("seconds_p99", episode.seconds_at(0.99))

@@ -4,6 +4,7 @@
 #include "etude/cli/commands.hpp"
 #include "etude/cli/output.hpp"
 #include "etude/cli/shared_flags.hpp"
+#include "etude/commands/violations.hpp"
 #include "etude/plant/origin.hpp"
 #include "etude/practice/record.hpp"
 #include "etude/report/reports.hpp"
@@ -42,24 +43,32 @@ class PracticeCommand : public Command {
     LiveTable table(json);
     const Progress progress = terminal_progress();
     std::vector<int> numbers;
+    std::vector<std::vector<Slack>> slacks;
     Exit status = Exit::done;
     const std::exception_ptr failure = base::failure_of([&] {
       practice(source, *plant, options_, [&](const Practised& practised) {
         const EpisodeInfo& info = practised.episode.info;
         numbers.push_back(info.number);
+        if (report_.given()) slacks.push_back(practised.slacks);
         if (info.outcome == "diverged") status = Exit::unusable;
         table.print(Fields()
                         .add("episode", info.number)
                         .add("cost", practised.cost)
                         .add("seconds", practised.seconds)
-                        .add("outcome", info.outcome));
+                        .add("outcome", info.outcome)
+                        .add("overruns", practised.overruns)
+                        .add("violations", commands::violation_fields(practised.violations())));
         if (progress) progress("practising", numbers.size(), options_.episodes);
       });
     });
     if (out_.given() && !(failure && numbers.empty()))
       out_.write(to_csv(episode_columns(experience, numbers)));
     if (failure) std::rethrow_exception(failure);
-    if (report_.given()) report_.write(to_html(source_report(source)));
+    if (report_.given()) {
+      Report report = source_report(source);
+      add_violations(report, slacks, problem.dt());
+      report_.write(to_html(report));
+    }
     return status;
   }
 

@@ -87,6 +87,7 @@ ClosedLoopEpisode run_closed_loop(Pilot& pilot, Plant& plant, const Start& start
   episode.outcome = result.outcome;
   episode.failure = result.failure;
   episode.trajectory = result.trajectory;
+  episode.slacks = std::move(result.slacks);
   fill_gaps(episode.trajectory.states, estimates);
   if (result.trajectory.time.size() > 0) episode.cost = cost_of(model, episode.trajectory).total;
   try {

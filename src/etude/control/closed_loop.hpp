@@ -8,6 +8,7 @@
 
 #include "etude/control/pilot.hpp"
 #include "etude/plant/plant.hpp"
+#include "etude/plant/violations.hpp"
 
 namespace etude {
 
@@ -29,7 +30,10 @@ struct ClosedLoopEpisode {
   int failed_steps = 0;            ///< at which there was no plan, and `[safe]` went out
   std::set<std::string> relaxed;   ///< the constraints that gave way
   std::set<std::string> breached;  ///< the signals that broke their limits
+  std::vector<Slack> slacks;       ///< of each hard limit, with the controller's margins
+  int overruns = 0;                ///< steps that kept a real plant waiting for longer than `dt`
 
+  [[nodiscard]] std::vector<Violation> violations() const { return violations_of(slacks); }
   [[nodiscard]] double mean_seconds() const;
 
   /// The time that this share of the steps kept within; 1 gives the worst.

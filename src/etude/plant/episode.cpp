@@ -17,6 +17,9 @@
 namespace etude {
 namespace {
 
+/// In a sensor's standard deviations: an estimate that is further from the sample is not believed.
+constexpr double plausible_noise = 3.0;
+
 class EpisodeRun {
  public:
   EpisodeRun(const Model& model, const Start& start, const EpisodeOptions& options)
@@ -32,6 +35,7 @@ class EpisodeRun {
         given_signals_(start.signals) {
     record_ = {Vector(), Matrix(0, problem::visible_count(problem_)),
                Matrix(0, std::ssize(controls_)), Matrix(0, start.signals.size())};
+    actual_ = record_;
   }
 
   /// Returns the outcome.
@@ -46,7 +50,10 @@ class EpisodeRun {
       if (step == steps) return "finished";
       check_interrupt();
       const Decision decision = policy(step, seen_);
-      if (!decision.estimate.empty() && seen_.states.hasNaN()) {
+      if (!decision.stop.empty()) return std::string(decision.stop);
+      estimated_ = !decision.estimate.empty();
+      if (estimated_) note_actual(vector_of(decision.estimate));
+      if (estimated_ && seen_.states.hasNaN()) {
         take_known(decision.estimate.first(span_of(seen_.states).size()), belief_);
         take_known(span_of(seen_.states), belief_);
         if (const auto stop = problem_stop(); !stop.empty()) return std::string(stop);
@@ -59,10 +66,16 @@ class EpisodeRun {
     }
   }
 
-  Trajectory take_record() {
+  void conclude(EpisodeResult& result) {
+    if (estimated_ && samples_ > 2) {  // no policy has seen the last sample
+      note_actual(2 * actual_.states.row(samples_ - 2) - actual_.states.row(samples_ - 3));
+    }
     resize(samples_);
     record_.controls.conservativeResize(std::max(samples_ - 1, 0), Eigen::NoChange);
-    return std::move(record_);
+    actual_.time = record_.time;
+    actual_.controls = record_.controls;
+    result.slacks = slacks_of(model_, std::move(actual_));
+    result.trajectory = std::move(record_);
   }
 
  private:
@@ -115,12 +128,36 @@ class EpisodeRun {
     record_.time[samples_] = time;
     record_.states.row(samples_) = seen_.states;
     record_.signals.row(samples_) = seen_.signals;
+    if (const std::size_t size = span_of(seen_.true_states).size(); size > 0) {
+      geometry.align({seen_.true_states.data(), size}, span_of(belief_));
+    }
+    actual_.states.row(samples_) = known_first(seen_.true_states, seen_.states);
+    actual_.signals.row(samples_) = known_first(seen_.true_signals, seen_.signals);
     ++samples_;
+  }
+
+  static Vector known_first(const Vector& best, Vector other) {
+    take_known(span_of(best), other);
+    return other;
+  }
+
+  /// Takes an estimate of the last sample for what its sensors leave open.
+  void note_actual(const Vector& estimate) {
+    for (Eigen::Index i = 0; i < seen_.states.size(); ++i) {
+      const bool known = i < seen_.true_states.size() && !std::isnan(seen_.true_states[i]);
+      if (known || std::isnan(estimate[i])) continue;
+      const double sample = seen_.states[i];
+      const double reach = plausible_noise * sensing_.measurement_noise[i];
+      actual_.states(samples_ - 1, i) =
+          std::isnan(sample) ? estimate[i]
+                             : std::clamp(estimate[i], sample - reach, sample + reach);
+    }
   }
 
   void resize(int samples) {
     record_.time.conservativeResize(samples);
-    for (Matrix* part : {&record_.states, &record_.controls, &record_.signals}) {
+    for (Matrix* part : {&record_.states, &record_.controls, &record_.signals, &actual_.states,
+                         &actual_.signals}) {
       part->conservativeResize(samples, Eigen::NoChange);
     }
   }
@@ -138,6 +175,8 @@ class EpisodeRun {
   Vector given_signals_;          ///< what holds where the plant reports nothing
   Observation seen_;
   Trajectory record_;
+  Trajectory actual_;  ///< the best that is known of what the machine did
+  bool estimated_ = false;
   int samples_ = 0;
 };
 
@@ -173,7 +212,7 @@ EpisodeResult run_episode(const Model& model, Plant& plant, const Start& start,
   } catch (...) {
     if (!result.failure) result = {{}, "failed", std::current_exception()};
   }
-  result.trajectory = run.take_record();
+  run.conclude(result);
   return result;
 }
 

@@ -5,9 +5,12 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "etude/compile/model.hpp"
 #include "etude/plant/plant.hpp"
+#include "etude/plant/violations.hpp"
 #include "etude/problem/logs/signal_files.hpp"
 #include "etude/trajectory/trajectory.hpp"
 
@@ -20,6 +23,8 @@ struct Decision {
   /// The states as the policy believes them, so that `[stop]` also guards those not measured.
   /// Without it, the model predicts them.
   std::span<const double> estimate = {};
+
+  std::string_view stop = {};  ///< if not empty, nothing is sent, and this is the outcome
 };
 
 /// The observation has every signal. Angles and quaternions continue from the start without jumps.
@@ -37,6 +42,10 @@ struct EpisodeResult {
   Trajectory trajectory;
   std::string outcome;  ///< a stop's name, or "finished", "diverged", "interrupted" or "failed"
   std::exception_ptr failure;  ///< for the last two: store the trajectory, then rethrow this
+
+  /// Of the machine itself, where a simulated plant knows its true values. Otherwise the policy's
+  /// estimate stands in for noisy sensors, as far as their noise allows.
+  std::vector<Slack> slacks = {};
 };
 
 /// Runs one episode under the `[stop]` and bounds of the model's problem. Whatever ends it, the

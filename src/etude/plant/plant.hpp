@@ -16,6 +16,11 @@ struct Observation {
   Vector states;          ///< NaN where a state is not measured
   Vector signals;         ///< NaN where the plant does not report one
   std::string stop = {};  ///< if not empty, the episode ends with this outcome
+
+  /// The same without the sensors' noise, from a simulation that knows them. They serve only to
+  /// judge what the run broke. NaN is a value that it does not know.
+  Vector true_states = {};
+  Vector true_signals = {};
 };
 
 /// The plant died, hung or reported nonsense.
@@ -31,6 +36,9 @@ class Plant {
   Plant(const Plant&) = delete;
   Plant& operator=(const Plant&) = delete;
   virtual ~Plant() = default;
+
+  /// Whether it waits for the controls, as a simulation does. Otherwise they are due within `dt`.
+  [[nodiscard]] virtual bool waits() const { return false; }
 
   /// Comes before each reset, with the signals that the user gave over time, or null. They last
   /// for the episode, and matter only to a plant that simulates their effect.

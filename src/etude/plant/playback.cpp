@@ -69,9 +69,11 @@ std::vector<Playback> make_playbacks(const Problem& problem, std::span<const Log
 }
 
 EpisodeResult play_back(const Model& model, const Playback& playback) {
-  return {simulate(model, playback.start, rows_of(playback.controls), rows_of(playback.signals)),
-          "finished",
-          {}};
+  EpisodeResult result{
+      simulate(model, playback.start, rows_of(playback.controls), rows_of(playback.signals)),
+      "finished"};
+  result.slacks = slacks_of(model, result.trajectory);
+  return result;
 }
 
 EpisodeResult play_back(const Model& model, Plant& plant, const Playback& playback) {

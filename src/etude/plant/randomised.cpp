@@ -14,6 +14,8 @@ class RandomisedPlant final : public Plant {
         seed_(seed),
         plant_(simulated_plant(problem_, file_, seed)) {}
 
+  [[nodiscard]] bool waits() const override { return true; }
+
   void follow(const SignalSeries* signals) override { signals_ = signals; }
 
   const Observation& reset(const Start& start, std::uint64_t episode) override {

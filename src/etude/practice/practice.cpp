@@ -93,7 +93,8 @@ class PracticeLoop {
     failure_ = result.failure;
     if (result.trajectory.steps() > 0) {
       empty_in_a_row_ = 0;
-      store(method, {std::move(result.trajectory), options_.origin, result.outcome}, seconds);
+      store(method, {std::move(result.trajectory), options_.origin, result.outcome},
+            {.seconds = seconds, .slacks = std::move(result.slacks)});
     } else if (!failure_) {
       give_up_on_start(method, fmt::format("the episode stopped at once, as {}", result.outcome));
     }
@@ -140,14 +141,14 @@ class PracticeLoop {
     }
   }
 
-  void store(Method& method, const NewEpisode& log, double seconds) {
+  void store(Method& method, const NewEpisode& log, Practised practised) {
     try {
-      Episode episode = describe_episode(stored_model_, log);
-      const double cost =
+      Episode& episode = practised.episode = describe_episode(stored_model_, log);
+      practised.cost =
           source_.settings().empty() ? episode.info.cost : describe_episode(model_, log).info.cost;
       method.rank(episode);
       experience_.add(episode);
-      stored_.push_back({std::move(episode), cost, seconds});
+      stored_.push_back(std::move(practised));
       ++done_;
     } catch (const Error&) {
       if (!options_.store_in_groups) rescue(log.log);

@@ -29,8 +29,12 @@ struct PracticeOptions {
 /// An episode that is safely stored.
 struct Practised {
   Episode episode;
-  double cost = 0.0;     ///< with the source's settings, which the stored cost leaves out
-  double seconds = 0.0;  ///< of learning from the one before, and of planning
+  double cost = 0.0;               ///< with the source's settings, which the stored cost leaves out
+  double seconds = 0.0;            ///< of learning from the one before, and of planning
+  std::vector<Slack> slacks = {};  ///< of each hard limit, with the controller's margins
+  int overruns = 0;                ///< steps that kept a real plant waiting for longer than `dt`
+
+  [[nodiscard]] std::vector<Violation> violations() const { return violations_of(slacks); }
 };
 
 /// Plans, runs and records episodes, and returns their number: fewer if the method has finished.

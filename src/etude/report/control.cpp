@@ -15,12 +15,14 @@ Report control_report(const Problem& problem, std::span<const ClosedLoopEpisode>
   std::set<std::string> relaxed;
   std::set<std::string> breached;
   std::vector<double> costs;
+  std::vector<std::vector<Slack>> slacks;
   std::vector<double> seconds;
   for (const ClosedLoopEpisode& episode : episodes) {
     all.trajectories.push_back(&episode.trajectory);
     ++outcomes[episode.outcome];
     relaxed.insert(episode.relaxed.begin(), episode.relaxed.end());
     breached.insert(episode.breached.begin(), episode.breached.end());
+    slacks.push_back(episode.slacks);
     costs.push_back(episode.cost);
     seconds.insert(seconds.end(), episode.seconds.begin(), episode.seconds.end());
   }
@@ -49,6 +51,7 @@ Report control_report(const Problem& problem, std::span<const ClosedLoopEpisode>
   add_path_figure(report, problem, tracks);
   report.figures.push_back(report::step_time_figure(seconds, problem.dt()));
   report.figures.push_back(series_figure(problem, tracks));
+  add_violations(report, slacks, problem.dt());
   report::add_cost_figure(report, problem, {&all, 1});
   return report;
 }

@@ -28,4 +28,7 @@ Report imitation_report(const Imitation& imitation, std::span<const Log> demonst
 /// `mpc`
 Report control_report(const Problem& problem, std::span<const ClosedLoopEpisode> episodes);
 
+/// Adds what these runs broke, and draws it with their margins. Their samples are `dt` apart.
+void add_violations(Report& report, std::span<const std::vector<Slack>> runs, double dt);
+
 }  // namespace etude
