@@ -18,6 +18,16 @@ Formulas::Formulas(const Problem& problem) : next(problem::next_states(problem))
   for (const Constraint& rule : problem.terminal_constraints) readings.push_back(rule.slack);
   for (const Formula& stop : problem.stops) readings.push_back(stop.expression);
   readings = problem::with_tolerant_time(problem, problem::resolve(problem, readings));
+
+  const auto slacks =
+      std::span(readings).subspan(problem.running_cost.size() + problem.terminal_cost.size());
+  int index = 0;
+  for (const auto* rules : {&problem.path_constraints, &problem.terminal_constraints}) {
+    for (const Constraint& rule : *rules) {
+      rows.push_back(slacks[index]);
+      row_info.push_back({index++, rule.equality, !involves_controls(problem, rule.slack)});
+    }
+  }
 }
 
 std::vector<std::string> point_names(const Problem& problem) {
@@ -68,10 +78,15 @@ std::string fingerprint(const Problem& problem, std::span<const Expression> expr
 }
 
 std::string fingerprint(const Problem& problem, const Formulas& formulas) {
-  std::string text = fingerprint(problem, formulas.next) + fingerprint(problem, formulas.readings);
-  for (const auto* rules : {&problem.path_constraints, &problem.terminal_constraints}) {
-    for (const Constraint& rule : *rules) text += rule.equality ? '=' : '>';
-    text += '\n';
+  std::vector<Expression> all = formulas.next;
+  all.insert(all.end(), formulas.readings.begin(), formulas.readings.end());
+  all.insert(all.end(), formulas.rows.begin(), formulas.rows.end());
+  std::string text = fingerprint(problem, all);
+  text +=
+      fmt::format("{} {}\n", problem.path_constraints.size(), problem.terminal_constraints.size());
+  for (const RuleInfo& info : formulas.row_info) {
+    text += fmt::format("{} {} {} {} {}\n", info.rule, info.equality, info.on_states_alone,
+                        info.state, info.upper);
   }
   return text;
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "etude/problem/problem.hpp"
+#include "etude/solve/model_table.hpp"
 
 namespace etude::compile {
 
@@ -14,6 +15,8 @@ struct Formulas {
 
   std::vector<Expression> next;
   std::vector<Expression> readings;  ///< running terms, terminal terms (unweighted), slacks, stops
+  std::vector<Expression> rows;      ///< what the solver imposes for the constraints
+  std::vector<RuleInfo> row_info;
 };
 
 /// The names of a point's numbers: states, controls, signals and `t`.

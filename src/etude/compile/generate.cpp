@@ -76,20 +76,20 @@ struct StageFormulas {
 struct ModelEquations : Equations {
   ModelEquations(const Problem& problem, const Formulas& formulas,
                  const std::vector<std::string>& parameters_differentiated = {})
-      : Equations(problem, joined(formulas.next, formulas.readings),
+      : Equations(problem, joined(joined(formulas.next, formulas.readings), formulas.rows),
                   joined(joined(problem.states, problem.controls), parameters_differentiated)),
         next(values.begin(), values.begin() + size_of(states)),
-        readings(values.begin() + size_of(states), values.end()),
+        readings(values.begin() + size_of(states), values.end() - size_of(formulas.rows)),
         costates(graph.variables(states.size(), true)) {
     const int first_weight = size_of(problem.parameters) + 1;
     for (int i = 0; i < size_of(problem.running_cost) + size_of(problem.terminal_cost); ++i) {
       readings[i] = parameters[first_weight + i] * readings[i];
     }
-    path = stage_formulas(problem, false);
-    end = stage_formulas(problem, true);
+    path = stage_formulas(problem, formulas, false);
+    end = stage_formulas(problem, formulas, true);
   }
 
-  StageFormulas stage_formulas(const Problem& problem, bool is_end) {
+  StageFormulas stage_formulas(const Problem& problem, const Formulas& formulas, bool is_end) {
     const int running = size_of(problem.running_cost);
     const int terms = running + size_of(problem.terminal_cost);
     const int path_rules = size_of(problem.path_constraints);
@@ -97,13 +97,12 @@ struct ModelEquations : Equations {
     for (int i = is_end ? running : 0; i < (is_end ? terms : running); ++i) {
       stage.cost = stage.cost + readings[i];
     }
-    for (int i = 0; i < path_rules + (is_end ? size_of(problem.terminal_constraints) : 0); ++i) {
-      const Constraint& rule = i < path_rules ? problem.path_constraints[i]
-                                              : problem.terminal_constraints[i - path_rules];
-      const bool on_states = !involves_controls(problem, rule.slack);
-      if (is_end && !on_states) continue;
-      stage.rules.push_back(readings[terms + i]);
-      stage.rule_info.push_back({i, rule.equality, on_states});
+    const auto rows = std::span(values).last(formulas.rows.size());
+    for (int i = 0; i < size_of(rows); ++i) {
+      const RuleInfo& info = formulas.row_info[i];
+      if (is_end ? !info.on_states_alone : info.rule >= path_rules) continue;
+      stage.rules.push_back(rows[i]);
+      stage.rule_info.push_back(info);
     }
     stage.duals = graph.variables(stage.rules.size(), true);
     return stage;

@@ -68,8 +68,9 @@ class SourceWriter {
 
   std::string stage(const compile::StageCode& code) {
     std::vector<std::string> rules;
-    for (const auto [rule, equality, on_states_alone] : code.rules) {
-      rules.push_back(fmt::format("{{{}, {}, {}}}", rule, equality, on_states_alone));
+    for (const auto [rule, equality, on_states_alone, state, upper] : code.rules) {
+      rules.push_back(
+          fmt::format("{{{}, {}, {}, {}, {}}}", rule, equality, on_states_alone, state, upper));
     }
     const std::vector<std::string> parts{array("RuleInfo", rules), pattern(code.rule_gradients),
                                          pattern(code.hessian),    kernel(code.values),

@@ -31,6 +31,11 @@ int first_in(const Stage& stage, Moment moment, const Task& task) {
   return std::max(steps_of(moment, task.steps).first - stage.first, 0);
 }
 
+double bound_penalty(const Task& task, int state) {
+  return task.state_bound_penalty /
+         (task.state_bound_units.empty() ? 1.0 : task.state_bound_units[state]);
+}
+
 }  // namespace
 
 ConstraintRows::ConstraintRows(const ModelTable& model, Stage& stage, int max_steps,
@@ -75,8 +80,7 @@ void ConstraintRows::add_bounds(const Task& task, int variable) {
           .slot = variable,
           .sign = 1.0,
           .equality = constant && low(0) == high(0),
-          .penalty = state ? task.state_bound_penalty : infinity};
-  if (state && !task.state_bound_units.empty()) row.penalty /= task.state_bound_units[variable];
+          .penalty = state ? bound_penalty(task, variable) : infinity};
   if (row.equality) return add(row, from, true, low);
 
   double size = 0.0;
@@ -99,15 +103,21 @@ void ConstraintRows::add_bounds(const Task& task, int variable) {
 
 void ConstraintRows::add_rule(const Task& task, int index) {
   const RuleInfo& info = stage_.table.rule_info[index];
+  Row row{.kind = Culprit::Kind::rule,
+          .index = index,
+          .slot = 2 * (model_.states + model_.controls) + index,
+          .sign = 1.0,
+          .equality = info.equality};
+  if (info.rule < 0) {
+    row.penalty = bound_penalty(task, info.state);
+    const int first = starts_outside(info, task) ? 1 : 0;
+    return add(row, first, task.lower.rows <= 1 && task.upper.rows <= 1,
+               [&](int k) { return bound_within(info, task.lower, task.upper, k); });
+  }
   const Rule rule = rule_of(task, info.rule);
   if (!rule.enabled || rule.penalty <= 0.0) return;
-  add({.kind = Culprit::Kind::rule,
-       .index = index,
-       .slot = 2 * (model_.states + model_.controls) + info.rule,
-       .sign = 1.0,
-       .equality = info.equality,
-       .penalty = rule.penalty},
-      first_in(stage_, moment_of(model_, info), task), task.margins.rows <= 1,
+  row.penalty = rule.penalty;
+  add(row, first_in(stage_, moment_of(model_, info), task), task.margins.rows <= 1,
       [&](int k) { return margin_of(task, k, info.rule); });
 }
 
@@ -173,7 +183,18 @@ void ConstraintRows::measure_scales(const double* variable_scales) const {
   }
 }
 
+void ConstraintRows::excuse_first_step() const {
+  const RuleInfo* const infos = stage_.table.rule_info;
+  for (int broken = 0; broken < stage_.table.rules; ++broken) {
+    if (!infos[broken].on_states_alone || !(stage_.rules(0, broken) < 0.0)) continue;
+    for (const Row& row : *this) {
+      if (row.is_rule() && infos[row.index].rule == infos[broken].rule) row.packs[0].active[0] = 0;
+    }
+  }
+}
+
 void ConstraintRows::drop_remote() const {
+  if (!stage_.is_end()) excuse_first_step();
   for (Row& row : *this) {
     if (!row.is_rule() || row.equality) continue;
     Simd count{};

@@ -37,7 +37,7 @@ struct Pack {
 struct Row {
   Culprit::Kind kind;
   int index;  ///< of the variable, or among the stage's rules
-  int slot;   ///< names the constraint across stages: lower bounds, upper bounds, then rules
+  int slot;   ///< names the row from task to task: lower bounds, upper bounds, then rules
   double sign;
   bool equality;
   bool hard;
@@ -97,7 +97,8 @@ class ConstraintRows {
 
   void measure_scales(const double* variable_scales) const;
 
-  /// Leaves out the inequalities whose trial values are remote.
+  /// Leaves out the inequalities whose trial values are remote, and the first step's check points
+  /// of a constraint that the start breaks.
   void drop_remote() const;
 
   /// Sets each `trial_value` from the stage's trial point.
@@ -109,6 +110,7 @@ class ConstraintRows {
   }
   void add_bounds(const Task& task, int variable);
   void add_rule(const Task& task, int index);
+  void excuse_first_step() const;
   void measure_rule(Row& row, const double* variable_scales) const;
 
   /// Keeps the row if `bound_at` is finite at any step from `from` on.

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "etude/solve/model_table.hpp"
+#include "etude/solve/summary.hpp"
 #include "etude/solve/task.hpp"
 
 // What a constraint means: at which steps it holds, and by how much it is broken. The solver, the
@@ -22,6 +23,12 @@ enum class Moment : std::uint8_t {
 inline Moment moment_of(const ModelTable& model, const RuleInfo& info) {
   if (info.rule >= model.path_rules) return Moment::end;
   return info.on_states_alone ? Moment::arrival : Moment::departure;
+}
+
+/// The constraint or the bound that a row belongs to.
+inline Culprit culprit_of(const RuleInfo& info, int step) {
+  if (info.rule >= 0) return {Culprit::Kind::rule, info.rule, step};
+  return {info.upper ? Culprit::Kind::upper_bound : Culprit::Kind::lower_bound, info.state, step};
 }
 
 /// Both ends are included.
@@ -48,6 +55,18 @@ inline Rule rule_of(const Task& task, int rule) {
 
 inline double margin_of(const Task& task, int step, int rule) {
   return task.margins.empty() ? 0.0 : task.margins[step][rule];
+}
+
+/// What the row of a bound's check point must stay above, within this step.
+inline double bound_within(const RuleInfo& info, Rows lower, Rows upper, int step) {
+  if (info.upper) return upper.empty() ? -infinity : -upper[step + 1][info.state];
+  return lower.empty() ? -infinity : lower[step + 1][info.state];
+}
+
+/// Whether the start breaks such a row's bound. The first step is then free to come back.
+inline bool starts_outside(const RuleInfo& info, const Task& task) {
+  const double start = task.start[info.state];
+  return (info.upper ? -start : start) < bound_within(info, task.lower, task.upper, 0);
 }
 
 }  // namespace etude::solve

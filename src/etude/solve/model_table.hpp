@@ -42,18 +42,21 @@ struct Pattern {
   const Entry* entries;
 };
 
-/// One of the problem's constraints, as a stage sees it.
+/// A row of a stage. One of the problem's constraints may have several, such as the two sides of
+/// `abs(a) <= b`, or its check points within a step. It holds if they all do.
 struct RuleInfo {
-  int rule;  ///< its index in Task::rules
+  int rule;  ///< the constraint's index in Task::rules, or -1 for a check point of a state's bound
   bool equality;
   bool on_states_alone;
+  int state = -1;      ///< then the row is this state, held to its bound at the step's end
+  bool upper = false;  ///< or it is minus the state, held to minus the upper bound
 };
 
 /// The functions of the steps before the end, or of the end. Their inputs begin with the variables
 /// z and the context (signals, then time).
 struct StageTable {
   int variables;
-  int rules;
+  int rules;  ///< its rows, which may be more than the problem's constraints
   const RuleInfo* rule_info;
   Pattern rule_gradients;  ///< a column for each rule
   Pattern hessian;  ///< lower triangle; holds the diagonal and the rule gradients' outer products
@@ -152,6 +155,8 @@ struct FunctionTable {
   Kernel derivatives;  ///< (points) -> outputs, Jacobian
 };
 
+struct KinkTable;
+
 /// A compiled model: all that the solver knows of a problem's structure.
 struct ModelTable {
   int states;
@@ -172,6 +177,7 @@ struct ModelTable {
   StageTable end;  ///< its rules are the path's on states alone, then the terminal ones
   RiccatiTable riccati;
   ChangeTable change;
+  const KinkTable* kinks = nullptr;  ///< in kink_table.hpp; a smooth model has none
 };
 
 }  // namespace etude

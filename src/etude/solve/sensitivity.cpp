@@ -1,6 +1,24 @@
 #include "etude/solve/sensitivity.hpp"
 
+#include "etude/solve/constraints.hpp"
+
 namespace etude::solve {
+namespace {
+
+/// The changes of what the row is held to.
+Rows bound_changes(const Stage& stage, const Row& row, const TaskChange& change) {
+  if (!row.is_rule()) return row.sign > 0 ? change.lower : change.upper;
+  const RuleInfo& info = stage.table.rule_info[row.index];
+  return info.rule >= 0 ? change.margins : info.upper ? change.upper : change.lower;
+}
+
+double bound_change(const Stage& stage, const Row& row, Rows changes, int step) {
+  if (!row.is_rule()) return row.sign * changes[step][row.index];
+  const RuleInfo& info = stage.table.rule_info[row.index];
+  return info.rule >= 0 ? changes[step][info.rule] : bound_within(info, changes, changes, step);
+}
+
+}  // namespace
 
 Sensitivity::Sensitivity(Iterate& iterate, Newton& newton, int max_steps,
                          std::pmr::memory_resource* memory)
@@ -50,15 +68,14 @@ void Sensitivity::add_parameters(const Stage& stage, std::span<const double> cha
 void Sensitivity::add_rows(const Stage& stage, const TaskChange& change) const {
   const ConstraintRows& rows = iterate_.barriers[stage.is_end() ? 1 : 0].rows;
   for (const Row& row : rows) {
-    const Rows bounds = row.is_rule() ? change.margins : row.sign > 0 ? change.lower : change.upper;
+    const Rows bounds = bound_changes(stage, row, change);
     const bool moves = row.is_rule() && !change.parameters.empty();
     if (bounds.empty() && !moves) continue;
-    const int index = row.is_rule() ? stage.table.rule_info[row.index].rule : row.index;
     each_pack(row, [&](const Pack& pack, int k) {
       Simd shift =
           moves ? Slice(column(rule_change_.data(), stage.table.rules, k))[row.index] : Simd{};
       for (int lane = 0; !bounds.empty() && lane < simd_width; ++lane) {
-        shift[lane] -= row.sign * bounds[stage.first + k + lane][index];
+        shift[lane] -= bound_change(stage, row, bounds, stage.first + k + lane);
       }
       rows.add_gradient(row, pack, keep(pack.active, pack.weight * shift), stage.right_side, k);
     });
