@@ -35,11 +35,14 @@ ConstraintChecker::ConstraintChecker(const ModelTable& model, int max_steps,
       kinds_(model.path_rules + model.terminal_rules, memory),
       state_extents_(model.states, memory),
       rule_extents_(model.path_rules, memory),
+      broken_at_start_(model.path_rules, memory),
       variable_sizes_(model.states + model.controls, memory),
       rule_sizes_(kinds_.size(), memory),
       states_(max_steps + 1, model.states, memory) {
   for (const StageTable* stage : {&model.end, &model.path}) {
-    for (const RuleInfo& info : std::span(stage->rule_info, stage->rules)) kinds_[info.rule] = info;
+    for (const RuleInfo& info : std::span(stage->rule_info, stage->rules)) {
+      if (info.rule >= 0) kinds_[info.rule] = info;
+    }
   }
 }
 
@@ -104,15 +107,27 @@ double ConstraintChecker::bound_violation(const Task& task, const TrajectoryView
 double ConstraintChecker::rule_violation(const Task& task, const math::Blocks& slacks, int row) {
   const RuleInfo& info = model_->path.rule_info[row];
   const double tolerance = rule_tolerance(info.rule);
-  const auto [first, last] = steps_of(solve::moment_of(*model_, info), task.steps);
-  Extent extent;
+  auto [first, last] = steps_of(solve::moment_of(*model_, info), task.steps);
+  if (broken_at_start_[info.rule] != 0) first = 1;
+  Extent& extent = rule_extents_[info.rule];
   double sum = 0.0;
   for (int k = first; k <= last; ++k) {
     extent.add(slacks(k, row) - solve::margin_of(task, k, info.rule));
     sum += untolerated(slacks(k, row), info.equality, tolerance);
   }
-  rule_extents_[info.rule] = extent;
   return sum / rule_size(info.rule);
+}
+
+double ConstraintChecker::inner_bound_violation(const Task& task, const math::Blocks& slacks,
+                                                int row) {
+  const RuleInfo& info = model_->path.rule_info[row];
+  double sum = 0.0;
+  for (int k = solve::starts_outside(info, task) ? 1 : 0; k < task.steps; ++k) {
+    state_extents_[info.state].add(info.upper ? -slacks(k, row) : slacks(k, row));
+    sum += untolerated(slacks(k, row) - solve::bound_within(info, task.lower, task.upper, k), false,
+                       variable_tolerance(info.state));
+  }
+  return sum / state_size(info.state);
 }
 
 Violations ConstraintChecker::check(const Task& task, const TrajectoryView& trajectory,
@@ -127,9 +142,14 @@ Violations ConstraintChecker::check(const Task& task, const TrajectoryView& traj
     found.total += note(bound_violation(task, trajectory, i), rules + i);
   }
   const math::Blocks& slacks = path_.evaluate(task, trajectory);
+  std::ranges::fill(rule_extents_, Extent{});
+  std::ranges::fill(broken_at_start_, 0);
   for (int row = 0; row < model_->path.rules; ++row) {
-    const int rule = model_->path.rule_info[row].rule;
-    if (!is_hard(task.rules[rule])) continue;
+    const RuleInfo& info = model_->path.rule_info[row];
+    const int rule = info.rule;
+    if (rule < 0) found.total += note(inner_bound_violation(task, slacks, row), rules + info.state);
+    if (rule < 0 || !is_hard(task.rules[rule])) continue;
+    if (info.on_states_alone && slacks(0, row) < 0.0) broken_at_start_[rule] = 1;
     found.total += note(rule_violation(task, slacks, row), rule);
     found.margin =
         found.margin || untolerated(rule_extents_[rule].least, false, rule_tolerance(rule)) > 0.0;

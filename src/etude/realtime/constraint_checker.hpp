@@ -72,6 +72,7 @@ class ConstraintChecker {
 
  private:
   double bound_violation(const Task& task, const TrajectoryView& trajectory, int state);
+  double inner_bound_violation(const Task& task, const math::Blocks& slacks, int row);
   double rule_violation(const Task& task, const math::Blocks& slacks, int row);
 
   const ModelTable* model_;
@@ -80,6 +81,7 @@ class ConstraintChecker {
   std::pmr::vector<RuleInfo> kinds_;
   std::pmr::vector<Extent> state_extents_;
   std::pmr::vector<Extent> rule_extents_;
+  std::pmr::vector<std::uint8_t> broken_at_start_;  ///< so its first check points are excused
   std::pmr::vector<double> variable_sizes_;
   std::pmr::vector<double> rule_sizes_;
   RowStore states_;

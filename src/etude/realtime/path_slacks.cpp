@@ -1,5 +1,6 @@
 #include "etude/realtime/path_slacks.hpp"
 
+#include <algorithm>
 #include <array>
 
 namespace etude::realtime {
@@ -96,12 +97,12 @@ bool PathSlacks::find_margins(const Task& task, const TrajectoryView& trajectory
   bool found = false;
   for (int row = 0; row < model_->path.rules; ++row) {
     const RuleInfo& info = model_->path.rule_info[row];
-    if (info.equality || task.rules[info.rule].penalty < infinity) continue;
+    if (info.rule < 0 || info.equality || task.rules[info.rule].penalty < infinity) continue;
     find_margin(task, row);
     for (int k = 1; k <= task.steps; ++k) {
       const double margin = margin_(k, 0);
       if (!(margin > 0.0 && margin < infinity)) continue;
-      rows[k][info.rule] = margin;
+      rows[k][info.rule] = std::max(rows[k][info.rule], margin);
       found = true;
     }
   }

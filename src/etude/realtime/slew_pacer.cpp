@@ -53,6 +53,7 @@ void SlewPacer::limit(std::span<const double> parameters, Point point, double sh
     const auto slacks = slacks_at(parameters, point, share, part);
     const StageTable& path = setup_->model->path;
     return std::ranges::all_of(std::span(path.rule_info, path.rules), [&](const RuleInfo& info) {
+      if (info.rule < 0) return true;
       const double planned = solve::violation(planned_slacks_[info.rule], info.equality);
       return solve::violation(slacks[info.rule], info.equality) <= planned;
     });
