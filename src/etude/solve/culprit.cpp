@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "etude/solve/constraints.hpp"
+
 namespace etude::solve {
 namespace {
 
@@ -12,11 +14,13 @@ template <class Body>
 void each_constraint(const Iterate& iterate, const Body& body) {
   for (const Stage* stage : {&iterate.path, &iterate.end}) {
     for (const Row& row : iterate.barriers[stage->is_end() ? 1 : 0].rows) {
-      const int index = row.is_rule() ? stage->table.rule_info[row.index].rule : row.index;
       for (int k = 0; k < stage->count; ++k) {
         const Pack& pack = row.packs[k / simd_width];
         if (pack.active[k % simd_width] == 0) continue;
-        body(Culprit{row.kind, index, stage->first + k}, row, pack.trial_value[k % simd_width]);
+        const int step = stage->first + k;
+        body(row.is_rule() ? culprit_of(stage->table.rule_info[row.index], step)
+                           : Culprit{row.kind, row.index, step},
+             row, pack.trial_value[k % simd_width]);
       }
     }
   }
@@ -83,8 +87,8 @@ Culprit first_bad_derivative(const Iterate& iterate) {
     for (int k = 0; k < stage->count; ++k) {
       const int step = stage->first + k;
       for (int e = 0; e < table.rule_gradients.size; ++e) {
-        const int rule = table.rule_info[table.rule_gradients.entries[e].column].rule;
-        earliest.check(stage->rule_gradients(k, e), {Kind::rule, rule, step});
+        const RuleInfo& info = table.rule_info[table.rule_gradients.entries[e].column];
+        earliest.check(stage->rule_gradients(k, e), culprit_of(info, step));
       }
       for (int j = 0; j < table.variables; ++j) {
         earliest.check(stage->gradient(k, j), {Kind::cost, 0, step});

@@ -235,8 +235,9 @@ void Iterate::record_sizes() {
   std::ranges::fill(rules, 0.0);
   for (const Stage* stage : {&path, &end}) {
     for (const Row& row : barriers[stage->is_end() ? 1 : 0].rows) {
-      if (!row.is_rule()) continue;
-      double& size = rules[stage->table.rule_info[row.index].rule];
+      const int rule = row.is_rule() ? stage->table.rule_info[row.index].rule : -1;
+      if (rule < 0) continue;
+      double& size = rules[rule];
       if (size == 0.0 || violation_of(row) > 0.0) size = std::max(size, row.size);
     }
   }

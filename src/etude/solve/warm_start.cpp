@@ -5,7 +5,7 @@ namespace etude::solve {
 WarmStart::WarmStart(const ModelTable& model, int max_steps, std::pmr::memory_resource* memory)
     : variables_(model.path.variables),
       states_(model.states),
-      width_(3 * model.path.variables + model.states + model.path_rules + model.terminal_rules),
+      width_(3 * model.path.variables + model.states + std::max(model.path.rules, model.end.rules)),
       numbers_(header() + static_cast<std::size_t>(max_steps + 1) * width_, memory) {}
 
 std::span<const double> WarmStart::numbers() const {
