@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <utility>
 
 #include "etude/estimate/covariance.hpp"
@@ -16,6 +17,7 @@ ExtendedKalmanFilter::ExtendedKalmanFilter(const ModelTable& model, const Kalman
                                            std::size_t parameters)
     : setup_(setup),
       stepper_(model, setup.part, parameters, memory),
+      outputs_(model, setup.outputs, setup.unknowns, parameters, setup.gate, memory),
       states_(model.states),
       size_(states_ + setup.unknowns.size()),
       mean_(size_, memory),
@@ -45,8 +47,8 @@ void ExtendedKalmanFilter::take_sample(std::span<const double> observed) {
   setup_.geometry.align(sample_, mean_);
 }
 
-void ExtendedKalmanFilter::reset(std::span<const double> expected,
-                                 std::span<const double> observed) {
+void ExtendedKalmanFilter::reset(std::span<const double> expected, std::span<const double> observed,
+                                 const OutputSample& outputs) {
   std::ranges::fill(mean_, 0.0);
   std::ranges::fill(covariance_, 0.0);
   std::ranges::copy(expected, mean_.begin());
@@ -54,10 +56,10 @@ void ExtendedKalmanFilter::reset(std::span<const double> expected,
     const double spread = setup_.unknowns[j - states_].spread;
     covariance_[j * size_ + j] = spread * spread;
   }
-  restart(observed);
+  restart(observed, outputs);
 }
 
-void ExtendedKalmanFilter::restart(std::span<const double> observed) {
+void ExtendedKalmanFilter::restart(std::span<const double> observed, const OutputSample& outputs) {
   std::ranges::fill(trend_, 0.0);
   std::ranges::fill(explained_, 0.0);
   std::ranges::fill(gates_, InnovationGate());
@@ -73,12 +75,34 @@ void ExtendedKalmanFilter::restart(std::span<const double> observed) {
     const double spread = measured ? setup_.measurement_noise[i] : setup_.start_spread[i];
     covariance_[i * size_ + i] = spread * spread;
   }
+  correct_by_outputs(outputs, true);
   setup_.geometry.normalise(mean_);
+}
+
+void ExtendedKalmanFilter::correct_by_outputs(const OutputSample& outputs, bool first) {
+  const auto n = static_cast<int>(size_);
+  if (setup_.covariance) outputs_(outputs, {mean_, {covariance_.data(), n, n}, explained_}, first);
+}
+
+double ExtendedKalmanFilter::output_variance(std::size_t output) const {
+  double sum = 0.0;
+  for (std::size_t i = 0; const double slope : outputs_.slopes(output).first(states_)) {
+    sum += slope * slope * variance(i++);
+  }
+  return sum;
+}
+
+double ExtendedKalmanFilter::output_explained(std::size_t output) const {
+  double sum = 0.0;
+  for (std::size_t i = 0; const double slope : outputs_.slopes(output).first(states_)) {
+    sum += slope * slope * explained(i++);
+  }
+  return sum;
 }
 
 // Leaves the next states in prior_, and their derivative in slopes_.
 void ExtendedKalmanFilter::linearise(std::span<const double> parameters, const Point& point,
-                                     double share) {
+                                     double share, std::span<const double> control_slopes) {
   // Of a parameter's spread, for a forward difference: truncation against rounding.
   constexpr double difference_step = 1e-6;
   const std::size_t width = states_ + point.controls.size();
@@ -90,7 +114,14 @@ void ExtendedKalmanFilter::linearise(std::span<const double> parameters, const P
   for (std::size_t j = states_; j < size_; ++j) {
     const Unknown& unknown = setup_.unknowns[j - states_];
     slopes_[j * size_ + j] = 1.0;
-    if (!unknown.parameter) {
+    if (unknown.on_controls) {
+      for (std::size_t i = 0; i < states_; ++i) {
+        slopes_[j * size_ + i] = std::inner_product(control_slopes.begin(), control_slopes.end(),
+                                                    scratch_.data() + i * width + states_, 0.0);
+      }
+      continue;
+    }
+    if (unknown.is_offset()) {
       slopes_[j * size_ + unknown.index] = share;
       // By the trapezoidal rule, a steady push on state i moves the states by (I + A) e_i / 2.
       for (std::size_t i = 0; unknown.spreads && i < states_; ++i) {
@@ -112,7 +143,8 @@ void ExtendedKalmanFilter::linearise(std::span<const double> parameters, const P
 
 void ExtendedKalmanFilter::predict(std::span<const double> parameters,
                                    std::span<const double> controls,
-                                   std::span<const double> signals, double time, double share) {
+                                   std::span<const double> signals, double time, double share,
+                                   std::span<const double> control_slopes) {
   take_back_outliers();
   const Point point{states(), controls, signals, time};
   if (!setup_.covariance) {
@@ -127,11 +159,11 @@ void ExtendedKalmanFilter::predict(std::span<const double> parameters,
     const Unknown& unknown = setup_.unknowns[j - states_];
     if (unknown.parameter) parameters_[unknown.index] += mean_[j];
   }
-  linearise(parameters, point, share);
+  linearise(parameters, point, share, control_slopes);
   std::copy_n(prior_.begin(), states_, mean_.begin());
   for (std::size_t j = states_; j < size_; ++j) {
     const Unknown& unknown = setup_.unknowns[j - states_];
-    if (unknown.parameter) continue;
+    if (!unknown.is_offset()) continue;
     for (std::size_t i = 0; i < states_; ++i) mean_[i] += slopes_[j * size_ + i] * mean_[j];
   }
   share_ = share;
@@ -146,7 +178,7 @@ void ExtendedKalmanFilter::write_offsets(std::span<double> offsets) const {
   std::ranges::fill(offsets, 0.0);
   for (std::size_t j = states_; j < size_; ++j) {
     const Unknown& unknown = setup_.unknowns[j - states_];
-    if (unknown.parameter) continue;
+    if (!unknown.is_offset()) continue;
     offsets[unknown.index] += mean_[j];
     for (std::size_t i = 0; unknown.spreads && mean_[j] != 0.0 && i < states_; ++i) {
       const double identity = std::cmp_equal(i, unknown.index) ? 1.0 : 0.0;
@@ -218,12 +250,12 @@ void ExtendedKalmanFilter::tune_process_noise() {
   // An offset keeps its share of its state's noise, and so the speed at which it is learned.
   for (std::size_t j = states_; j < size_; ++j) {
     const Unknown& unknown = setup_.unknowns[j - states_];
-    if (unknown.parameter || stated_noise(unknown.index) == 0.0) continue;
+    if (!unknown.is_offset() || stated_noise(unknown.index) == 0.0) continue;
     noise_[j] = unknown.drift * noise_[unknown.index] / stated_noise(unknown.index);
   }
 }
 
-void ExtendedKalmanFilter::correct(std::span<const double> observed) {
+void ExtendedKalmanFilter::correct(std::span<const double> observed, const OutputSample& outputs) {
   take_back_outliers();
   take_sample(observed);
   std::ranges::copy(mean_, prior_.begin());
@@ -237,6 +269,7 @@ void ExtendedKalmanFilter::correct(std::span<const double> observed) {
       sample_[i] = no_value;
     }
   }
+  correct_by_outputs(outputs, false);
   if (setup_.tune) tune_process_noise();
   // An exact sensor is taken at its word for now, though nothing was learned from its outlier.
   for (std::size_t i = 0; setup_.covariance && i < set_aside_.size(); ++i) {

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "etude/estimate/innovation_gate.hpp"
+#include "etude/estimate/output_update.hpp"
 #include "etude/estimate/part_stepper.hpp"
 #include "etude/math/geometry.hpp"
 
@@ -18,6 +19,11 @@ struct Unknown {
   double low = -1e300;
   double high = 1e300;
   bool spreads = false;  ///< the offset acts throughout the step, and so moves other states too
+
+  /// It is neither: the caller applies it to the controls, and gives predict() their slopes by it.
+  bool on_controls = false;
+
+  [[nodiscard]] bool is_offset() const { return !parameter && !on_controls; }
 };
 
 /// Views that must outlive the estimator. Noises are standard deviations, one for each state.
@@ -31,6 +37,7 @@ struct KalmanSetup {
   bool covariance = true;  ///< false is quicker: measurements are exact, and the rest is simulated
   bool gate = false;       ///< learn nothing from outliers, as InnovationGate tells them
   PartStep part = {};
+  OutputSetup outputs = {};  ///< they need `covariance`
 };
 
 /// Estimates x = [states; unknowns] from samples y of some of the states:
@@ -39,8 +46,8 @@ struct KalmanSetup {
 ///     correct:  x += P[i] (y[i] - x[i]) / s[i],   P -= P[i]' P[i] / s[i],   s[i] = P[i][i] + r[i]
 ///
 /// F is the derivative of f by x, and Q and r are the variances of the process and measurement
-/// noises. Angles and quaternions stay continuous, however the measurements wrap. It takes its
-/// memory when it is made, and none afterwards.
+/// noises. Samples of outputs follow, as OutputUpdate says. Angles and quaternions stay continuous,
+/// however the measurements wrap. It takes its memory when it is made, and none afterwards.
 class ExtendedKalmanFilter {
  public:
   /// `parameters` is their number, which only an Unknown parameter and a PartStep need.
@@ -50,20 +57,22 @@ class ExtendedKalmanFilter {
 
   /// Begins an episode at its first sample. `expected` has every state, and fills what `observed`
   /// lacks. Here and below, `observed` may omit the last states, and holds NaN in a gap.
-  void reset(std::span<const double> expected, std::span<const double> observed);
+  void reset(std::span<const double> expected, std::span<const double> observed,
+             const OutputSample& outputs = {});
 
   /// The same for a sample after a long silence. What was learned of the unknowns stays.
-  void restart(std::span<const double> observed);
+  void restart(std::span<const double> observed, const OutputSample& outputs = {});
 
   /// Moves one step on from `time`, or a `share` of one, under these controls and signals.
   void predict(std::span<const double> parameters, std::span<const double> controls,
-               std::span<const double> signals, double time, double share = 1.0);
+               std::span<const double> signals, double time, double share = 1.0,
+               std::span<const double> control_slopes = {});
 
   /// Adds what is known to act beyond the model to the predicted states.
   void shift(std::span<const double> offsets);
 
   /// Takes a sample in.
-  void correct(std::span<const double> observed);
+  void correct(std::span<const double> observed, const OutputSample& outputs = {});
 
   [[nodiscard]] std::span<const double> states() const { return {mean_.data(), states_}; }
   [[nodiscard]] std::span<double> mutable_states() { return {mean_.data(), states_}; }
@@ -84,6 +93,10 @@ class ExtendedKalmanFilter {
   /// What the last correct() took away from that variance.
   [[nodiscard]] double explained(std::size_t state) const { return explained_[state]; }
 
+  /// The same two for an output: those of the states that it reads, weighed by its slopes squared.
+  [[nodiscard]] double output_variance(std::size_t output) const;
+  [[nodiscard]] double output_explained(std::size_t output) const;
+
   /// After predict(): F P, the covariance of the new estimate with the old.
   [[nodiscard]] Rows cross_covariance() const {
     return {cross_.data(), static_cast<int>(size_), static_cast<int>(size_)};
@@ -94,15 +107,18 @@ class ExtendedKalmanFilter {
 
  private:
   void take_sample(std::span<const double> observed);
-  void linearise(std::span<const double> parameters, const Point& point, double share);
+  void linearise(std::span<const double> parameters, const Point& point, double share,
+                 std::span<const double> control_slopes);
   bool passes_gate(std::size_t state);
   void take_back_outliers();
   void correct_one(std::size_t state);
+  void correct_by_outputs(const OutputSample& outputs, bool first);
   void tune_process_noise();
   [[nodiscard]] double stated_noise(std::size_t i) const;
 
   KalmanSetup setup_;
   PartStepper stepper_;
+  OutputUpdate outputs_;
   std::size_t states_;
   double share_ = 1.0;  ///< of a step, at the last predict()
   std::size_t size_;    ///< states and unknowns

@@ -48,17 +48,23 @@ void estimate_states(const ModelTable& model, std::span<const double> parameters
   const auto record = [&](int k) { return MutableRows{&records[k * (size + 1) * size], n + 1, n}; };
   std::pmr::vector<double> scratch(4 * size * size, memory);
 
+  const auto row = [](Rows rows, int k) {
+    return rows.empty() ? std::span<const double>() : rows[k];
+  };
+  const auto outputs = [&](int k) {
+    return OutputSample{row(log.outputs, k), parameters, log.controls[k], row(log.signals, k),
+                        log.time[k]};
+  };
   ExtendedKalmanFilter filter(model, setup, memory, parameters.size());
-  filter.reset(log.start, log.states[0]);
+  filter.reset(log.start, log.states[0], outputs(0));
   std::ranges::copy(filter.states(), states[0].begin());
   for (int k = 0; k + 1 < states.rows; ++k) {
-    const auto signals = log.signals.empty() ? std::span<const double>() : log.signals[k];
-    filter.predict(parameters, log.controls[k], signals, log.time[k]);
+    filter.predict(parameters, log.controls[k], row(log.signals, k), log.time[k]);
     if (n > 0) {
       find_smoother_gain(filter, {record(k).data, n, n}, scratch);
       std::ranges::copy(filter.states().first(n), record(k)[n].begin());
     }
-    filter.correct(log.states[k + 1]);
+    filter.correct(log.states[k + 1], outputs(k + 1));
     std::ranges::copy(filter.states(), states[k + 1].begin());
   }
   for (int k = states.rows - 2; n > 0 && k >= 0; --k) {

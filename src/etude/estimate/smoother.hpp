@@ -8,13 +8,15 @@
 
 namespace etude::estimate {
 
-/// A log at the model's `dt`, with a row for each sample. Its states hold NaN in a gap.
+/// A log at the model's `dt`, with a row for each sample. Its states and outputs hold NaN in a
+/// gap. An output is read under the controls of its own row.
 struct Samples {
   std::span<const double> start;  ///< every state, for those that the first sample lacks
   std::span<const double> time;
   Rows states;
   Rows controls;
   Rows signals;
+  Rows outputs = {};
 };
 
 /// Writes an estimate of every state at each sample. The first `smoothed` states are given the

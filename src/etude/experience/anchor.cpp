@@ -28,8 +28,9 @@ Matrix estimated_states(const Model& model, const Start& expected, const Traject
   estimate::KalmanSetup setup = sensing.setup();
   setup.covariance = log.states.hasNaN();
   Matrix states(log.states.rows(), expected.states.size());
-  const estimate::Samples samples{span_of(expected.states), span_of(log.time), rows_of(log.states),
-                                  rows_of(log.controls), rows_of(log.signals)};
+  const estimate::Samples samples{span_of(expected.states), span_of(log.time),
+                                  rows_of(log.states),      rows_of(log.controls),
+                                  rows_of(log.signals),     rows_of(log.outputs)};
   estimate::estimate_states(model.table(), model.parameters(), setup, samples, 0,
                             mutable_rows_of(states));
   auto visible = states.leftCols(log.states.cols());
@@ -83,6 +84,7 @@ std::optional<Trajectory> anchor_of(Planner& planner, const Trajectory& log) {
   Trajectory anchor = with_every_state(planner.model(), log);
   const int measured = anchor.steps();
   if (measured == 0 || std::abs(anchor.time[0]) > problem.dt() / 2) return {};
+  anchor.outputs = {};
   anchor.time = Vector::LinSpaced(problem.steps + 1, 0.0, problem.steps) * problem.dt();
   anchor.states.conservativeResize(problem.steps + 1, Eigen::NoChange);
   anchor.controls.conservativeResize(problem.steps, Eigen::NoChange);

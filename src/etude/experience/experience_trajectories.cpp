@@ -49,7 +49,10 @@ bool has_shape(const Trajectory& log, const Problem& problem) {
   return log.steps() > 0 && log.time.size() == log.steps() + 1 &&
          is(log.states, log.steps() + 1, std::ssize(problem.states)) &&
          is(log.controls, log.steps(), std::ssize(problem.controls)) &&
-         is(log.signals, log.steps() + 1, std::ssize(problem.signals));
+         is(log.signals, log.steps() + 1, std::ssize(problem.signals)) &&
+         (log.outputs.size() == 0 ||
+          is(log.outputs, log.steps() + 1,
+             std::ssize(problem.outputs) + std::ssize(problem.algebraic)));
 }
 
 std::string pack_log(Trajectory log) {

@@ -51,6 +51,7 @@ std::string pack(const Trajectory& trajectory) {
   append_matrix(bytes, trajectory.states);
   append_matrix(bytes, trajectory.controls);
   append_matrix(bytes, trajectory.signals);
+  if (!trajectory.outputs.array().isNaN().all()) append_matrix(bytes, trajectory.outputs);
   return bytes;
 }
 
@@ -66,6 +67,7 @@ std::optional<Trajectory> unpack_trajectory(std::string_view bytes) {
   for (Matrix* part : {&time, &trajectory.states, &trajectory.controls, &trajectory.signals}) {
     if (!take_matrix(bytes, *part)) return {};
   }
+  if (!bytes.empty() && !take_matrix(bytes, trajectory.outputs)) return {};
   if (!bytes.empty() || time.cols() != 1) return {};
   trajectory.time = time.col(0);
   return trajectory;

@@ -9,7 +9,8 @@
 
 // Numbers as an experience file holds them. A matrix is its rows and columns as two 32-bit
 // integers, then its rows of 64-bit floats, all little-endian. A trajectory is four matrices: time,
-// states, controls and signals. Equal numbers give equal bytes, NaN included.
+// states, controls and signals; a fifth has its outputs, if any was measured. Equal numbers give
+// equal bytes, NaN included.
 
 namespace etude::experience {
 

@@ -47,13 +47,17 @@ class Follower {
   Decision decide(int step, const Observation& observation) {
     const Trajectory& planned = plan_.trajectory;
     const int k = std::min(step, planned.steps() - 1);
+    if (step == 0) controls_ = vector_of(problem::guess_of(model_.problem()));
+    const estimate::OutputSample outputs{span_of(observation.outputs), model_.parameters(),
+                                         span_of(controls_), span_of(observation.signals),
+                                         step * model_.problem().dt()};
     if (step == 0) {
-      estimator_.reset(rows_of(planned.states)[0], span_of(observation.states));
+      estimator_.reset(rows_of(planned.states)[0], span_of(observation.states), outputs);
     } else {
       estimator_.predict(model_.parameters(), span_of(controls_), span_of(signals_),
                          (step - 1) * model_.problem().dt());
       if (step == k) estimator_.shift(span_of(planned_offset(k - 1)));
-      estimator_.correct(span_of(observation.states));
+      estimator_.correct(span_of(observation.states), outputs);
     }
     signals_ = observation.signals;
     controls_ = planned.controls.row(k);

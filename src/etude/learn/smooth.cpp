@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "etude/estimate/smoother.hpp"
+#include "etude/plan/outputs.hpp"
 #include "etude/plan/sensing.hpp"
 #include "etude/plan/views.hpp"
 #include "etude/problem/hidden_states.hpp"
@@ -28,10 +29,12 @@ Trajectory smooth(const Model& model, const Trajectory& log) {
         std::find_if(column.begin(), column.end(), [](double x) { return !std::isnan(x); });
     if (first != column.end()) start[i] = *first;
   }
-  const estimate::Samples samples{span_of(start), span_of(log.time), rows_of(log.states),
-                                  rows_of(log.controls), rows_of(log.signals)};
+  const estimate::Samples samples{span_of(start),       span_of(log.time),
+                                  rows_of(log.states),  rows_of(log.controls),
+                                  rows_of(log.signals), rows_of(log.outputs)};
   estimate::estimate_states(model.table(), model.parameters(), setup, samples, visible,
                             mutable_rows_of(result.states));
+  plan::add_outputs(model, result);
   return result;
 }
 

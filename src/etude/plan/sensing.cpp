@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "etude/plan/outputs.hpp"
 #include "etude/problem/hidden_states.hpp"
+#include "etude/problem/outputs.hpp"
 #include "etude/problem/values.hpp"
 #include "etude/solve/task.hpp"
 
@@ -28,9 +30,14 @@ double start_half_width(const Problem& problem, const std::string& state) {
          2;
 }
 
+double sensor_noise(const Problem& problem, const std::string& name) {
+  const auto stated = problem.measurement_noise.find(name);
+  return stated == problem.measurement_noise.end() ? 0.0 : stated->second;
+}
+
 }  // namespace
 
-Sensing::Sensing(const Problem& problem) {
+Sensing::Sensing(const Problem& problem) : outputs(output_function(problem)) {
   const std::vector<Range> bounds = problem::bounds_of(problem);
   const std::size_t visible = problem::visible_count(problem);
   const double root_dt = std::sqrt(problem.dt());
@@ -46,8 +53,7 @@ Sensing::Sensing(const Problem& problem) {
       start_spread.push_back(0.0);
       continue;
     }
-    const auto stated = problem.measurement_noise.find(name);
-    const double noise = stated == problem.measurement_noise.end() ? 0.0 : stated->second;
+    const double noise = sensor_noise(problem, name);
     const double guess = std::isfinite(noise) ? std::max(process_per_measurement_noise * noise,
                                                          least_measured_drift * scale[i] * root_dt)
                                               : unmeasured_drift * scale[i] * root_dt;
@@ -61,9 +67,13 @@ Sensing::Sensing(const Problem& problem) {
   const auto index = [&](const std::string& name) {
     return static_cast<int>(std::ranges::find(problem.states, name) - problem.states.begin());
   };
+  const std::vector<std::string> read = problem::output_names(problem);
+  for (const std::string& name : read) output_noise.push_back(sensor_noise(problem, name));
   for (const std::string& name : problem.angles) {
     const auto signal = std::ranges::find(problem.signals, name, &Signal::name);
-    if (signal == problem.signals.end()) {
+    if (const auto output = std::ranges::find(read, name); output != read.end()) {
+      output_angles.push_back(static_cast<int>(output - read.begin()));
+    } else if (signal == problem.signals.end()) {
       angles.push_back(index(name));
     } else {
       signal_angles.push_back(static_cast<int>(signal - problem.signals.begin()));

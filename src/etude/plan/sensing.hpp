@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "etude/estimate/extended_kalman_filter.hpp"
@@ -7,7 +8,7 @@
 
 namespace etude::plan {
 
-/// How a problem's states are sensed, as the numbers that a Kalman filter views.
+/// How a problem's states and outputs are sensed, as the numbers that a Kalman filter views.
 struct Sensing {
   /// For a Model's problem(). Hidden states are not measured, and are taken to follow the model.
   /// Without `[noise.process]`, the process noise is a first guess for the estimator to tune.
@@ -24,8 +25,16 @@ struct Sensing {
   std::vector<int> signal_angles;
   std::vector<int> quaternions;
 
+  std::shared_ptr<const FunctionTable> outputs;  ///< null if there are none
+  std::vector<double> output_noise;
+  std::vector<int> output_angles;
+
   [[nodiscard]] estimate::KalmanSetup setup() const {
-    return {measurement_noise, process_noise, start_spread, {angles, quaternions}};
+    return {.measurement_noise = measurement_noise,
+            .process_noise = process_noise,
+            .start_spread = start_spread,
+            .geometry = {angles, quaternions},
+            .outputs = {outputs.get(), output_noise, output_angles}};
   }
 };
 

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "etude/base/interrupt.hpp"
+#include "etude/math/turns.hpp"
 #include "etude/plan/sensing.hpp"
 #include "etude/plan/views.hpp"
 #include "etude/plant/divergence.hpp"
@@ -34,8 +35,10 @@ class EpisodeRun {
         belief_(model.complete(start).states),
         given_signals_(start.signals) {
     record_ = {Vector(), Matrix(0, problem::visible_count(problem_)),
-               Matrix(0, std::ssize(controls_)), Matrix(0, start.signals.size())};
+               Matrix(0, std::ssize(controls_)), Matrix(0, start.signals.size()),
+               Matrix(0, std::ssize(sensing_.output_noise))};
     actual_ = record_;
+    actual_.outputs = {};
   }
 
   /// Returns the outcome.
@@ -133,6 +136,14 @@ class EpisodeRun {
     }
     actual_.states.row(samples_) = known_first(seen_.true_states, seen_.states);
     actual_.signals.row(samples_) = known_first(seen_.true_signals, seen_.signals);
+    if (seen_.outputs.size() == 0) seen_.outputs.setConstant(record_.outputs.cols(), NAN);
+    if (samples_ > 0) {
+      const std::span<const double> last = rows_of(record_.outputs)[samples_ - 1];
+      for (const int j : sensing_.output_angles) {
+        if (!std::isnan(last[j])) seen_.outputs[j] = math::nearest_turn(seen_.outputs[j], last[j]);
+      }
+    }
+    record_.outputs.row(samples_) = seen_.outputs;
     ++samples_;
   }
 
@@ -156,8 +167,8 @@ class EpisodeRun {
 
   void resize(int samples) {
     record_.time.conservativeResize(samples);
-    for (Matrix* part : {&record_.states, &record_.controls, &record_.signals, &actual_.states,
-                         &actual_.signals}) {
+    for (Matrix* part : {&record_.states, &record_.controls, &record_.signals, &record_.outputs,
+                         &actual_.states, &actual_.signals}) {
       part->conservativeResize(samples, Eigen::NoChange);
     }
   }

@@ -39,6 +39,10 @@ Observation observation_of(const Problem& problem, const NamedValues& values) {
   Observation observation{Vector(layout.states.size()), Vector(layout.signals.size())};
   for (int i = 0; const auto& name : layout.states) observation.states[i++] = read(name, true);
   for (int i = 0; const auto& name : layout.signals) observation.signals[i++] = read(name, false);
+  observation.outputs.resize(std::ssize(layout.outputs));
+  for (int i = 0; const auto& name : layout.outputs) {
+    observation.outputs[i++] = read(name, problem::is_needed_output(problem, name));
+  }
   return observation;
 }
 

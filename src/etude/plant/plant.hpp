@@ -21,6 +21,8 @@ struct Observation {
   /// judge what the run broke. NaN is a value that it does not know.
   Vector true_states = {};
   Vector true_signals = {};
+
+  Vector outputs = {};  ///< NaN where one is not measured; empty if none is
 };
 
 /// The plant died, hung or reported nonsense.

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "etude/problem/names.hpp"
+#include "etude/problem/outputs.hpp"
 
 namespace etude::plant {
 namespace {
@@ -49,8 +50,8 @@ Observation read_reply(const Problem& problem, std::string_view line) {
     throw PlantError(R"(the plant's line has no "observe" object)");
   }
   NamedValues values;
-  for (const std::string& name :
-       problem::joined({problem.states, problem::names_of(problem.signals)})) {
+  for (const std::string& name : problem::joined(
+           {problem.states, problem::names_of(problem.signals), problem::output_names(problem)})) {
     const auto value = observed->find(name);
     if (value == observed->end()) continue;
     if (!value->is_number() && !value->is_null()) {

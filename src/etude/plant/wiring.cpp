@@ -8,6 +8,7 @@
 #include "etude/base/error.hpp"
 #include "etude/problem/logs/log_columns.hpp"
 #include "etude/problem/names.hpp"
+#include "etude/problem/outputs.hpp"
 #include "etude/problem/transform.hpp"
 #include "etude/solve/task.hpp"
 
@@ -23,28 +24,56 @@ Sensor wire_sensor(const Problem& problem, Problem& plant, const std::string& na
   const auto noise = plant.measurement_noise.find(name);
   Sensor sensor{.name = name,
                 .noise = noise != plant.measurement_noise.end() ? noise->second : 0.0};
+  const auto output = std::ranges::find(plant.outputs, name, &Formula::name);
   if (sensor.index = position_of(plant.states, name); sensor.index >= 0) {
     sensor.kind = Sensor::Kind::state;
   } else if (sensor.index = position_of(problem::names_of(plant.signals), name);
              sensor.index >= 0) {
     sensor.kind = Sensor::Kind::signal;
   } else if (position_of(problem::joined({problem::names_of(plant.definitions),
-                                          problem::names_of(plant.parameters)}),
+                                          problem::names_of(plant.parameters),
+                                          problem::output_names(plant)}),
                          name) >= 0) {
     sensor.kind = Sensor::Kind::formula;
     sensor.index = static_cast<int>(plant.running_cost.size());
     plant.running_cost.push_back(
-        {problem::FreshNames(plant)("observed_" + name), Expression::named(name)});
+        {problem::FreshNames(plant)("observed_" + name),
+         output != plant.outputs.end() ? output->expression : Expression::named(name)});
   }
   if (!problem::is_measured(problem, name)) sensor.noise = infinity;
   const bool lacking = sensor.kind == Sensor::Kind::none || std::isinf(sensor.noise);
-  if (lacking && problem::is_measured(problem, name) && position_of(problem.states, name) >= 0) {
+  const bool is_state = position_of(problem.states, name) >= 0;
+  const bool is_output = position_of(problem::output_names(problem), name) >= 0;
+  if (lacking && (is_state ? problem::is_measured(problem, name)
+                           : is_output && problem::is_needed_output(problem, name))) {
     throw InputError(fmt::format(
-        "the plant does not measure the state '{0}'; if that is meant, put `{0} = inf` under the "
+        "the plant does not measure the {1} '{0}'; if that is meant, put `{0} = inf` under the "
         "problem's [noise.measurement]",
-        name));
+        name, is_state ? "state" : "output"));
   }
   return sensor;
+}
+
+/// A plant that says nothing of a sensor has the problem's, if it has every name that this reads.
+void add_missing_outputs(const Problem& problem, Problem& plant) {
+  const std::vector<std::string> known = problem::joined({plant.states,
+                                                          plant.controls,
+                                                          problem::names_of(plant.signals),
+                                                          problem::names_of(plant.parameters),
+                                                          problem::names_of(plant.definitions),
+                                                          problem::output_names(plant),
+                                                          {"t", "dt"}});
+  const std::vector<Expression> formulas = problem::output_formulas(problem);
+  for (std::size_t j = 0; j < problem.outputs.size(); ++j) {
+    const auto is_foreign = [&](const Expression& node) {
+      return node.op() == Op::lookup ? position_of(problem::names_of(plant.tables), node.name()) < 0
+                                     : node.op() == Op::name && position_of(known, node.name()) < 0;
+    };
+    if (position_of(known, problem.outputs[j].name) < 0 &&
+        std::ranges::none_of(in_dependency_order({&formulas[j], 1}), is_foreign)) {
+      plant.outputs.push_back({problem.outputs[j].name, formulas[j]});
+    }
+  }
 }
 
 }  // namespace
@@ -71,6 +100,13 @@ Wiring wire(const Problem& problem, const Problem& file) {
   const Layout layout = layout_of(problem);
   const std::vector<std::string> observed = problem::joined({layout.states, layout.signals});
   for (const auto& name : observed) wiring.sensors.push_back(wire_sensor(problem, plant, name));
+  add_missing_outputs(problem, plant);
+  for (const std::string& name : layout.outputs) {
+    // An algebraic unknown is no sensor, unless the problem says so.
+    const bool read = position_of(problem::names_of(problem.outputs), name) >= 0 ||
+                      problem::is_needed_output(problem, name);
+    wiring.sensors.push_back(read ? wire_sensor(problem, plant, name) : Sensor{name});
+  }
 
   // The problem's start is given, so only what bears on hidden values can be redrawn.
   const auto variables = problem::joined({plant.states, problem::names_of(plant.signals)});

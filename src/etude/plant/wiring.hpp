@@ -9,7 +9,7 @@
 
 namespace etude::plant {
 
-/// Where the plant keeps one of the problem's states or signals.
+/// Where the plant keeps one of the problem's states, signals or outputs.
 struct Sensor {
   enum class Kind : std::uint8_t { none, state, signal, formula };
   std::string name;
@@ -22,7 +22,7 @@ struct Sensor {
 /// that its compiled code evaluates them.
 struct Wiring {
   Problem plant;
-  std::vector<Sensor> sensors = {};  ///< for the problem's states, then its signals
+  std::vector<Sensor> sensors = {};  ///< for the problem's states, signals and outputs
   std::vector<int> controls = {};    ///< the problem's index of each of the plant's controls
   std::vector<std::pair<int, double>> kicks = {};  ///< a state, and its process noise in one step
 };

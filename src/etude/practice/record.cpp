@@ -28,13 +28,26 @@ Matrix columns_by_name(const Matrix& old, const std::vector<std::string>& old_na
   return result;
 }
 
+std::vector<std::string> sensed_names(const Problem& problem) {
+  return problem::joined({problem.states, layout_of(problem).outputs});
+}
+
 Trajectory log_for(const Problem& problem, const Problem& old, const Trajectory& log) {
   const auto unknown = [](const auto& names) { return Vector::Constant(std::ssize(names), NAN); };
-  return {log.time,
-          columns_by_name(log.states, old.states, problem.states, unknown(problem.states)),
+  // What was a state may now be an output, or the other way round.
+  Matrix measured(log.states.rows(), log.states.cols() + log.outputs.cols());
+  measured.leftCols(log.states.cols()) = log.states;
+  std::vector<std::string> names = old.states;
+  if (log.outputs.size() > 0) {
+    measured.rightCols(log.outputs.cols()) = log.outputs;
+    names = sensed_names(old);
+  }
+  const std::vector<std::string> outputs = layout_of(problem).outputs;
+  return {log.time, columns_by_name(measured, names, problem.states, unknown(problem.states)),
           columns_by_name(log.controls, old.controls, problem.controls, unknown(problem.controls)),
           columns_by_name(log.signals, problem::names_of(old.signals),
-                          problem::names_of(problem.signals), make_start(problem).signals)};
+                          problem::names_of(problem.signals), make_start(problem).signals),
+          columns_by_name(measured, names, outputs, unknown(outputs))};
 }
 
 /// Stores what `change` does to the episodes, and then what the method makes of it.
@@ -120,7 +133,7 @@ void check_episodes_fit(const Experience& old, const Problem& problem) {
     throw InputError(fmt::format("{}: its episodes lack the control {}, so they cannot be kept",
                                  old.path().string(), *control));
   }
-  if (std::ranges::none_of(problem.states, among(old.problem().states))) {
+  if (std::ranges::none_of(sensed_names(problem), among(sensed_names(old.problem())))) {
     throw InputError(
         fmt::format("{}: its episodes have none of the problem's states", old.path().string()));
   }

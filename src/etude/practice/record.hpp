@@ -37,7 +37,7 @@ Columns episode_columns(const Experience& experience, std::span<const int> numbe
 Episode describe_episode(const Model& model, NewEpisode log);
 
 /// Throws InputError unless the old episodes have what `problem` needs: each of its controls, and
-/// at least one of its states.
+/// at least one of its states and outputs.
 void check_episodes_fit(const Experience& old, const Problem& problem);
 
 /// Adds every old episode, with its columns matched by name, and returns their number.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
@@ -9,6 +10,7 @@
 #include "etude/base/interrupt.hpp"
 #include "etude/experience/run_locks.hpp"
 #include "etude/practice/record.hpp"
+#include "etude/problem/logs.hpp"
 
 namespace etude {
 namespace {
@@ -23,7 +25,8 @@ constexpr std::size_t waiting_samples = 4096;
 constexpr std::size_t samples_per_part = 1 << 16;
 
 std::size_t sample_width(const Problem& problem) {
-  return 1 + problem.states.size() + problem.signals.size() + problem.controls.size();
+  return 1 + problem.states.size() + problem.signals.size() + layout_of(problem).outputs.size() +
+         problem.controls.size();
 }
 
 Eigen::Map<const Matrix> sample_rows(std::span<const double> numbers, std::size_t width) {
@@ -41,10 +44,12 @@ Trajectory log_of_samples(const Problem& problem, std::span<const double> number
   if (rows.empty()) return {};
   const Matrix kept = all(rows, Eigen::all);
   const Eigen::Index states = std::ssize(problem.states);
+  const Eigen::Index signals = std::ssize(problem.signals);
   return {.time = kept.col(0),
           .states = kept.middleCols(1, states),
           .controls = kept.topRightCorner(kept.rows() - 1, std::ssize(problem.controls)),
-          .signals = kept.middleCols(1 + states, std::ssize(problem.signals))};
+          .signals = kept.middleCols(1 + states, signals),
+          .outputs = kept.middleCols(1 + states + signals, std::ssize(layout_of(problem).outputs))};
 }
 
 /// The episode of a log, ranked; nothing if the log has no step.
@@ -80,6 +85,7 @@ class Recorder::Writer {
  public:
   explicit Writer(const std::filesystem::path& path)
       : experience_(path),
+        no_outputs_(layout_of(experience_.problem()).outputs.size(), NAN),
         locks_(path),
         width_(sample_width(experience_.problem())),
         run_(locks_.hold_new()) {
@@ -87,6 +93,8 @@ class Recorder::Writer {
     last_.reserve(width_);
     thread_ = std::jthread([this](const std::stop_token& stop) { keep_writing(stop); });
   }
+
+  [[nodiscard]] std::span<const double> no_outputs() const { return no_outputs_; }
 
   void set_origin(std::string origin) {
     const std::scoped_lock lock(run_mutex_);
@@ -168,6 +176,7 @@ class Recorder::Writer {
   }
 
   Experience experience_;
+  std::vector<double> no_outputs_;
   experience::RunLocks locks_;
   std::size_t width_;
   std::vector<double> last_;  ///< the control loop's own
@@ -179,7 +188,7 @@ class Recorder::Writer {
   std::int64_t run_;
   std::string origin_ = "serve";
   std::vector<double> taken_;
-  std::vector<double> samples_;  ///< for each: time, states, signals, controls
+  std::vector<double> samples_;  ///< for each: time, states, signals, outputs, controls
   std::size_t written_ = 0;      ///< how many of those numbers are on the disk
 
   std::jthread thread_;
@@ -196,8 +205,9 @@ Recorder::~Recorder() = default;
 void Recorder::set_origin(std::string origin) { writer_->set_origin(std::move(origin)); }
 
 void Recorder::add(double time, std::span<const double> states, std::span<const double> signals,
-                   std::span<const double> controls) {
-  writer_->add({{&time, 1}, states, signals, controls});
+                   std::span<const double> controls, std::span<const double> outputs) {
+  writer_->add(
+      {{&time, 1}, states, signals, outputs.empty() ? writer_->no_outputs() : outputs, controls});
 }
 
 void Recorder::amend(std::span<const double> controls) { writer_->amend(controls); }

@@ -26,7 +26,7 @@ class Recorder {
   /// last sample's time replaces that. It never waits for the disk, and allocates nothing unless
   /// the disk falls seconds behind.
   void add(double time, std::span<const double> states, std::span<const double> signals,
-           std::span<const double> controls);
+           std::span<const double> controls, std::span<const double> outputs = {});
 
   /// Corrects the controls of the last sample, if there is one, to those that were applied.
   void amend(std::span<const double> controls);

@@ -13,6 +13,7 @@
 #include "etude/problem/logs/log_columns.hpp"
 #include "etude/problem/logs/log_episodes.hpp"
 #include "etude/problem/names.hpp"
+#include "etude/problem/outputs.hpp"
 #include "etude/trajectory/titles.hpp"
 
 namespace etude {
@@ -33,7 +34,8 @@ void check_computed_names(const Problem& problem, const LogOptions& options,
 }
 
 std::size_t cells_of(const Trajectory& log) {
-  return log.time.size() + log.states.size() + log.controls.size() + log.signals.size();
+  return log.time.size() + log.states.size() + log.controls.size() + log.signals.size() +
+         log.outputs.size();
 }
 
 void check_stamps(const Problem& problem, std::span<const Columns> files,
@@ -47,7 +49,10 @@ void check_stamps(const Problem& problem, std::span<const Columns> files,
   if (!bare) return;
   const auto rows = [](const auto& episode) { return episode.second.time.size(); };
   const trajectory::Samples& longest = std::ranges::max_element(episodes, {}, rows)->second;
-  if (longest.values.leftCols(std::ssize(layout.states)).array().isNaN().all()) {
+  if (longest.values.leftCols(std::ssize(layout.states) + std::ssize(layout.outputs))
+          .array()
+          .isNaN()
+          .all()) {
     problem::check_bare_schedule_stamps(problem, longest.time, origin);
   } else {
     problem::check_bare_log_stamps(problem, longest, origin);
@@ -98,8 +103,13 @@ void drop_repeated_notes(std::vector<std::string>& notes) {
 }  // namespace
 
 Layout layout_of(const Problem& problem) {
-  return {problem::visible_names(problem), problem.controls, problem::names_of(problem.signals),
-          problem.angles, problem.quaternions};
+  return {.states = problem::visible_names(problem),
+          .controls = problem.controls,
+          .signals = problem::names_of(problem.signals),
+          .angles = problem.angles,
+          .quaternions = problem.quaternions,
+          .outputs = problem::output_names(problem),
+          .smooth_inputs = problem.smooth_inputs};
 }
 
 Logs make_logs(const Problem& problem, std::vector<Columns> files, const LogOptions& options) {

@@ -42,6 +42,7 @@ Columns to_columns(const Layout& layout, std::span<const Trajectory> trajectorie
   add_all(layout.states, &Trajectory::states);
   add_all(layout.controls, &Trajectory::controls);
   add_all(layout.signals, &Trajectory::signals);
+  add_all(layout.outputs, &Trajectory::outputs);
   return table;
 }
 

@@ -20,6 +20,7 @@ struct Layout {
   std::vector<std::array<std::string, 4>> quaternions = {};
   std::vector<std::string> outputs = {};
   std::vector<std::string> phases = {};
+  std::vector<std::string> smooth_inputs = {};  ///< controls that a log sampled, and did not hold
 };
 
 /// Where a layout's angles and quaternions are among its states.

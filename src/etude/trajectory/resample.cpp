@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "etude/base/error.hpp"
+#include "etude/trajectory/cubic_spline.hpp"
 
 namespace etude::trajectory {
 namespace {
@@ -89,12 +90,15 @@ bool is_at_rate(const Vector& time, double dt) {
 Trajectory resample(const Layout& layout, const Trajectory& log, double dt) {
   if (log.time.size() == 0) return log;
   if (is_at_rate(log.time, dt)) {
-    return {stamps_from(log.time[0], log.time.size(), dt), log.states, log.controls, log.signals};
+    Trajectory result = log;
+    result.time = stamps_from(log.time[0], log.time.size(), dt);
+    return result;
   }
   const double tolerance = stamp_tolerance(dt);
   const double duration = log.time[log.time.size() - 1] - log.time[0];
   const double steps = std::floor((duration + tolerance) / dt);
-  const auto width = 1 + log.states.cols() + log.controls.cols() + log.signals.cols();
+  const auto width =
+      1 + log.states.cols() + log.controls.cols() + log.signals.cols() + log.outputs.cols();
   if (!(steps * static_cast<double>(width) <= static_cast<double>(max_cells))) {
     throw InputError(fmt::format("{:g} s at a dt of {:g} s is past the limit of {} million numbers",
                                  duration, dt, max_cells / 1'000'000));
@@ -102,7 +106,16 @@ Trajectory resample(const Layout& layout, const Trajectory& log, double dt) {
   Trajectory result{stamps_from(log.time[0], static_cast<Eigen::Index>(steps) + 1, dt)};
   interpolate_rows(log.time, log.states, result.time, tolerance, result.states);
   interpolate_rows(log.time, log.signals, result.time, tolerance, result.signals);
+  if (log.outputs.size() > 0) {
+    interpolate_rows(log.time, log.outputs, result.time, tolerance, result.outputs);
+  }
   result.controls = mean_controls(log, result.time, tolerance);
+  for (const std::string& name : layout.smooth_inputs) {
+    const auto j = std::ranges::find(layout.controls, name) - layout.controls.begin();
+    if (log.controls.col(j).hasNaN()) continue;
+    const CubicSpline input(log.time.head(log.steps()), log.controls.col(j));
+    for (int k = 0; k < result.steps(); ++k) result.controls(k, j) = input(result.time[k]);
+  }
   normalise_quaternions(Rotations(layout).geometry(), result.states);
   return result;
 }
@@ -113,6 +126,10 @@ void make_continuous(const Layout& layout, Trajectory& trajectory) {
   normalise_quaternions(rotations.geometry(), trajectory.states);
   align_rows(rotations.geometry(), trajectory.states);
   if (trajectory.signals.cols() > 0) unwrap_signals(layout, trajectory.signals);
+  if (trajectory.outputs.cols() > 0) {
+    align_rows(Rotations({.states = layout.outputs, .angles = layout.angles}).geometry(),
+               trajectory.outputs);
+  }
 }
 
 void unwrap_signals(const Layout& layout, Matrix& signals) {

@@ -5,8 +5,8 @@
 
 namespace etude::trajectory {
 
-/// The log at steps of `dt` from its first stamp. States and signals are interpolated, and a step's
-/// control is the mean of those held during it. A log that is already at `dt` keeps its numbers.
+/// The log at steps of `dt` from its first stamp. A step's control is the mean of those held during
+/// it, and all else is interpolated, smooth inputs too. A log at `dt` keeps its numbers.
 /// Angles and quaternions must be continuous. Throws InputError if the result would be too large.
 Trajectory resample(const Layout& layout, const Trajectory& log, double dt);
 

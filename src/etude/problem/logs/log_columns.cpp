@@ -130,12 +130,16 @@ bool is_misspelling(std::string_view title, std::string_view name) {
 }  // namespace
 
 std::vector<std::string> variables_of(const Layout& layout) {
-  return joined({layout.states, layout.controls, layout.signals});
+  return joined({layout.states, layout.outputs, layout.controls, layout.signals});
 }
 
 bool is_measured(const Problem& problem, const std::string& name) {
   const auto noise = problem.measurement_noise.find(name);
   return noise == problem.measurement_noise.end() || std::isfinite(noise->second);
+}
+
+bool is_needed_output(const Problem& problem, const std::string& name) {
+  return problem.measurement_noise.contains(name) && is_measured(problem, name);
 }
 
 const Column* column_for(const Problem& problem, Columns& file, const std::string& name) {
@@ -177,15 +181,23 @@ std::vector<trajectory::Stream> streams_of(const Problem& problem, std::span<Col
   const Layout layout = layout_of(problem);
   const std::vector<std::string> names = variables_of(layout);
   bool any_state = false;
+  std::string lacking;  // the first sensor that has no column
   for (std::size_t i = 0; i < names.size(); ++i) {
     choose_streams(streams, i, names[i]);
     const bool present = std::ranges::any_of(
         streams, [&](const trajectory::Stream& stream) { return stream.variables[i] != nullptr; });
     const bool is_state = i < layout.states.size();
-    const bool is_signal = i >= layout.states.size() + layout.controls.size();
-    any_state = any_state || (present && is_state);
+    const bool is_output = is_listed(layout.outputs, names[i]);
+    const bool is_signal = is_listed(layout.signals, names[i]);
+    const bool senses = is_output && needs == Needs::measured && is_measured(problem, names[i]);
+    any_state = any_state || (present && (is_state || senses));
     if (present) continue;
+    if (senses && i < layout.states.size() + problem.outputs.size()) {
+      if (lacking.empty()) lacking = names[i];
+      notes.push_back(fmt::format("no column for the output '{}', so it is not used", names[i]));
+    }
     const bool needed = is_state    ? needs == Needs::measured && is_measured(problem, names[i])
+                        : is_output ? senses && is_needed_output(problem, names[i])
                         : is_signal ? needs_signal(problem, names[i], needs)
                                     : needs != Needs::some_states;
     if (needed) refuse_missing(files, names[i]);
@@ -197,7 +209,9 @@ std::vector<trajectory::Stream> streams_of(const Problem& problem, std::span<Col
           fmt::format("no column for the signal '{}', so its own value holds", names[i]));
     }
   }
-  if (!any_state && needs != Needs::controls) refuse_missing(files, names[0]);
+  if (!any_state && needs != Needs::controls) {
+    refuse_missing(files, lacking.empty() ? names[0] : lacking);
+  }
   return streams;
 }
 

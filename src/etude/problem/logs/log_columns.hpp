@@ -12,13 +12,16 @@
 
 namespace etude::problem {
 
-/// The states, controls and signals, in that order.
+/// The states, outputs, controls and signals, in that order.
 std::vector<std::string> variables_of(const Layout& layout);
 
-/// Whether `[noise.measurement]` leaves the state or signal measured.
+/// Whether `[noise.measurement]` leaves the state, output or signal measured.
 bool is_measured(const Problem& problem, const std::string& name);
 
-/// The file's column for a state, control or signal, as numbers in the problem's unit, or null.
+/// Whether a log or an observation must have the output: `[noise.measurement]` gives it a noise.
+bool is_needed_output(const Problem& problem, const std::string& name);
+
+/// The file's column for one of those variables, as numbers in the problem's unit, or null.
 /// Another letter case will do, unless that spelling means something else.
 const Column* column_for(const Problem& problem, Columns& file, const std::string& name);
 

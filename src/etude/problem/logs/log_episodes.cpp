@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "etude/base/error.hpp"
+#include "etude/problem/hidden_states.hpp"
 #include "etude/problem/logs/log_columns.hpp"
+#include "etude/problem/names.hpp"
 #include "etude/problem/start_rotations.hpp"
 #include "etude/trajectory/gaps.hpp"
 #include "etude/trajectory/resample.hpp"
@@ -17,7 +20,8 @@ namespace {
 
 constexpr double most_steps_between_samples = 90;
 
-/// One episode on its way from samples to logs. Until it is cut, each sample has a row of controls.
+/// One episode on its way from samples to logs. Until it is cut, each sample has a row of controls,
+/// and the outputs are further columns of the states.
 class EpisodeCutter {
  public:
   EpisodeCutter(const Problem& problem, const LogOptions& options, std::string origin,
@@ -26,18 +30,26 @@ class EpisodeCutter {
         options_(options),
         layout_(layout_of(problem)),
         origin_(std::move(origin)) {
+    layout_.states = joined({layout_.states, std::exchange(layout_.outputs, {})});
     const auto states = std::ssize(layout_.states);
     whole_ = {samples.time.array() - samples.time[0], samples.values.leftCols(states),
               samples.values.middleCols(states, std::ssize(layout_.controls)),
               samples.values.rightCols(std::ssize(layout_.signals))};
     for (Eigen::Index j = 0; j < states && options.needs == Needs::measured; ++j) {
-      if (is_measured(problem, layout_.states[static_cast<std::size_t>(j)])) required_.push_back(j);
+      const bool measured = is_measured(problem, layout_.states[static_cast<std::size_t>(j)]);
+      if (j < visible_count(problem)) {
+        if (measured) required_.push_back(j);
+      } else if (!measured) {
+        whole_.states.col(j).setConstant(std::numeric_limits<double>::quiet_NaN());
+      }
     }
   }
 
   void add_to(Logs& logs) {
     trajectory::make_continuous(layout_, whole_);
+    split_outputs(whole_);
     place_rotations(problem_, whole_);
+    join_outputs(whole_);
     if (options_.needs == Needs::controls) {
       hold_last_control();
     } else {
@@ -64,6 +76,20 @@ class EpisodeCutter {
   }
 
  private:
+  void split_outputs(Trajectory& log) const {
+    const Eigen::Index outputs = log.states.cols() - visible_count(problem_);
+    if (outputs == 0) return;
+    log.outputs = log.states.rightCols(outputs);
+    log.states.conservativeResize(Eigen::NoChange, visible_count(problem_));
+  }
+
+  static void join_outputs(Trajectory& log) {
+    if (log.outputs.size() == 0) return;
+    log.states.conservativeResize(Eigen::NoChange, log.states.cols() + log.outputs.cols());
+    log.states.rightCols(log.outputs.cols()) = log.outputs;
+    log.outputs = {};
+  }
+
   void check_rate(double interval) const {
     if (interval <= most_steps_between_samples * problem_.dt()) return;
     throw InputError(fmt::format(
@@ -110,6 +136,10 @@ class EpisodeCutter {
     };
     const auto before = empty_cells();
     if (before == 0) return;
+    for (const std::string& name : layout_.smooth_inputs) {
+      const auto j = std::ranges::find(layout_.controls, name) - layout_.controls.begin();
+      trajectory::fill_holes(whole_.time, whole_.controls, j, problem_.dt());
+    }
     trajectory::hold_values(whole_.controls);
     for (Eigen::Index j = 0; j < whole_.states.cols(); ++j) {
       const auto gaps = trajectory::fill_holes(whole_.time, whole_.states, j, problem_.dt());
@@ -160,6 +190,8 @@ class EpisodeCutter {
         whole_.controls.middleRows(begin, rows - 1), whole_.signals.middleRows(begin, rows)};
     check_length(log.as_measured);
     log.trajectory = at_rate(log.as_measured);
+    split_outputs(log.as_measured);
+    split_outputs(log.trajectory);
     if (log.trajectory.steps() > 0) logs.episodes.push_back(std::move(log));
   }
 
