@@ -73,7 +73,8 @@ ClosedLoopEpisode run_closed_loop(Pilot& pilot, Plant& plant, const Start& start
   const auto decide = [&](int step, const Observation& seen) -> Decision {
     const Reply& reply = pilot.step({.time = step * pilot.problem().dt(),
                                      .states = span_of(seen.states),
-                                     .signals = one_row(span_of(seen.signals))});
+                                     .signals = one_row(span_of(seen.signals)),
+                                     .outputs = span_of(seen.outputs)});
     count_step(pilot, reply, episode);
     const auto estimate = pilot.controller().estimate();
     if (!exact) estimates.insert(estimates.end(), estimate.begin(), estimate.begin() + visible);

@@ -12,6 +12,7 @@
 #include "etude/control/setup_source.hpp"
 #include "etude/problem/hidden_states.hpp"
 #include "etude/problem/names.hpp"
+#include "etude/problem/outputs.hpp"
 
 namespace etude {
 namespace {
@@ -97,6 +98,7 @@ control::Texts kit_values(const ControllerDesign& design, std::size_t memory_byt
   const ControllerSetup& setup = design.setup();
   const auto states = problem::visible_names(problem);
   const std::vector<std::string> signals = problem::names_of(problem.signals);
+  const std::vector<std::string> outputs = problem::output_names(problem);
   const auto names = [&](const char* kind, std::span<const std::string> list) {
     return fmt::format("const char* const {}_names[] = {};\n", renamed(kind, name),
                        control::strings_source(list));
@@ -108,6 +110,7 @@ control::Texts kit_values(const ControllerDesign& design, std::size_t memory_byt
   std::string first_line = fmt::format("0 {}", fmt::join(setup.start.first(states.size()), " "));
   for (const realtime::SignalLimits& signal : setup.signals)
     first_line += fmt::format(" {}", signal.value);
+  for (std::size_t j = 0; j < outputs.size(); ++j) first_line += " 0";
   return {
       {"DT", fmt::format("{:#}", setup.dt())},
       {"STEPS", std::to_string(setup.steps)},
@@ -115,8 +118,10 @@ control::Texts kit_values(const ControllerDesign& design, std::size_t memory_byt
       {"STATES", control::enumerators_source(renamed("ETUDE_STATE_", name), states)},
       {"CONTROLS", control::enumerators_source(renamed("ETUDE_CONTROL_", name), problem.controls)},
       {"SIGNALS", control::enumerators_source(renamed("ETUDE_SIGNAL_", name), signals)},
+      {"OUTPUTS", control::enumerators_source(renamed("ETUDE_OUTPUT_", name), outputs)},
       {"NAMES", names("etude_state", states) + names("etude_control", problem.controls) +
-                    names("etude_signal", signals) + names("etude_limit", design.limit_names()) +
+                    names("etude_signal", signals) + names("etude_output", outputs) +
+                    names("etude_limit", design.limit_names()) +
                     fmt::format("const double {}_safe_controls[] = {};\n", name,
                                 control::numbers_source(setup.safe))},
       {"SETUP", names("stop", problem::names_of(problem.stops)) +

@@ -67,7 +67,8 @@ void Pilot::log(const Sample& sample, const Reply& reply) {
     recorder_->amend(controller_->applied());
   measured_.setConstant(std::numeric_limits<double>::quiet_NaN());
   take_known(sample.states, measured_);
-  recorder_->add(sample.time, span_of(measured_), controller_->signals(), reply.controls);
+  recorder_->add(sample.time, span_of(measured_), controller_->signals(), reply.controls,
+                 sample.outputs);
   logged_time_ = sample.time;
   if (reply.kind == Reply::Kind::finished) outcome_ = "finished";
   if (reply.kind == Reply::Kind::stopped) outcome_ = problem().stops[reply.stop].name;

@@ -8,7 +8,9 @@
 
 #include "etude/base/error.hpp"
 #include "etude/plan/views.hpp"
+#include "etude/problem/logs/log_columns.hpp"
 #include "etude/problem/names.hpp"
+#include "etude/problem/outputs.hpp"
 
 namespace etude {
 namespace {
@@ -16,14 +18,9 @@ namespace {
 constexpr double not_given = std::numeric_limits<double>::quiet_NaN();
 
 [[noreturn]] void refuse_observed_name(const Problem& problem, const std::string& name) {
-  std::vector<std::string> known = problem.states;
+  auto known = problem::joined({problem.states, problem::output_names(problem)});
   for (const Signal& signal : problem.signals) known.push_back(signal.name);
   throw InputError("observe: " + problem::unknown_name("state or signal", name, known));
-}
-
-bool is_measured(const Problem& problem, const std::string& name) {
-  const auto noise = problem.measurement_noise.find(name);
-  return noise == problem.measurement_noise.end() || noise->second < infinity;
 }
 
 /// Puts each in its control's place, and NaN in the others.
@@ -45,7 +42,8 @@ void read_controls(const Problem& problem, const char* key,
 
 Server::Server(Pilot& pilot)
     : pilot_(&pilot),
-      states_(problem().states.size()),
+      sensed_(problem::joined({problem().states, problem::output_names(problem())})),
+      readings_(sensed_.size()),
       signals_(problem().steps + 1, std::ssize(problem().signals)),
       request_(problem().controls.size()),
       applied_(problem().controls.size()) {}
@@ -69,34 +67,45 @@ void Server::read_observation(const Query& query) {
   for (const auto& [name, values] : query.observe) rows = std::max(rows, values.size());
   signal_rows_ = static_cast<int>(std::min<std::size_t>(rows, signals_.rows()));
   signals_.topRows(signal_rows_).setConstant(not_given);
-  std::ranges::fill(states_, not_given);
+  std::ranges::fill(readings_, not_given);
 
   for (const auto& [name, values] : query.observe) {
-    const auto state = std::ranges::find(task.states, name);
+    const auto state = std::ranges::find(sensed_, name);
     const auto signal = std::ranges::find(task.signals, name, &Signal::name);
-    if (state == task.states.end() && signal == task.signals.end())
-      refuse_observed_name(task, name);
+    if (state == sensed_.end() && signal == task.signals.end()) refuse_observed_name(task, name);
     const auto is_bad = [&](double v) {
       return std::isinf(v) || (std::isnan(v) && values.size() > 1);
     };
     if (values.empty() || std::ranges::any_of(values, is_bad)) {
       throw InputError(fmt::format("observe.{}: it needs finite numbers", name));
     }
-    if (state == task.states.end()) {
+    if (state == sensed_.end()) {
       const int count = std::min<int>(signal_rows_, std::ssize(values));
       for (int k = 0; k < count; ++k) signals_(k, signal - task.signals.begin()) = values[k];
     } else if (values.size() == 1) {
-      states_[state - task.states.begin()] = values[0];
+      readings_[state - sensed_.begin()] = values[0];
     } else {
       throw InputError(fmt::format("observe.{}: a state is one number, not a list", name));
     }
   }
-  for (std::size_t i = 0; i < states_.size(); ++i) {
-    const std::string& name = task.states[i];
+  std::string silent;  // the first output that could have been read
+  bool any = false;
+  for (std::size_t i = 0; i < sensed_.size(); ++i) {
+    const std::string& name = sensed_[i];
+    if (!problem::is_measured(task, name)) continue;
+    const bool is_state = i < task.states.size();
     const bool may_be_gap = time_ && !query.reset && query.observe.contains(name);
-    if (std::isnan(states_[i]) && !may_be_gap && is_measured(task, name)) {
-      throw InputError(fmt::format("observe: the state {} is missing", name));
+    if (!std::isnan(readings_[i]) || may_be_gap) {
+      any = true;
+    } else if (is_state || problem::is_needed_output(task, name)) {
+      throw InputError(
+          fmt::format("observe: the {} {} is missing", is_state ? "state" : "output", name));
+    } else if (silent.empty() && i < task.states.size() + task.outputs.size()) {
+      silent = name;
     }
+  }
+  if (!any && !silent.empty()) {
+    throw InputError(fmt::format("observe: the output {} is missing", silent));
   }
 }
 
@@ -124,10 +133,11 @@ Answer Server::answer(const Query& query) {
 
   const Reply& reply =
       pilot_->step({.time = time,
-                    .states = states_,
+                    .states = std::span(readings_).first(problem().states.size()),
                     .signals = {signals_.data(), signal_rows_, static_cast<int>(signals_.cols())},
                     .request = query.request ? request_ : std::span<const double>(),
-                    .applied = query.applied.empty() ? std::span<const double>() : applied_});
+                    .applied = query.applied.empty() ? std::span<const double>() : applied_,
+                    .outputs = std::span(readings_).subspan(problem().states.size())});
   time_ = time;
   return {.controls = {reply.controls.begin(), reply.controls.end()},
           .status = reply.status(),

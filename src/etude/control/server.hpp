@@ -14,8 +14,8 @@ struct Query {
   std::optional<double> time = {};  ///< since the episode began; the default is one step on
   bool reset = false;
 
-  /// A state has one value. A signal has its present value, then any future at steps of `dt`.
-  /// NaN is a measurement that is missing for once.
+  /// A state or an output has one value. A signal has its present value, then any future at steps
+  /// of `dt`. NaN is a measurement that is missing for once.
   std::map<std::string, std::vector<double>> observe = {};
 
   std::optional<std::map<std::string, double>> request = {};  ///< every control, to be filtered
@@ -58,8 +58,9 @@ class Server {
   void read_request(const std::map<std::string, double>& request);
 
   Pilot* pilot_;
-  std::optional<double> time_;  ///< of the episode's last step
-  std::vector<double> states_;
+  std::optional<double> time_;       ///< of the episode's last step
+  std::vector<std::string> sensed_;  ///< the states, then the outputs
+  std::vector<double> readings_;     ///< of those
   Matrix signals_;
   int signal_rows_ = 0;
   std::vector<double> request_;

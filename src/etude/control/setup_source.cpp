@@ -101,6 +101,8 @@ std::string setup_source(const ControllerSetup& setup) {
          constant_array("realtime::ControlMemory", "memories", setup.memories) +
          constant_array("int", "free_states", setup.free_states) +
          constant_array("int", "delays", estimator.part.delays) +
+         constant_array("double", "output_noise", estimator.outputs.noise) +
+         constant_array("int", "output_angles", estimator.outputs.angles) +
          fmt::format(R"(
 constexpr ControllerSetup setup{{
     .model = &etude_model,
@@ -124,13 +126,14 @@ constexpr ControllerSetup setup{{
     .memories = memories,
     .free_states = free_states,
     .estimator = {{measurement_noise, process_noise, start_spread, {{angles, quaternions}}, unknowns,
-                  {}, {}, {}, {{{}, delays}}}}}};
+                  {}, {}, {}, {{{}, delays}}, {{{}, output_noise, output_angles}}}}}};
 )",
                      setup.method == ControlMethod::frozen ? "frozen" : "automatic", setup.steps,
                      setup.receding, setup.lookahead, setup.reaction, setup.escape,
                      literal(setup.budget), literal(setup.max_silence), setup.hidden_states,
                      estimator.tune, estimator.covariance, estimator.gate,
-                     estimator.part.integrated_states);
+                     estimator.part.integrated_states,
+                     estimator.outputs.function != nullptr ? "&etude_model_outputs" : "nullptr");
 }
 
 }  // namespace etude::control

@@ -74,6 +74,13 @@ bool Controller::accepts(const Sample& sample) const {
     const bool given = i < sample.states.size() && std::isfinite(sample.states[i]);
     if (!given && std::isfinite(setup_.estimator.measurement_noise[i])) return false;
   }
+  const auto has_number = [](std::span<const double> values) {
+    return std::ranges::any_of(values, [](double value) { return std::isfinite(value); });
+  };
+  if (!begun_ && has_number(setup_.estimator.outputs.noise) &&
+      !has_number(setup_.estimator.measurement_noise) && !has_number(sample.outputs)) {
+    return false;
+  }
   return std::isfinite(sample.time) && sample.time >= (begun_ ? now_.time : 0.0) &&
          all_finite(sample.request) &&
          std::ranges::none_of(sample.applied, [](double value) { return std::isinf(value); });
@@ -89,8 +96,10 @@ void Controller::observe(const Sample& sample) {
   for (std::size_t i = 0; i < sample.applied.size(); ++i) {
     if (!std::isnan(sample.applied[i])) applied_[i] = sample.applied[i];
   }
-  if (begun_)
-    now_.observer.update(sample.states, now_.time, elapsed, applied_, now_.forecast.signals());
+  const realtime::Observer::Reading reading{
+      sample.states, sample.outputs,
+      sample.signals.empty() ? std::span<const double>() : sample.signals[0]};
+  if (begun_) now_.observer.update(reading, now_.time, elapsed, applied_, now_.forecast.signals());
   now_.forecast.update(sample.time, sample.signals);
 
   const double step = std::round(sample.time / setup_.dt());
@@ -102,8 +111,7 @@ void Controller::observe(const Sample& sample) {
   now_.time = sample.time;
   step_ = step;
   if (!begun_) {
-    now_.observer.begin(sample.states, {{}, applied_, signals(), now_.time},
-                        !sample.applied.empty());
+    now_.observer.begin(reading, {{}, applied_, signals(), now_.time}, !sample.applied.empty());
     now_.choose_quaternion_signs();
   }
   begun_ = true;

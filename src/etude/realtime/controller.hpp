@@ -22,6 +22,8 @@ struct Sample {
   /// The controls in force since the last sample, or before the first, where they are not the last
   /// reply's. NaN is one that is.
   std::span<const double> applied = {};
+
+  std::span<const double> outputs = {};  ///< all of them, or none
 };
 
 /// The answer to a sample. It views the controller's memory, which lasts until its next step.
@@ -68,7 +70,7 @@ class Controller {
   void reset(std::span<const double> expected = {});
 
   /// Whether step() can take the sample: its time has not gone back, its controls are finite, and
-  /// an episode's first has every state that is measured.
+  /// an episode's first has every state that is measured, and an output if no state is.
   [[nodiscard]] bool accepts(const Sample& sample) const;
 
   const Reply& step(const Sample& sample);

@@ -22,15 +22,26 @@ Observer::Observer(const ControllerSetup& setup, std::pmr::memory_resource* memo
       stepper_(*setup.model, memory),
       expected_(setup.start.begin(), setup.start.end(), memory),
       parameters_(setup.parameters.begin(), setup.parameters.end(), memory),
-      offsets_(setup.model->states, memory) {}
+      offsets_(setup.model->states, memory),
+      signals_(setup.model->signals, memory) {}
 
 void Observer::reset(std::span<const double> expected) {
   std::ranges::copy(setup_->start, expected_.begin());
   std::ranges::copy(expected, expected_.begin());
 }
 
+void Observer::take_outputs(const Reading& reading, const Point& point) {
+  if (!reading.outputs.empty()) {
+    for (std::size_t i = 0; i < signals_.size(); ++i) {
+      const bool seen = i < reading.signals.size() && std::isfinite(reading.signals[i]);
+      signals_[i] = seen ? reading.signals[i] : point.signals[i];
+    }
+  }
+  outputs_ = {reading.outputs, setup_->parameters, point.controls, signals_, point.time};
+}
+
 void Observer::restart(std::span<const double> observed) {
-  estimator_.reset(expected_, observed);
+  estimator_.reset(expected_, observed, outputs_);
   watchdog_.rebase();
 }
 
@@ -46,7 +57,9 @@ void Observer::settle_hidden_states(Point point) {
   }
 }
 
-void Observer::begin(std::span<const double> observed, const Point& before, bool settled) {
+void Observer::begin(const Reading& reading, const Point& before, bool settled) {
+  const std::span<const double> observed = reading.states;
+  take_outputs(reading, before);
   // A bounded joint's turn is that of its reading, or else of its bounds, and not the usual
   // start's.
   for (const int i : setup_->estimator.geometry.angles) {
@@ -64,8 +77,11 @@ void Observer::begin(std::span<const double> observed, const Point& before, bool
   conclude(observed, 0.0);
 }
 
-void Observer::update(std::span<const double> observed, double time, double steps,
+void Observer::update(const Reading& reading, double time, double steps,
                       std::span<const double> controls, Rows signals) {
+  const std::span<const double> observed = reading.states;
+  const auto present = static_cast<int>(std::min<double>(std::round(steps), setup_->steps));
+  take_outputs(reading, {{}, controls, signals[present], time + steps * setup_->dt()});
   if (steps > setup_->steps) {
     history_.add(controls, steps);
     std::ranges::copy(states(), expected_.begin());
@@ -80,11 +96,11 @@ void Observer::update(std::span<const double> observed, double time, double step
     history_.recall_last(share, mutable_states());
     estimator_.predict(setup_->parameters, controls, signals[k], time + k * setup_->dt(), share);
   }
-  if (watchdog_.revives(observed)) {
-    estimator_.restart(observed);
+  if (watchdog_.revives(observed, outputs_.values)) {
+    estimator_.restart(observed, outputs_);
     watchdog_.rebase();
   } else {
-    estimator_.correct(observed);
+    estimator_.correct(observed, outputs_);
   }
   if (!is_sound(states()) || !is_sound(estimator_.covariance())) restart(observed);
   conclude(observed, steps);
@@ -97,7 +113,7 @@ void Observer::conclude(std::span<const double> observed, double steps) {
     if (!math::is_under_a_turn(setup_->lower[i], setup_->upper[i])) continue;
     now[i] = math::turn_into(now[i], setup_->lower[i], setup_->upper[i]);
   }
-  watchdog_.update(observed, steps, estimator_);
+  watchdog_.update(observed, outputs_.values, steps, estimator_);
   if (setup_->estimator.unknowns.empty()) return;
   estimator_.write_offsets(offsets_);
   for (std::size_t j = 0; const estimate::Unknown& unknown : setup_->estimator.unknowns) {

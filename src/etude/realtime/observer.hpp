@@ -15,16 +15,23 @@ class Observer {
  public:
   Observer(const ControllerSetup& setup, std::pmr::memory_resource* memory);
 
+  /// What was measured at one time, with NaN in the gaps.
+  struct Reading {
+    std::span<const double> states;
+    std::span<const double> outputs;
+    std::span<const double> signals;
+  };
+
   /// `expected` fills in the first states, where an episode's first sample lacks them.
   void reset(std::span<const double> expected);
 
   /// Takes an episode's first sample, and the controls that were in force before it.
   /// `settled` says that they were applied for long, rather than assumed.
-  void begin(std::span<const double> observed, const Point& before, bool settled);
+  void begin(const Reading& reading, const Point& before, bool settled);
 
   /// Takes a later one. `controls` were in force for the `steps` since `time`, under `signals`.
-  void update(std::span<const double> observed, double time, double steps,
-              std::span<const double> controls, Rows signals);
+  void update(const Reading& reading, double time, double steps, std::span<const double> controls,
+              Rows signals);
 
   /// Every state. The first sample's may be changed for an equal or a chosen one.
   [[nodiscard]] std::span<const double> states() const { return estimator_.states(); }
@@ -35,6 +42,7 @@ class Observer {
   [[nodiscard]] bool is_stale() const { return watchdog_.is_stale(); }
 
  private:
+  void take_outputs(const Reading& reading, const Point& point);
   void restart(std::span<const double> observed);
   void settle_hidden_states(Point point);
   void conclude(std::span<const double> observed, double steps);
@@ -47,6 +55,8 @@ class Observer {
   std::pmr::vector<double> expected_;
   std::pmr::vector<double> parameters_;
   std::pmr::vector<double> offsets_;
+  std::pmr::vector<double> signals_;
+  estimate::OutputSample outputs_;  ///< of the sample that is being taken in
 };
 
 }  // namespace etude::realtime

@@ -17,11 +17,12 @@ class Watchdog {
 
   void reset();
 
-  /// Whether the sample has a state that was stale.
-  [[nodiscard]] bool revives(std::span<const double> observed) const;
+  /// Whether the sample has a state or an output that was stale.
+  [[nodiscard]] bool revives(std::span<const double> observed,
+                             std::span<const double> outputs) const;
 
   /// `estimator` has just taken the sample in, `steps` after the last.
-  void update(std::span<const double> observed, double steps,
+  void update(std::span<const double> observed, std::span<const double> outputs, double steps,
               const estimate::ExtendedKalmanFilter& estimator);
 
   /// The estimator has started again, so its variances no longer tell how long a silence has been.
@@ -38,11 +39,16 @@ class Watchdog {
     double last_variance = 0.0;
     double growth = 0.0;  ///< of its logarithm, lately
     bool stale = false;   ///< until the sensor is back
+    bool heard = false;   ///< in this episode; an output is not missed before
   };
+
+  /// Counts a sample that was missed. `unknown` is the variance of what was never measured.
+  void miss(Silence& silence, double steps, double variance, double removed, double noise,
+            double unknown);
 
   const estimate::KalmanSetup* setup_;
   double max_silence_;
-  std::pmr::vector<Silence> silences_;
+  std::pmr::vector<Silence> silences_;  ///< of the states, then the outputs
   bool stale_ = false;
 };
 
