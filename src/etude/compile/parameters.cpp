@@ -1,6 +1,10 @@
 #include "etude/compile/parameters.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "etude/problem/spline.hpp"
+#include "etude/problem/surface.hpp"
 
 namespace etude::compile {
 
@@ -20,12 +24,19 @@ std::vector<double> pack_parameters(const Problem& problem) {
   std::size_t header = packed.size();
   packed.resize(header + table_header_size * problem.tables.size());
   for (const Table& table : problem.tables) {
-    packed[header++] = static_cast<double>(packed.size());
-    packed[header++] = table.over.front();
-    packed[header++] = table.over.back();
+    const auto describe = [&](int argument, std::size_t at, const std::vector<double>& points) {
+      std::ranges::copy(std::array{static_cast<double>(at), points.front(), points.back()},
+                        &packed[header + axis_header_size * argument]);
+    };
     const std::vector<double> segments = problem::spline_segments(table);
-    const std::size_t count = segments.size() / problem::spline_segment_size;
-    packed.push_back(static_cast<double>(count));
+    describe(0, packed.size(), table.over);
+    if (table.across.empty()) {
+      const std::size_t count = segments.size() / problem::spline_segment_size;
+      packed.push_back(static_cast<double>(count));
+    } else {
+      describe(1, packed.size() + problem::second_axis_at(table), table.across);
+    }
+    header += table_header_size;
     packed.insert(packed.end(), segments.begin(), segments.end());
   }
   return packed;

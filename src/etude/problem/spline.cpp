@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "etude/problem/spline_shape.hpp"
+#include "etude/problem/surface.hpp"
 
 namespace etude::problem {
 namespace {
@@ -70,24 +71,26 @@ Numbers periodic_curvatures(const Tridiagonal& rows, const Numbers& h, double se
   return m;
 }
 
-}  // namespace
+/// The plain cubic spline, before its shape is kept.
+struct Interpolant {
+  std::vector<SplineInterval> pieces;
+  std::vector<SplineKnot> knots;
+};
 
-std::vector<double> spline_segments(const Table& table) {
-  const std::size_t intervals = table.over.size() - 1;
-  Numbers y = table.values;
-  if (table.periodic) y.back() = y.front();
+Interpolant interpolate(std::span<const double> over, std::span<const double> y, bool periodic) {
+  const std::size_t intervals = over.size() - 1;
   Numbers h(intervals);
   Numbers slope(intervals);
   Tridiagonal rows;
   for (std::size_t i = 0; i < intervals; ++i) {
-    h[i] = table.over[i + 1] - table.over[i];
+    h[i] = over[i + 1] - over[i];
     slope[i] = (y[i + 1] - y[i]) / h[i];
     if (i > 0) rows.join(h[i - 1], h[i], slope[i] - slope[i - 1]);
   }
   Numbers m(2, 0.0);
   if (intervals > 1) {
-    m = table.periodic ? periodic_curvatures(rows, h, slope.front() - slope.back())
-                       : not_a_knot_curvatures(rows, h);
+    m = periodic ? periodic_curvatures(rows, h, slope.front() - slope.back())
+                 : not_a_knot_curvatures(rows, h);
   }
   std::vector<SplineInterval> pieces;
   std::vector<SplineKnot> knots;
@@ -95,15 +98,45 @@ std::vector<double> spline_segments(const Table& table) {
     pieces.push_back({h[i], slope[i]});
     knots.push_back({slope[i] - h[i] * (2 * m[i] + m[i + 1]) / 6, m[i]});
   }
-  if (!table.periodic) {
+  if (!periodic) {
     knots.push_back({slope.back() + h.back() * (m[intervals - 1] + 2 * m.back()) / 6, m.back()});
   }
+  return {std::move(pieces), std::move(knots)};
+}
+
+}  // namespace
+
+std::vector<double> hermite_slopes(std::span<const double> over, std::span<const double> values) {
+  // A cubic is monotone with slopes up to this many secants (Fritsch and Carlson, 1980).
+  constexpr double most_secants = 3;
+  const auto [pieces, plain] = interpolate(over, values, false);
+  std::vector<SplineKnot> knots = plain;
+  preserve_shape(pieces, knots);
+  Numbers slopes(knots.size());
+  std::ranges::transform(knots, slopes.begin(), &SplineKnot::slope);
+  const auto is_limited = [](SplineKnot a, SplineKnot b) {
+    return a.slope != b.slope || a.curvature != b.curvature;
+  };
+  for (std::size_t i = 0; i < pieces.size(); ++i) {
+    if (!is_limited(knots[i], plain[i]) && !is_limited(knots[i + 1], plain[i + 1])) continue;
+    const double most = most_secants * std::abs(pieces[i].secant);
+    for (const std::size_t end : {i, i + 1}) slopes[end] = std::clamp(slopes[end], -most, most);
+  }
+  return slopes;
+}
+
+std::vector<double> spline_segments(const Table& table) {
+  if (!table.across.empty()) return surface_numbers(table);
+  const std::size_t intervals = table.over.size() - 1;
+  Numbers y = table.values;
+  if (table.periodic) y.back() = y.front();
+  auto [pieces, knots] = interpolate(table.over, y, table.periodic);
   preserve_shape(pieces, knots);
 
   Numbers segments;
   segments.reserve(spline_segment_size * segments_per_interval * intervals);
   for (std::size_t i = 0; i < intervals; ++i) {
-    const double k = h[i] / segments_per_interval;
+    const double k = pieces[i].width / segments_per_interval;
     double knot = table.over[i];
     double value = y[i];
     for (const auto [a, b, c] : slope_curves(pieces[i], knots[i], knots[(i + 1) % knots.size()])) {
@@ -115,7 +148,8 @@ std::vector<double> spline_segments(const Table& table) {
   return segments;
 }
 
-double spline_at(const Table& table, std::span<const double> segments, double x, double /*y*/) {
+double spline_at(const Table& table, std::span<const double> segments, double x, double y) {
+  if (!table.across.empty()) return surface_at(table, segments, x, y);
   const double low = table.over.front();
   const double high = table.over.back();
   if (table.periodic) x -= (high - low) * std::floor((x - low) / (high - low));
