@@ -104,21 +104,45 @@ Interpolant interpolate(std::span<const double> over, std::span<const double> y,
   return {std::move(pieces), std::move(knots)};
 }
 
+/// Whether the samples around a knot are fine enough for the plain spline to follow them: its
+/// curvature is nearly straight from knot to knot. Where it rings, the curvature alternates.
+bool is_resolved(const Interpolant& spline, std::ptrdiff_t at) {
+  // Of the largest of three curvatures. A sine passes from 8 samples a period on; ringing has 0.8.
+  constexpr double most_bend = 0.3;
+  constexpr std::ptrdiff_t reach = 2;  // the knot beside an end is straight by construction
+  const auto& [pieces, knots] = spline;
+  const auto last = std::ssize(pieces);
+  if (last <= 2 * reach) return false;
+  for (auto i = std::max<std::ptrdiff_t>(at - reach, 1); i <= std::min(at + reach, last - 1); ++i) {
+    const double before = knots[i - 1].curvature;
+    const double here = knots[i].curvature;
+    const double after = knots[i + 1].curvature;
+    const double share = pieces[i - 1].width / (pieces[i - 1].width + pieces[i].width);
+    const double largest = std::max({std::abs(before), std::abs(here), std::abs(after)});
+    if (std::abs(here - std::lerp(before, after, share)) > most_bend * largest) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 std::vector<double> hermite_slopes(std::span<const double> over, std::span<const double> values) {
   // A cubic is monotone with slopes up to this many secants (Fritsch and Carlson, 1980).
   constexpr double most_secants = 3;
-  const auto [pieces, plain] = interpolate(over, values, false);
-  std::vector<SplineKnot> knots = plain;
+  const Interpolant plain = interpolate(over, values, false);
+  const std::vector<SplineInterval>& pieces = plain.pieces;
+  std::vector<SplineKnot> knots = plain.knots;
   preserve_shape(pieces, knots);
   Numbers slopes(knots.size());
-  std::ranges::transform(knots, slopes.begin(), &SplineKnot::slope);
-  const auto is_limited = [](SplineKnot a, SplineKnot b) {
-    return a.slope != b.slope || a.curvature != b.curvature;
-  };
+  std::vector<char> limited(knots.size());
+  for (std::ptrdiff_t i = 0; i < std::ssize(knots); ++i) {
+    const auto [slope, curvature] = plain.knots[i];
+    const bool changed = knots[i].slope != slope || knots[i].curvature != curvature;
+    limited[i] = changed && !is_resolved(plain, i) ? 1 : 0;
+    slopes[i] = limited[i] != 0 ? knots[i].slope : slope;
+  }
   for (std::size_t i = 0; i < pieces.size(); ++i) {
-    if (!is_limited(knots[i], plain[i]) && !is_limited(knots[i + 1], plain[i + 1])) continue;
+    if (limited[i] == 0 && limited[i + 1] == 0) continue;
     const double most = most_secants * std::abs(pieces[i].secant);
     for (const std::size_t end : {i, i + 1}) slopes[end] = std::clamp(slopes[end], -most, most);
   }

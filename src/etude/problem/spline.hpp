@@ -15,8 +15,8 @@ inline constexpr std::size_t spline_segment_size = 5;
 /// period `over.back() - over.front()`. A table of two arguments gives its `surface_numbers`.
 std::vector<double> spline_segments(const Table& table);
 
-/// That spline's slopes at its samples, for a curve of one cubic between each two. Where the shape
-/// needed keeping they are gentler still, since one cubic can take less than three.
+/// That spline's slopes at its samples, for a curve of one cubic between each two. They are limited
+/// only where the samples are rough, and there more strictly, since one cubic can take less.
 std::vector<double> hermite_slopes(std::span<const double> over, std::span<const double> values);
 
 /// The table's lookup at `x`, which is wrapped if it is periodic, and else held to its ends.
