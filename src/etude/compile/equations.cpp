@@ -10,6 +10,7 @@
 #include "etude/compile/formulas.hpp"
 #include "etude/compile/lookup.hpp"
 #include "etude/compile/parameters.hpp"
+#include "etude/compile/root.hpp"
 
 namespace etude::compile {
 namespace {
@@ -131,17 +132,26 @@ Equations::Equations(const Problem& problem, std::span<const Expression> resolve
   }
   for (const std::string& name : differentiated) by.push_back(named_.at(name));
 
+  const std::vector<Expression> nodes = in_dependency_order(resolved);
+  for (const Expression& node : nodes) {
+    if (node.op() == Op::flow_state && problem::flow_share(node) < 1.0)
+      taps_.emplace(Tap{problem::flow_share(node), problem::flow_index(node)}, taps_.size());
+  }
   std::unordered_map<const void*, Value> converted;
   std::unordered_map<const void*, Values> ends;
   Values arguments;
-  for (const Expression& node : in_dependency_order(resolved)) {
+  for (const Expression& node : nodes) {
     arguments.clear();
     for (const Expression& argument : node.arguments())
       arguments.push_back(converted[argument.id()]);
-    if (node.op() == Op::flow) {
-      ends[node.id()] = end_of({node, arguments});
-    } else if (node.op() == Op::flow_state) {
-      converted[node.id()] = ends.at(node.arguments()[0].id())[problem::flow_index(node)];
+    if (node.op() == Op::flow || node.op() == Op::root) {
+      ends[node.id()] = results_of(node, arguments);
+    } else if (node.op() == Op::flow_state || node.op() == Op::root_value) {
+      const Values& results = ends.at(node.arguments()[0].id());
+      std::size_t index = problem::flow_index(node);
+      if (node.op() == Op::flow_state && problem::flow_share(node) < 1.0)
+        index = results.size() - taps_.size() + taps_.at({problem::flow_share(node), index});
+      converted[node.id()] = results[index];
     } else {
       converted[node.id()] = convert(node, problem, arguments);
     }
@@ -154,21 +164,59 @@ Value Equations::convert(const Expression& node, const Problem& problem,
   if (node.op() == Op::number) return graph.constant(node.number());
   if (node.op() == Op::name) return named_.at(node.name());
   if (node.op() == Op::lookup) return look_up(problem, node.name(), parameters, arguments);
-  if (node.op() == Op::flow_variable) return flow_variable(problem::flow_index(node));
+  if (node.op() == Op::flow_variable)
+    return placeholders(flow_variables_, problem::flow_index(node) + 1).back();
+  if (node.op() == Op::root_variable)
+    return placeholders(root_variables_, problem::flow_index(node) + 1).back();
   if (arguments.empty()) throw Error("slew() has to be expanded before a problem is compiled");
   return operate(node.op(), arguments);
 }
 
-Value Equations::flow_variable(std::size_t index) {
-  while (flow_variables_.size() <= index) flow_variables_.push_back(graph.variable(true));
-  return flow_variables_[index];
+std::span<const Value> Equations::placeholders(Values& pool, std::size_t count) {
+  while (pool.size() < count) pool.push_back(graph.variable(true));
+  return std::span(pool).first(count);
 }
 
-Values Equations::end_of(const problem::FlowArguments<Value>& flow) {
-  flow_variable(flow.starts.size());
-  const auto variables = std::span(flow_variables_).first(flow.starts.size() + 1);
+// Formulas that were resolved apart hold the same flow or root as different nodes.
+const Values& Equations::results_of(const Expression& node, std::span<const Value> arguments) {
+  std::vector<int> key{static_cast<int>(node.op())};
+  for (const Value argument : arguments) key.push_back(argument.id);
+  Values& results = results_[key];
+  if (!results.empty()) return results;
+  if (node.op() == Op::flow) return results = tapped({node, arguments});
+  const std::size_t count = arguments.size() / 2;
+  return results = root_of(placeholders(root_variables_, count), arguments.subspan(1, count),
+                           arguments.last(count), static_cast<int>(node.arguments()[0].number()));
+}
+
+// A state within the step is one more state of the flow, which gathers a weighted share of its
+// rate.
+Values Equations::tapped(problem::FlowArguments<Value> flow) {
+  const std::size_t count = flow.starts.size();
+  const auto own = placeholders(flow_variables_, count + 1);
+  Values variables(own.begin(), own.end() - 1);
+  Values starts(flow.starts.begin(), flow.starts.end());
+  Values rates(flow.rates.begin(), flow.rates.end());
+  starts.resize(count + taps_.size(), graph.constant(0.0));
+  rates.resize(starts.size());
+  for (const auto& [tap, place] : taps_) {
+    variables.push_back(graph.variable(true));
+    rates[count + place] = dense_weight(flow.scheme, tap.first, own.back()) * rates[tap.second];
+  }
+  variables.push_back(own.back());
+  flow.starts = starts;
+  flow.rates = rates;
+  Values ends = end_of(flow, variables);
+  for (const auto& [tap, place] : taps_)
+    ends[count + place] = ends[count + place] + starts[tap.second];
+  return ends;
+}
+
+Values Equations::end_of(const problem::FlowArguments<Value>& flow,
+                         std::span<const Value> variables) {
   if (!flow_ && !is_small_flow(flow, variables, by))
     return flow_.emplace(flow, variables, by).end();
+  if (flow.scheme.is_implicit()) throw Error("a problem may have only one implicit flow");
   const std::vector<int> nodes = graph.needed_by(flow.rates);
   return flow.written_out([&](Values point, double elapsed) {
     point.push_back(graph.constant(elapsed));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -30,7 +31,7 @@ class Equations {
   [[nodiscard]] Values gradient(Value scalar, std::span<const Value> z) const;
 
   /// The derivatives, along `seeds`, of a scalar's gradient by `z`. If the scalar holds a chained
-  /// flow, the next routine of order 2 is the one that can use them.
+  /// flow, a routine of order 2 can use those of one call.
   SparseMatrix second_derivatives(Value scalar, std::span<const Value> z,
                                   std::span<const Seed> seeds);
 
@@ -46,13 +47,19 @@ class Equations {
 
  private:
   Value convert(const Expression& node, const Problem& problem, std::span<const Value> arguments);
-  Values end_of(const problem::FlowArguments<Value>& flow);
-  Value flow_variable(std::size_t index);
+  std::span<const Value> placeholders(Values& pool, std::size_t count);
+  const Values& results_of(const Expression& node, std::span<const Value> arguments);
+  Values tapped(problem::FlowArguments<Value> flow);
+  Values end_of(const problem::FlowArguments<Value>& flow, std::span<const Value> variables);
   [[nodiscard]] bool holds_flow(std::span<const Value> roots) const;
   [[nodiscard]] const KnownPartials& partials() const;
 
   std::unordered_map<std::string, Value> named_;
   Values flow_variables_;
+  Values root_variables_;
+  using Tap = std::pair<double, std::size_t>;   ///< a share of the step, and a state
+  std::map<Tap, std::size_t> taps_;             ///< each with its place after the flow's states
+  std::map<std::vector<int>, Values> results_;  ///< of flows and roots, by their arguments
   std::optional<ChainedFlow> flow_;
 };
 

@@ -1,6 +1,7 @@
 #include "etude/compile/flow.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <utility>
 
@@ -76,6 +77,25 @@ Values values_to_hold(std::span<const Value> rates, std::span<const int> nodes,
 
 }  // namespace
 
+// The weight is the step function 1[elapsed < share], projected within its substep on the Legendre
+// polynomials up to degree 2, under the method's own quadrature. That gives Radau's collocation
+// polynomial, and RK4's continuous extension of order 3.
+Value dense_weight(integrate::Scheme scheme, double share, Value elapsed) {
+  Graph& graph = *elapsed.graph;
+  const double whole = std::floor(share * scheme.substeps);
+  const double part = share * scheme.substeps - whole;
+  const Value tau = scheme.substeps * elapsed + -whole;
+  Value within = graph.constant(part);
+  if (scheme.family != integrate::Family::euler) {
+    const double second = (scheme.is_implicit() ? 5 : 2) * part * (part - 1) * (2 * part - 1);
+    within = within + 3 * part * (part - 1) * (2.0 * tau + -1.0) +
+             second * (6.0 * tau * (tau + -1.0) + 1.0);
+  }
+  const double edge = integrate::time_inset / 2;
+  return select(less(tau, graph.constant(-edge)), graph.constant(1.0),
+                keep(less(tau, graph.constant(1 - edge)), within));
+}
+
 bool is_small_flow(const problem::FlowArguments<Value>& flow, std::span<const Value> variables,
                    std::span<const Value> by) {
   // Up to the first two sizes, compiling takes milliseconds either way. The third bounds the code
@@ -84,6 +104,7 @@ bool is_small_flow(const problem::FlowArguments<Value>& flow, std::span<const Va
   constexpr std::size_t small_size = 20'000;
   constexpr std::size_t most_sparse_size = 500'000;
   const int stages = flow.scheme.stages();
+  if (flow.scheme.is_implicit()) return false;
   if (stages == 1 || stages > most_stages) return stages == 1;
   const Graph& graph = *flow.dt.graph;
   const int states = static_cast<int>(flow.starts.size());
@@ -157,7 +178,8 @@ void ChainedFlow::hold_inputs(const problem::FlowArguments<Value>& flow,
 void ChainedFlow::find_patterns() {
   std::vector<Entry> by_variable = gradients_.entries;
   for (Entry& entry : by_variable) std::swap(entry.row, entry.column);
-  reach_ = columns_reaching(by_variable, states_, variables_, first_column_, scheme_.stages());
+  reach_ = columns_reaching(by_variable, states_, variables_, first_column_,
+                            scheme_.is_implicit() ? states_ : scheme_.stages());
 
   std::vector<char> bends(variables_);
   for (const auto [entry, variable] : dependence(gradients_.values, variables())) {
@@ -200,18 +222,17 @@ KnownPartials ChainedFlow::curved_partials() const {
 // G' H (da/dseeds).
 SparseMatrix ChainedFlow::curvature(Value scalar, std::span<const Value> z,
                                     std::span<const Seed> seeds) {
-  weights_ = gradient(scalar, end_);
+  auto& [weights, hessian] = curvatures_.emplace_back(Curvature{gradient(scalar, end_)});
   Values curved;
-  hessian_.clear();
   for (const int column : curved_) {
     curved.push_back(arguments_[first_column_ + column]);
-    hessian_.push_back(results(curved.size()));
+    hessian.push_back(results(curved.size()));
   }
   const Values slopes = graph_.variables(curved.size(), true);
   KnownPartials known;
   for (std::size_t i = 0; i < curved.size(); ++i) {
     for (std::size_t j = 0; j < curved.size(); ++j) {
-      known[slopes[i].id].push_back({curved[j], hessian_[std::max(i, j)][std::min(i, j)]});
+      known[slopes[i].id].push_back({curved[j], hessian[std::max(i, j)][std::min(i, j)]});
     }
   }
   const Values terms = graph_.variables(z.size(), true);
@@ -224,19 +245,20 @@ SparseMatrix ChainedFlow::curvature(Value scalar, std::span<const Value> z,
 }
 
 integrate::FlowShape ChainedFlow::shape(int order, bool at_point) const {
-  return {.scheme = scheme_,
-          .states = states_,
-          .held = static_cast<int>(arguments_.size()) - states_,
-          .variables = variables_,
-          .first_column = first_column_,
-          .order = variables_ == first_column_ ? 0
-                   : curved_.empty()           ? std::min(order, 1)
-                                               : order,
-          .lanes = at_point ? 1 : block_steps,
-          .linear = std::ranges::none_of(gradients_.values, &Value::is_wide)};
+  return {
+      .scheme = scheme_,
+      .states = states_,
+      .held = static_cast<int>(arguments_.size()) - states_,
+      .variables = variables_,
+      .first_column = first_column_,
+      .order = variables_ == first_column_ ? 0
+               : curved_.empty()           ? std::min(order, 1)
+                                           : order,
+      .lanes = at_point ? 1 : block_steps,
+      .linear = !scheme_.is_implicit() && std::ranges::none_of(gradients_.values, &Value::is_wide)};
 }
 
-Values ChainedFlow::rows(const integrate::FlowShape& shape) const {
+Values ChainedFlow::rows(const integrate::FlowShape& shape, const Curvature* curvature) const {
   Values rows(shape.rows());
   for (int i = 0; i < states_; ++i) {
     rows[shape.state_row(i)] = end_[i];
@@ -246,15 +268,29 @@ Values ChainedFlow::rows(const integrate::FlowShape& shape) const {
   }
   for (std::size_t i = 0; shape.order == 2 && i < curved_.size(); ++i) {
     for (std::size_t j = 0; j <= i; ++j)
-      rows[shape.hessian_row(curved_[i], curved_[j])] = hessian_[i][j];
+      rows[shape.hessian_row(curved_[i], curved_[j])] = curvature->hessian[i][j];
   }
   return rows;
+}
+
+const ChainedFlow::Curvature* ChainedFlow::curvature_in(const KernelFormulas& formulas) const {
+  Values outputs;
+  for (const KernelOutput& output : formulas.outputs)
+    outputs.insert(outputs.end(), output.values.begin(), output.values.end());
+  const std::vector<int> nodes = graph_.needed_by(outputs);
+  for (const Curvature& curvature : curvatures_) {
+    if (curvature.hessian.empty()) continue;
+    const auto first = std::ranges::lower_bound(nodes, curvature.hessian.front().front().id);
+    if (first != nodes.end() && *first <= curvature.hessian.back().back().id) return &curvature;
+  }
+  return nullptr;
 }
 
 Routine ChainedFlow::routine(std::span<const Value> parameters, KernelFormulas formulas,
                              int order) const {
   const bool at_point = formulas.at_point;
-  ChainCode chain{shape(order, at_point)};
+  const Curvature* const curvature = order == 2 ? curvature_in(formulas) : nullptr;
+  ChainCode chain{shape(curvature == nullptr ? std::min(order, 1) : order, at_point)};
   for (const auto& [variables, shared] : formulas.inputs) {
     chain.input_rows.push_back(shared ? 0 : static_cast<int>(variables.size()));
   }
@@ -262,14 +298,17 @@ Routine ChainedFlow::routine(std::span<const Value> parameters, KernelFormulas f
     chain.output_rows.push_back(static_cast<int>(output.values.size()));
   }
   chain.arguments = make_kernel(parameters, {formulas.inputs, {{arguments_}}, at_point});
-  formulas.inputs.push_back({rows(chain.shape)});
+  formulas.inputs.push_back({rows(chain.shape, curvature)});
 
   order = chain.shape.order;
-  if (order != 1 || chain.shape.linear) {
-    chain.rates = make_kernel(parameters, {{{point_}}, {{rates_}}, at_point});
+  const bool implicit = scheme_.is_implicit();
+  if (order != 1 || chain.shape.linear || implicit) {
+    chain.rates = make_kernel(parameters, {{{point_}}, {{rates_}}, at_point && !implicit});
   }
   KernelFormulas derivatives{{{point_}}, {{rates_}, {gradients_.values}}};
-  if (order == 2) {
+  if (order > 0 || implicit) chain.gradients = gradients_.entries;
+  if (implicit) chain.jacobian = make_kernel(parameters, derivatives);
+  if (order == 2 && curvature != nullptr) {
     const Values mu = graph_.variables(states_, true);
     const Values adjoint = gradient(dot(graph_, mu, rates_), variables());
     SparseMatrix hessian = jacobian(adjoint, seeds_of(variables()));
@@ -283,14 +322,12 @@ Routine ChainedFlow::routine(std::span<const Value> parameters, KernelFormulas f
     chain.hessian = hessian.entries;
     derivatives.inputs.push_back({mu});
     derivatives.outputs.push_back({hessian.values});
-    chain.weights = make_kernel(parameters, {formulas.inputs, {{weights_}}});
-    chain.adjoint = make_kernel(
-        parameters, {derivatives.inputs, {{Values(adjoint.begin(), adjoint.begin() + states_)}}});
+    chain.weights = make_kernel(parameters, {formulas.inputs, {{curvature->weights}}});
+    if (!implicit)
+      chain.adjoint = make_kernel(
+          parameters, {derivatives.inputs, {{Values(adjoint.begin(), adjoint.begin() + states_)}}});
   }
-  if (order > 0) {
-    chain.gradients = gradients_.entries;
-    chain.derivatives = make_kernel(parameters, derivatives);
-  }
+  if (order > (implicit ? 1 : 0)) chain.derivatives = make_kernel(parameters, derivatives);
   return {make_kernel(parameters, formulas), std::move(chain)};
 }
 

@@ -24,6 +24,7 @@ struct ChainCode {
   std::optional<KernelCode> derivatives;
   std::optional<KernelCode> weights;
   std::optional<KernelCode> adjoint;
+  std::optional<KernelCode> jacobian;
 };
 
 /// A Kernel's code. With a chain, `results` has the flow's rows as one more input.
@@ -31,6 +32,10 @@ struct Routine {
   KernelCode results;
   std::optional<ChainCode> chain;
 };
+
+/// What a state's rate is weighted by at each stage, for the sum to be its change after `share` of
+/// the step.
+Value dense_weight(integrate::Scheme scheme, double share, Value elapsed);
 
 /// Whether a flow is better written out than chained at run time. Written out, it keeps the
 /// sparsity of each stage and stays in registers, but its code grows with the stages.
@@ -55,7 +60,7 @@ class ChainedFlow {
   [[nodiscard]] KnownPartials curved_partials() const;
 
   /// What the flow's own curvature adds to the derivatives, along `seeds`, of a scalar's gradient
-  /// by `z`. The next routine of order 2 computes that curvature for this scalar.
+  /// by `z`. A routine of order 2 can compute that curvature for one scalar.
   SparseMatrix curvature(Value scalar, std::span<const Value> z, std::span<const Seed> seeds);
 
   /// The code for formulas that use the flow's derivatives up to this order.
@@ -63,12 +68,19 @@ class ChainedFlow {
                                 int order) const;
 
  private:
+  /// The Hessian of a weighted sum of `end()`: its lower triangle, over `curved_`.
+  struct Curvature {
+    Values weights;
+    std::vector<Values> hessian;
+  };
+
   void hold_inputs(const problem::FlowArguments<Value>& flow, std::span<const Value> variables,
                    std::span<const Value> by);
   void find_patterns();
   Values results(std::size_t count);
   [[nodiscard]] integrate::FlowShape shape(int order, bool at_point) const;
-  [[nodiscard]] Values rows(const integrate::FlowShape& shape) const;
+  [[nodiscard]] Values rows(const integrate::FlowShape& shape, const Curvature* curvature) const;
+  [[nodiscard]] const Curvature* curvature_in(const KernelFormulas& formulas) const;
   [[nodiscard]] Values variables() const { return {point_.begin(), point_.begin() + variables_}; }
 
   Graph& graph_;
@@ -86,8 +98,7 @@ class ChainedFlow {
   std::unordered_set<int> given_;
   Values end_;
   KnownPartials partials_;
-  std::vector<Values> hessian_;  ///< its lower triangle, over `curved_`
-  Values weights_;
+  std::vector<Curvature> curvatures_;
 };
 
 }  // namespace etude::compile

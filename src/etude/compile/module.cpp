@@ -143,6 +143,7 @@ Kernel Module::kernel(const Routine& routine) {
                          .derivatives = kernel(code.derivatives),
                          .weights = kernel(code.weights),
                          .adjoint = kernel(code.adjoint),
+                         .jacobian = kernel(code.jacobian),
                          .results = kernel(routine.results)};
   std::ranges::copy(code.input_rows, chain.input_rows.begin());
   std::ranges::copy(code.output_rows, chain.output_rows.begin());

@@ -49,18 +49,20 @@ class SourceWriter {
     if (!routine.chain) return kernel(routine.results);
     const compile::ChainCode& code = *routine.chain;
     const integrate::FlowShape& shape = code.shape;
-    const std::vector<std::string> parts{pattern(code.gradients),  pattern(code.hessian),
-                                         kernel(code.arguments),   kernel(code.rates),
-                                         kernel(code.derivatives), kernel(code.weights),
-                                         kernel(code.adjoint),     kernel(routine.results)};
-    const integrate::Chain sizes{.shape = shape,
-                                 .gradients = {static_cast<int>(code.gradients.size())},
-                                 .hessian = {static_cast<int>(code.hessian.size())}};
+    const std::vector<std::string> parts{
+        pattern(code.gradients), pattern(code.hessian),    kernel(code.arguments),
+        kernel(code.rates),      kernel(code.derivatives), kernel(code.weights),
+        kernel(code.adjoint),    kernel(code.jacobian),    kernel(routine.results)};
+    const integrate::Chain sizes{
+        .shape = shape,
+        .gradients = {static_cast<int>(code.gradients.size()), code.gradients.data()},
+        .hessian = {static_cast<int>(code.hessian.size())}};
     return kernel_with(fmt::format(
-        "static constexpr integrate::Chain chain{{{{{{{}, {}}}, {}, {}, {}, {}, {}, {}, {}}},\n"
+        "static constexpr integrate::Chain chain{{{{{{integrate::Family{{{}}}, {}}}, {}, {}, {}, "
+        "{}, {}, {}, {}}},\n"
         "{}, {}, {{{}}}, {{{}}}, {}}};\nalignas(Lanes) double scratch[{}] = {{}};\n"
         "chain.run(scratch, parameters, count, in, out);\n",
-        shape.scheme.method_stages, shape.scheme.substeps, shape.states, shape.held,
+        static_cast<int>(shape.scheme.family), shape.scheme.substeps, shape.states, shape.held,
         shape.variables, shape.first_column, shape.order, shape.lanes, shape.linear,
         code.input_rows.size(), code.output_rows.size(), fmt::join(code.input_rows, ", "),
         fmt::join(code.output_rows, ", "), fmt::join(parts, ", "), sizes.scratch()));

@@ -53,6 +53,7 @@ struct Chain {
   Kernel derivatives;  ///< (x, w, s), mu -> f, its gradients, and at order 2 the Hessian
   Kernel weights;      ///< (inputs, flow) -> the weight of each state in the flow's Hessian
   Kernel adjoint;      ///< (x, w, s), mu -> mu' df/dx
+  Kernel jacobian;     ///< (x, w, s) -> f, its gradients; an implicit flow has it for `adjoint`
   Kernel results;      ///< (inputs, flow) -> outputs
 
   /// How many numbers `run` needs, aligned as Lanes.

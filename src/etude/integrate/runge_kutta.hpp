@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 
 namespace etude::integrate {
@@ -26,19 +27,48 @@ inline constexpr Method euler{1, {0}, {0}, {1}, 1};
 inline constexpr Method rk4{
     4, {0, 0.5, 0.5, 1}, {time_inset, 0.5, 0.5, 1 - time_inset}, {1, 2, 2, 1}, 6};
 
+/// Radau IIA, of order 5 and L-stable (Hairer and Wanner, Solving Ordinary Differential Equations
+/// II, IV.5). Its stages X solve these equations, and the last is the step's end:
+///
+///   sum(inverse[i][j] (X[j] - x)) = h f(X[i], t + time[i] h)
+struct Radau {
+  static constexpr int stages = 3;
+  std::array<double, stages> time;
+  std::array<std::array<double, stages>, stages> inverse;  ///< of its Butcher matrix
+};
+
+inline constexpr double sqrt6 = 2.449489742783178098;
+inline constexpr Radau radau{{0.4 - sqrt6 / 10, 0.4 + sqrt6 / 10, 1 - time_inset},
+                             {{{2 + sqrt6 / 2, -1.2 + 29 * sqrt6 / 30, 0.4 - 4 * sqrt6 / 15},
+                               {-1.2 - 29 * sqrt6 / 30, 2 - sqrt6 / 2, 0.4 + 4 * sqrt6 / 15},
+                               {-1 + 8 * sqrt6 / 3, -1 - 8 * sqrt6 / 3, 5}}}};
+
+enum class Family : std::uint8_t { euler, rk4, radau };
+
 /// One step of a problem, in substeps of a method.
 struct Scheme {
-  int method_stages;
+  Family family;
   int substeps;
 
-  [[nodiscard]] constexpr const Method& method() const { return method_stages == 1 ? euler : rk4; }
-  [[nodiscard]] constexpr int stages() const { return method_stages * substeps; }
+  [[nodiscard]] constexpr bool is_implicit() const { return family == Family::radau; }
+
+  /// Of an explicit scheme.
+  [[nodiscard]] constexpr const Method& method() const {
+    return family == Family::euler ? euler : rk4;
+  }
+  [[nodiscard]] constexpr int method_stages() const {
+    return is_implicit() ? Radau::stages : method().stages;
+  }
+  [[nodiscard]] constexpr int stages() const { return method_stages() * substeps; }
 
   /// The share of the step that has passed at a stage.
   [[nodiscard]] constexpr double elapsed(int stage) const {
-    const int substep = stage / method_stages;
-    return (substep + method().time[stage % method_stages]) / substeps;
+    const int substep = stage / method_stages();
+    const int i = stage % method_stages();
+    return (substep + (is_implicit() ? radau.time[i] : method().time[i])) / substeps;
   }
+
+  bool operator==(const Scheme&) const = default;
 };
 
 /// The vectors of a step, all of one length.

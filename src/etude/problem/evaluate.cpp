@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 #include <numbers>
 
 #include "etude/problem/flow.hpp"
@@ -13,6 +14,7 @@
 namespace etude::problem {
 namespace {
 
+constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
 constexpr double full_turn = 2 * std::numbers::pi;
 
 double truth(bool condition) { return condition ? 1.0 : 0.0; }
@@ -105,7 +107,7 @@ const double* Evaluator::constant_named(const std::string& name) {
 }
 
 const Expression* Evaluator::missing_input(const Expression& node, const Known& known) const {
-  if (node.op() == Op::flow_state) return nullptr;
+  if (node.op() == Op::flow_state || node.op() == Op::root_value) return nullptr;
   std::span<const Expression> inputs = node.arguments();
   if (node.op() == Op::select && known.contains(inputs[0].id())) {
     inputs = inputs.subspan(known.at(inputs[0].id()) != 0 ? 1 : 2, 1);
@@ -121,8 +123,12 @@ const Expression* Evaluator::missing_input(const Expression& node, const Known& 
 double Evaluator::compute(const Expression& node, const Known& known, const ValueOf& value_of) {
   const std::string& name = node.name();
   if (node.op() == Op::number) return node.number();
+  if (node.op() == Op::array) throw InputError("must be one number, not an array");
   if (node.op() == Op::flow_state) return (*this)(without_flows({&node, 1})[0], value_of);
+  if (node.op() == Op::root_value) return unknown;
   if (node.op() == Op::name) {
+    if (value_of && std::ranges::count(problem_->algebraic, name, &Formula::name) > 0)
+      return unknown;
     if (definitions_.contains(name)) return known.at(definitions_.at(name)->id());
     if (const double* value = constant_named(name)) return *value;
     if (name == "dt" && problem_->steps > 0) return problem_->dt();

@@ -28,6 +28,7 @@ class Evaluator {
   explicit Evaluator(const Problem& problem) : problem_(&problem) {}
 
   /// `value_of` gives states, controls, signals and `t`. Without it, they throw InputError.
+  /// It solves no equations: an algebraic unknown, or an implicit step, is NaN.
   double operator()(const Expression& expression, const ValueOf& value_of = {});
 
  private:

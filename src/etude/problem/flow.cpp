@@ -3,17 +3,53 @@
 #include <map>
 #include <unordered_map>
 
+#include "etude/problem/algebraic.hpp"
 #include "etude/problem/graph.hpp"
 
 namespace etude::problem {
+namespace {
 
-std::vector<Expression> flow_of(integrate::Scheme scheme, std::span<const std::string> states,
+constexpr const char* automatic_flow = "automatic";
+
+/// Each substep's stages X are the root of sum(inverse[s][j] (X[j] - x)) = h f(X[s]).
+template <class RatesAt>
+std::vector<Expression> radau_written_out(const FlowArguments<Expression>& flow,
+                                          const RatesAt& rates_at) {
+  constexpr int stages = integrate::Radau::stages;
+  const auto count = std::ssize(flow.starts);
+  std::vector<Expression> state(flow.starts.begin(), flow.starts.end());
+  const std::vector<Expression> unknowns = root_variables(stages * count);
+  for (int first = 0; first < flow.scheme.stages(); first += stages) {
+    std::vector<Expression> guesses;
+    std::vector<Expression> residuals;
+    for (int s = 0; s < stages; ++s) {
+      const auto stage = unknowns.begin() + s * count;
+      const auto rates = rates_at({stage, stage + count}, flow.scheme.elapsed(first + s));
+      for (int i = 0; i < count; ++i) {
+        Expression residual = (-1.0 / flow.scheme.substeps) * flow.dt * rates[i];
+        for (int j = 0; j < stages; ++j)
+          residual =
+              residual + integrate::radau.inverse[s][j] * (unknowns[j * count + i] - state[i]);
+        guesses.push_back(state[i]);
+        residuals.push_back(residual);
+      }
+    }
+    const std::vector<Expression> solved = root_of(guesses, residuals);
+    state.assign(solved.end() - count, solved.end());
+  }
+  return state;
+}
+
+}  // namespace
+
+std::vector<Expression> flow_of(std::optional<integrate::Scheme> scheme,
+                                std::span<const std::string> states,
                                 std::span<const Expression> rates) {
   const auto variable = [](std::size_t i) {
     return Expression(Op::flow_variable, {static_cast<double>(i)});
   };
   const Expression dt = Expression::named("dt");
-  std::vector<Expression> arguments{1.0 * scheme.method_stages, 1.0 * scheme.substeps, dt};
+  std::vector<Expression> arguments{0.0, 0.0, dt};
   std::map<std::string, Expression> moving{
       {"t", Expression::named("t") + dt * variable(states.size())}};
   for (std::size_t i = 0; i < states.size(); ++i) {
@@ -25,12 +61,49 @@ std::vector<Expression> flow_of(integrate::Scheme scheme, std::span<const std::s
        })) {
     arguments.push_back(rate);
   }
-  const Expression flow(Op::flow, std::move(arguments));
-  std::vector<Expression> next;
-  for (std::size_t i = 0; i < states.size(); ++i) {
-    next.emplace_back(Op::flow_state, std::vector<Expression>{flow, static_cast<double>(i)});
+  const Expression flow(Op::flow, std::move(arguments), scheme ? "" : automatic_flow);
+  return states_after(with_scheme(flow, scheme.value_or(scheme_of(Refinement{}))), 1.0);
+}
+
+std::optional<Expression> flow_in(std::span<const Expression> expressions) {
+  for (const Expression& node : in_dependency_order(expressions)) {
+    if (node.op() == Op::flow) return node;
   }
-  return next;
+  return std::nullopt;
+}
+
+std::vector<Expression> states_after(const Expression& flow, double share) {
+  std::vector<Expression> states;
+  for (std::size_t i = 0; i < FlowArguments(flow, flow.arguments()).starts.size(); ++i) {
+    states.emplace_back(Op::flow_state,
+                        std::vector<Expression>{flow, share, static_cast<double>(i)});
+  }
+  return states;
+}
+
+std::size_t moving_states(const Expression& flow) {
+  const auto starts = FlowArguments(flow, flow.arguments()).starts;
+  return std::ranges::find(starts, Op::number, &Expression::op) - starts.begin();
+}
+
+bool is_automatic(const Expression& flow) { return flow.name() == automatic_flow; }
+
+integrate::Scheme scheme_of(const Expression& flow) {
+  return {static_cast<integrate::Family>(flow.arguments()[0].number()),
+          static_cast<int>(flow.arguments()[1].number())};
+}
+
+integrate::Scheme scheme_of(const Refinement& refinement) {
+  return {refinement.implicit ? integrate::Family::radau : integrate::Family::rk4,
+          refinement.substeps};
+}
+
+Expression with_scheme(const Expression& flow, integrate::Scheme scheme) {
+  if (scheme_of(flow) == scheme) return flow;
+  std::vector<Expression> arguments(flow.arguments().begin(), flow.arguments().end());
+  arguments[0] = static_cast<double>(scheme.family);
+  arguments[1] = scheme.substeps;
+  return {Op::flow, std::move(arguments), flow.name()};
 }
 
 std::vector<Expression> without_flows(std::span<const Expression> expressions) {
@@ -39,12 +112,14 @@ std::vector<Expression> without_flows(std::span<const Expression> expressions) {
     if (node.op() == Op::flow_state) return ends.at(node.arguments()[0].id())[flow_index(node)];
     if (node.op() != Op::flow) return node;
     const FlowArguments flow(node, node.arguments());
-    ends[node.id()] = flow.written_out([&](const std::vector<Expression>& states, double elapsed) {
+    const auto rates_at = [&](const std::vector<Expression>& states, double elapsed) {
       return rewrite(flow.rates, [&](const Expression& inner) {
         if (inner.op() != Op::flow_variable) return inner;
         return flow_index(inner) < states.size() ? states[flow_index(inner)] : Expression(elapsed);
       });
-    });
+    };
+    ends[node.id()] =
+        flow.scheme.is_implicit() ? radau_written_out(flow, rates_at) : flow.written_out(rates_at);
     return node;
   });
 }

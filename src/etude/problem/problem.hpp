@@ -141,6 +141,7 @@ struct Problem {
   double duration = 0.0;
   std::optional<Range> duration_range;  ///< makes `duration` a guess
   bool receding = false;
+  bool dt_only = false;  ///< the file gives `dt` alone, so it has no task; `steps` is nominal
   std::vector<Phase> phases;  ///< `steps` and `duration` are their sums
 
   std::vector<CostTerm> running_cost;

@@ -6,11 +6,13 @@
 #include <cmath>
 #include <set>
 
+#include "etude/problem/algebraic.hpp"
 #include "etude/problem/flow.hpp"
 #include "etude/problem/graph.hpp"
 #include "etude/problem/hidden_states.hpp"
 #include "etude/problem/limits.hpp"
 #include "etude/problem/names.hpp"
+#include "etude/problem/semi_implicit.hpp"
 #include "etude/problem/time_conditions.hpp"
 
 namespace etude::problem {
@@ -25,13 +27,26 @@ Expressions with_values(const Expressions& expressions,
   });
 }
 
+/// A flow or a root, as fine as the problem's refinement says.
+Expression refined(const Expression& node, const Problem& problem) {
+  if (node.op() == Op::root) return with_iterations(node, problem.refinement.root_iterations);
+  if (node.op() != Op::flow || !is_automatic(node)) return node;
+  return with_scheme(node, scheme_of(problem.refinement));
+}
+
 /// The states a step later under these resolved dynamics, with quaternions left as they come.
 Expressions stepped(const Problem& problem, const Expressions& dynamics) {
   Expressions rates = with_tolerant_time(problem, dynamics);
   if (problem.integrator == Integrator::discrete) return rates;
-  const integrate::Method& method =
-      problem.integrator == Integrator::euler ? integrate::euler : integrate::rk4;
-  return flow_of({method.stages, std::max(problem.substeps, 1)}, problem.states, rates);
+  if (problem.integrator == Integrator::rk4 && problem.substeps == 0)
+    return states_after(refined(flow_of({}, problem.states, rates)[0].arguments()[0], problem), 1);
+
+  integrate::Scheme scheme{integrate::Family::euler, std::max(problem.substeps, 1)};
+  if (problem.integrator == Integrator::rk4) scheme.family = integrate::Family::rk4;
+  if (problem.integrator == Integrator::radau) scheme.family = integrate::Family::radau;
+  if (problem.integrator == Integrator::semi_implicit)
+    rates = semi_implicit_rates(problem, rates, Expression::named("dt") / scheme.substeps);
+  return flow_of(scheme, problem.states, rates);
 }
 
 /// `history[j]` is the control sent j steps ago. A held control that is s steps late is, on average
@@ -77,7 +92,9 @@ Expressions add_history(Problem& problem, const std::string& control, int length
 }  // namespace
 
 std::vector<Expression> resolve(const Problem& problem, std::span<const Expression> expressions) {
-  return rewrite(expressions, std::identity(), definitions_of(problem));
+  const auto refine = [&](const Expression& node) { return refined(node, problem); };
+  const Expressions resolved = rewrite(expressions, refine, definitions_of(problem));
+  return problem.algebraic.empty() ? resolved : rewrite(with_roots(problem, resolved), refine);
 }
 
 std::vector<Expression> next_states(const Problem& problem) {

@@ -7,7 +7,8 @@
 
 namespace etude::problem {
 
-/// The expressions with every definition put in place, each as one shared node.
+/// The expressions with every definition and algebraic unknown put in place, each as one shared
+/// node, and with flows and roots as fine as the problem's refinement says.
 std::vector<Expression> resolve(const Problem& problem, std::span<const Expression> expressions);
 
 /// Each state one step of `dt` later, resolved: the integrator with its substeps, then quaternions

@@ -1,0 +1,67 @@
+#pragma once
+
+#include "etude/integrate/flow_block.hpp"
+
+namespace etude::integrate {
+
+/// The arrays that Radau's method has beyond the others'. Its unknowns are ordered by state and
+/// then by stage, so that a model whose states touch only their neighbours has a banded matrix.
+struct RadauLayout : FlowLayout {
+  explicit RadauLayout(const Chain& chain);
+
+  int unknowns;
+  int below = Radau::stages - 1;  ///< the matrix's bands
+  int above = Radau::stages - 1;
+  std::size_t pitch;  ///< the entry (i, j) is in row `matrix + i * pitch + j`
+  std::size_t matrix, changes, correction, stage_gradients, stage_jacobians, weights;
+};
+
+/// The flow of one block of steps under Radau IIA. With Z[s] = X[s] - x, each substep solves
+///
+///   G[s] = sum(inverse[s][j] Z[j]) / h - f(x + Z[s]) = 0,   whose matrix is M = dG/dZ,
+///
+/// and is differentiated as an implicit function. It works on vectors at a single point too.
+class RadauFlow : FlowBlock {
+ public:
+  RadauFlow(const Chain& chain, double* scratch, const double* parameters)
+      : FlowBlock(chain, scratch, parameters, block_steps), arrays_(chain) {}
+
+  /// Sets out from the arguments that `inputs` give.
+  void begin(int count, const Lanes* const* inputs);
+
+  /// x(1). With `record`, the tape gets the states at each stage.
+  void move(bool record);
+
+  /// Finds mu, the derivative of `weights' x(1)` by each stage's slope: M' mu = (0, 0, lambda).
+  void weigh_stages(const Lanes* const* inputs);
+
+  /// x(1) and its Jacobian, by M dZ = df/dx S + df/dv; at order 2 also the Hessian.
+  void differentiate();
+
+ private:
+  [[nodiscard]] double* entry(int i, int j) const {
+    return row(arrays_.matrix + i * arrays_.pitch + j);
+  }
+  [[nodiscard]] double* of_stage(std::size_t array, int state, int stage) const {
+    return row(array + static_cast<std::size_t>(state) * Radau::stages + stage);
+  }
+  [[nodiscard]] std::size_t gradients_of(int stage) const {
+    return arrays_.stage_gradients + static_cast<std::size_t>(stage) * chain_.gradients.size;
+  }
+
+  void solve_stages(int first_stage);
+  void find_residuals(int first_stage, bool with_matrix);
+  math::Simd correct(int lane, math::Simd damping) const;
+  void go_to_stage(int first_stage, int stage) const;
+  void factorise_on_tape(int first_stage);
+  void factorise(int lane) const;
+  template <class RowOf>
+  void solve(int lane, int columns, const RowOf& row_of) const;
+  void solve_transposed(int lane) const;
+  void carry_jacobian(int first_stage) const;
+
+  RadauLayout arrays_;
+  bool has_matrix_ = false;
+};
+
+}  // namespace etude::integrate
