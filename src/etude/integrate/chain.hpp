@@ -37,7 +37,7 @@ struct FlowShape {
 };
 
 /// The most inputs or outputs that a kernel has.
-inline constexpr int most_arrays = 6;
+inline constexpr int most_arrays = 8;
 
 struct Chain {
   FlowShape shape;

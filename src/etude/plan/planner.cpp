@@ -9,7 +9,8 @@
 #include "etude/base/interrupt.hpp"
 #include "etude/base/stopwatch.hpp"
 #include "etude/base/threads.hpp"
-#include "etude/plan/simulate.hpp"
+#include "etude/plan/guess.hpp"
+#include "etude/plan/refining_search.hpp"
 #include "etude/plan/views.hpp"
 #include "etude/problem/hidden_states.hpp"
 #include "etude/problem/names.hpp"
@@ -19,9 +20,14 @@ namespace etude {
 Planner::Planner(Model model, int max_steps)
     : model_(std::move(model)),
       max_steps_(max_steps > 0 ? max_steps : model_.problem().steps),
-      search_(model_.table(), max_steps_) {}
+      search_(std::make_unique<plan::RefiningSearch>(model_, max_steps_)) {}
 
 Planner::Planner(const Planner& other) : Planner(other.model_, other.max_steps_) {}
+Planner::Planner(Planner&& other) noexcept = default;
+Planner& Planner::operator=(Planner&& other) noexcept = default;
+Planner::~Planner() = default;
+
+Solver& Planner::solver() { return search_->solver(); }
 
 Plan Planner::solve(const Start& start, const PlanOptions& options) {
   const Start whole = model_.complete(start);
@@ -35,16 +41,22 @@ Plan Planner::solve(const Task& given, const PlanOptions& options) {
     throw InputError(fmt::format("a plan needs a step or more, not {}", task.steps));
   if (task.steps > max_steps_) {
     max_steps_ = task.steps;
-    search_ = Multistart(model_.table(), max_steps_);
+    search_ = std::make_unique<plan::RefiningSearch>(model_, max_steps_);
   }
   SolveOptions solve_options = options.solver;
   solve_options.clock = base::steady_seconds;
   solve_options.cancelled = interrupted;
 
-  if (task.anchor.states.empty()) model_.compile_all();  // `seconds` and time limits leave it out
   const base::Stopwatch stopwatch;
-  Plan plan{.summary = options.warm ? search_.resolve(task, 0, solve_options)
-                                    : search_.solve(task, solve_options)};
+  const bool warm = options.warm && options.guess == nullptr;
+  plan::Guess guess;
+  if (!warm) guess.apply(model_, options.guess, task);
+  auto [summary, first_guess, trajectory, inaccuracy] =
+      search_->solve(model_, task, solve_options, warm);
+  Plan plan{.summary = summary,
+            .trajectory = std::move(trajectory),
+            .first_guess = first_guess,
+            .refinement = search_->refinement()};
   check_interrupt();
   const ModelTable& table = model_.table();
   if (options.gains && plan.summary.usable) {
@@ -52,12 +64,8 @@ Plan Planner::solve(const Task& given, const PlanOptions& options) {
     solver().gains(task, mutable_rows_of(plan.gains));
     plan.hidden_names = hidden_names_of(model_.problem());
   }
-  plan.first_guess = search_.winner();
-  plan.seconds = stopwatch.seconds();
-  plan.message = explain(model_, task, solver(), plan.summary);
-  plan.trajectory = timeline(model_, task.steps, task.signals, task.start_time);
-  plan.trajectory.states = matrix_of(solver().states());
-  plan.trajectory.controls = matrix_of(solver().controls());
+  plan.seconds = stopwatch.seconds() - search_->compiling_seconds();
+  plan.message = inaccuracy.empty() ? explain(model_, task, solver(), summary) : inaccuracy;
   return plan;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -10,6 +11,10 @@
 
 namespace etude {
 
+namespace plan {
+class RefiningSearch;
+}
+
 struct Plan {
   Summary summary;
   std::string message;    ///< why it did not converge, in the problem's names
@@ -19,10 +24,14 @@ struct Plan {
   bool adapted = false;  ///< a usable step from experience, which is the optimum of no model
   FirstGuess first_guess = FirstGuess::given;  ///< the one that the plan came from
   std::vector<std::string> hidden_names;       ///< with gains: of the trajectory's last states
+  Refinement refinement = {};  ///< what it took for the equations to follow the plan
+  bool extrapolated =
+      false;  ///< usable on a learned model, but far from its data; `message` says where
 };
 
 /// The status that users see.
 inline const char* status_of(const Plan& plan) {
+  if (plan.extrapolated) return "extrapolated";
   return plan.adapted ? "adapted" : to_string(plan.summary.status);
 }
 
@@ -31,6 +40,7 @@ struct PlanOptions {
   bool gains = false;
   bool warm = false;  ///< set out from this planner's last plan and its multipliers
   Rows signals = {};  ///< their values at steps 0..N; without, the start's values hold
+  const Trajectory* guess = nullptr;  ///< an earlier plan to set out from, on any grid
 };
 
 /// A model with a solver's workspace, for one thread. A copy has a workspace of its own.
@@ -39,16 +49,19 @@ class Planner {
   /// `max_steps` of 0 is the problem's own number.
   explicit Planner(Model model, int max_steps = 0);
   Planner(const Planner& other);
-  Planner(Planner&&) = default;
-  Planner& operator=(Planner&&) = default;  // NOLINT(performance-noexcept-move-constructor)
+  Planner(Planner&& other) noexcept;
+  Planner& operator=(Planner&& other) noexcept;
   Planner& operator=(const Planner&) = delete;
-  ~Planner() = default;
+  ~Planner();
 
   [[nodiscard]] Model& model() { return model_; }
   [[nodiscard]] const Model& model() const { return model_; }
-  [[nodiscard]] Solver& solver() { return search_.solver(); }
 
-  /// The best plan from `start`, whose hidden states may be left out.
+  /// The one that holds the last plan.
+  [[nodiscard]] Solver& solver();
+
+  /// The best plan from `start`, whose hidden states may be left out. It is integrated, and kept to
+  /// its constraints between steps, as finely as it takes for the equations to follow it.
   Plan solve(const Start& start, const PlanOptions& options = {});
 
   /// The same for a task from `model().task(...)`, changed at will.
@@ -57,7 +70,7 @@ class Planner {
  private:
   Model model_;
   int max_steps_;
-  Multistart search_;
+  std::unique_ptr<plan::RefiningSearch> search_;
 };
 
 /// A plan for each start, in order, on the threads that oneTBB allows.

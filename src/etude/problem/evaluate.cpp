@@ -132,6 +132,8 @@ double Evaluator::compute(const Expression& node, const Known& known, const Valu
     if (definitions_.contains(name)) return known.at(definitions_.at(name)->id());
     if (const double* value = constant_named(name)) return *value;
     if (name == "dt" && problem_->steps > 0) return problem_->dt();
+    if (name == "duration" && problem_->steps > 0 && !declares(*problem_, name))
+      return problem_->duration;
   }
   if (node.op() == Op::name || node.op() == Op::slew || node.op() == Op::start) {
     if (!value_of) throw InputError(fmt::format("'{}' is not a constant", to_string(node)));

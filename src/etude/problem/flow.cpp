@@ -11,10 +11,10 @@ namespace {
 
 constexpr const char* automatic_flow = "automatic";
 
+Expression variable(std::size_t i) { return {Op::flow_variable, {static_cast<double>(i)}}; }
+
 /// Each substep's stages X are the root of sum(inverse[s][j] (X[j] - x)) = h f(X[s]).
-template <class RatesAt>
-std::vector<Expression> radau_written_out(const FlowArguments<Expression>& flow,
-                                          const RatesAt& rates_at) {
+std::vector<Expression> radau_written_out(const FlowArguments<Expression>& flow) {
   constexpr int stages = integrate::Radau::stages;
   const auto count = std::ssize(flow.starts);
   std::vector<Expression> state(flow.starts.begin(), flow.starts.end());
@@ -24,7 +24,8 @@ std::vector<Expression> radau_written_out(const FlowArguments<Expression>& flow,
     std::vector<Expression> residuals;
     for (int s = 0; s < stages; ++s) {
       const auto stage = unknowns.begin() + s * count;
-      const auto rates = rates_at({stage, stage + count}, flow.scheme.elapsed(first + s));
+      const auto rates =
+          rates_at(flow.rates, {stage, stage + count}, flow.scheme.elapsed(first + s));
       for (int i = 0; i < count; ++i) {
         Expression residual = (-1.0 / flow.scheme.substeps) * flow.dt * rates[i];
         for (int j = 0; j < stages; ++j)
@@ -45,9 +46,6 @@ std::vector<Expression> radau_written_out(const FlowArguments<Expression>& flow,
 std::vector<Expression> flow_of(std::optional<integrate::Scheme> scheme,
                                 std::span<const std::string> states,
                                 std::span<const Expression> rates) {
-  const auto variable = [](std::size_t i) {
-    return Expression(Op::flow_variable, {static_cast<double>(i)});
-  };
   const Expression dt = Expression::named("dt");
   std::vector<Expression> arguments{0.0, 0.0, dt};
   std::map<std::string, Expression> moving{
@@ -86,6 +84,28 @@ std::size_t moving_states(const Expression& flow) {
   return std::ranges::find(starts, Op::number, &Expression::op) - starts.begin();
 }
 
+std::vector<Expression> rates_at(std::span<const Expression> rates,
+                                 std::span<const Expression> states, const Expression& elapsed) {
+  return rewrite(rates, [&](const Expression& node) {
+    if (node.op() != Op::flow_variable) return node;
+    return flow_index(node) < states.size() ? states[flow_index(node)] : elapsed;
+  });
+}
+
+Expression part_of(const Expression& flow, integrate::Scheme scheme,
+                   std::span<const Expression> starts, const Expression& elapsed,
+                   const Expression& share) {
+  const FlowArguments whole(flow, flow.arguments());
+  std::vector<Expression> variables;
+  for (std::size_t i = 0; i < starts.size(); ++i) variables.push_back(variable(i));
+  const std::vector<Expression> rates =
+      rates_at(whole.rates, variables, elapsed + share * variable(starts.size()));
+  std::vector<Expression> arguments{0.0, 0.0, share * whole.dt};
+  arguments.insert(arguments.end(), starts.begin(), starts.end());
+  arguments.insert(arguments.end(), rates.begin(), rates.end());
+  return with_scheme({Op::flow, std::move(arguments)}, scheme);
+}
+
 bool is_automatic(const Expression& flow) { return flow.name() == automatic_flow; }
 
 integrate::Scheme scheme_of(const Expression& flow) {
@@ -112,14 +132,11 @@ std::vector<Expression> without_flows(std::span<const Expression> expressions) {
     if (node.op() == Op::flow_state) return ends.at(node.arguments()[0].id())[flow_index(node)];
     if (node.op() != Op::flow) return node;
     const FlowArguments flow(node, node.arguments());
-    const auto rates_at = [&](const std::vector<Expression>& states, double elapsed) {
-      return rewrite(flow.rates, [&](const Expression& inner) {
-        if (inner.op() != Op::flow_variable) return inner;
-        return flow_index(inner) < states.size() ? states[flow_index(inner)] : Expression(elapsed);
-      });
-    };
-    ends[node.id()] =
-        flow.scheme.is_implicit() ? radau_written_out(flow, rates_at) : flow.written_out(rates_at);
+    ends[node.id()] = flow.scheme.is_implicit()
+                          ? radau_written_out(flow)
+                          : flow.written_out([&](const auto& states, double elapsed) {
+                              return rates_at(flow.rates, states, elapsed);
+                            });
     return node;
   });
 }

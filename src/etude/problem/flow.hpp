@@ -35,6 +35,15 @@ std::vector<Expression> states_after(const Expression& flow, double share);
 /// How many of a flow's states are the problem's.
 std::size_t moving_states(const Expression& flow);
 
+/// A flow's `rates` with `states` and `elapsed` put for its variables.
+std::vector<Expression> rates_at(std::span<const Expression> rates,
+                                 std::span<const Expression> states, const Expression& elapsed);
+
+/// The flow from `starts`, over `share` of the step, when `elapsed` of it has passed.
+Expression part_of(const Expression& flow, integrate::Scheme scheme,
+                   std::span<const Expression> starts, const Expression& elapsed,
+                   const Expression& share);
+
 bool is_automatic(const Expression& flow);
 integrate::Scheme scheme_of(const Expression& flow);
 integrate::Scheme scheme_of(const Refinement& refinement);

@@ -1,0 +1,98 @@
+#include "etude/plan/integration_error.hpp"
+
+#include <bit>
+#include <cmath>
+#include <limits>
+
+namespace etude::plan {
+namespace {
+
+using integrate::Family;
+using integrate::Scheme;
+
+/// Smooth equations that need more than this need more steps, since controls cannot follow them.
+constexpr int most_substeps = 256;
+
+/// How many of RK4's substeps cost as much as one of Radau's, with their derivatives.
+int implicit_price(const StepSampler& sampler) {
+  return 4 + static_cast<int>(sampler.starts().cols()) / 4;
+}
+
+}  // namespace
+
+const Matrix& ErrorGauge::ends(Scheme scheme) {
+  Matrix& ends = ends_[{scheme.family, scheme.substeps}];
+  if (ends.size() == 0) ends = sampler_->ends(scheme);
+  return ends;
+}
+
+IntegrationError ErrorGauge::error_of(Scheme scheme) {
+  const Matrix& starts = sampler_->starts();
+  const Matrix& coarse = ends(scheme);
+  const Matrix& fine =
+      ends({scheme.is_implicit() ? Family::radau : Family::rk4, 2 * scheme.substeps});
+  std::vector<IntegrationError> errors(starts.cols());
+  double widest = 0.0;
+  for (int i = 0; i < starts.cols(); ++i) {
+    IntegrationError& error = errors[i] = {.state = i};
+    double low = starts(0, i);
+    double high = low;
+    double gathered = 0.0;
+    for (int k = 0; k < starts.rows(); ++k) {
+      double miss = std::abs(fine(k, i) - coarse(k, i));
+      if (std::isfinite(miss)) {
+        low = std::min({low, starts(k, i), fine(k, i)});
+        high = std::max({high, starts(k, i), fine(k, i)});
+        gathered += std::abs(fine(k, i));
+      } else {
+        // Where the finer one alone fails, it has only grazed the edge of a formula's domain.
+        miss = std::isfinite(coarse(k, i)) ? 0.0 : std::numeric_limits<double>::infinity();
+      }
+      error.sum += weight_ * miss;
+      if (miss > error.largest) std::tie(error.largest, error.step) = std::pair(miss, k);
+    }
+    const bool is_integral = std::cmp_greater_equal(i, moving_);
+    error.range = ranges_.size() > 0 ? ranges_[i] : is_integral ? weight_ * gathered : high - low;
+    widest = std::max(widest, error.range);
+    error.range += 1e-7 * std::max(std::abs(low), std::abs(high));  // round-off
+  }
+  // A state that stays at zero has the solver's noise for its range.
+  for (IntegrationError& error : errors) error.range += 1e-9 * widest + 1e-300;
+  return std::ranges::max(errors, {}, [](const auto& error) { return error.sum / error.range; });
+}
+
+std::optional<Scheme> ErrorGauge::cheapest(Scheme from, double tolerance) {
+  const int price = implicit_price(*sampler_);
+  Scheme stepped = from;
+  Scheme implicit{Family::radau, from.is_implicit() ? from.substeps : 1};
+  while (implicit.substeps <= most_substeps / 4) {
+    const bool explicit_first = !from.is_implicit() && stepped.substeps <= most_substeps &&
+                                stepped.substeps <= price * implicit.substeps;
+    Scheme& next = explicit_first ? stepped : implicit;
+    const IntegrationError error = error_of(next);
+    if (error.sum <= tolerance * error.range) return next;
+    next.substeps *= 2;
+  }
+  return std::nullopt;
+}
+
+Scheme ErrorGauge::sufficient(Scheme scheme) {
+  const IntegrationError error = error_of(scheme);
+  if (error.sum <= integration_tolerance * error.range) return scheme;
+  // The next plan will differ a little, and should not need another round for that.
+  if (const auto found = cheapest(scheme, integration_tolerance / 2)) return *found;
+  return cheapest(scheme, 10 * integration_tolerance).value_or(scheme);
+}
+
+Scheme stable_scheme(StepSampler& sampler, Scheme scheme, double most) {
+  // Beyond this, it is the slope of a root at zero, which the motion leaves at once.
+  constexpr double singular = 1e15;
+  if (scheme.is_implicit()) return scheme;
+  const double stiffness = sampler.stiffness();
+  if (stiffness <= most * scheme.substeps || stiffness > singular) return scheme;
+  if (stiffness > std::min(2 * implicit_price(sampler), most_substeps)) return {Family::radau, 1};
+  return {Family::rk4,
+          static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::ceil(stiffness))))};
+}
+
+}  // namespace etude::plan

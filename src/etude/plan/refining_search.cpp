@@ -1,0 +1,133 @@
+#include "etude/plan/refining_search.hpp"
+
+#include "etude/base/stopwatch.hpp"
+#include "etude/plan/accuracy.hpp"
+#include "etude/plan/views.hpp"
+
+namespace etude::plan {
+namespace {
+
+/// Each round at least doubles some substeps or check points, and most plans need one or none.
+constexpr int most_rounds = 16;
+
+/// An iterate that is no plan may ask for any fineness, so it is believed only this often.
+constexpr int most_failures = 2;
+
+constexpr std::size_t most_levels = 4;
+
+/// A task's first steps, with only their times and signals.
+Trajectory clock_of(const Model& model, const Task& task, int steps) {
+  Trajectory trajectory{.time = Vector(steps + 1),
+                        .signals = Matrix(steps + 1, model.table().signals)};
+  for (int k = 0; k <= steps; ++k) {
+    trajectory.time[k] = task.start_time + k * task.parameters[0];
+    if (model.table().signals > 0) trajectory.signals.row(k) = vector_of(task.signals[k]);
+  }
+  return trajectory;
+}
+
+Trajectory first_step(const Model& model, const Task& task) {
+  Trajectory step = clock_of(model, task, 1);
+  step.states = vector_of(task.start).transpose();
+  step.controls = Matrix::Zero(1, model.table().controls);
+  if (!task.guess_controls.empty()) step.controls.row(0) = vector_of(task.guess_controls[0]);
+  step.controls = step.controls.array().isNaN().select(0.0, step.controls);
+  return step;
+}
+
+}  // namespace
+
+RefiningSearch::RefiningSearch(const Model& model, int max_steps) : max_steps_(max_steps) {
+  levels_.push_back({model.problem().refinement, model, Multistart(model.table(), max_steps)});
+}
+
+void RefiningSearch::go_to(const Model& model, const Refinement& refinement, bool compile_all) {
+  const base::Stopwatch stopwatch;
+  const auto found = std::ranges::find(levels_, refinement, &Level::refinement);
+  if (found == levels_.end()) {
+    Model finer = with_refinement(model, refinement,
+                                  {.sensitivities = static_cast<bool>(model.table().change.path)});
+    Multistart search(finer.table(), max_steps_);
+    levels_.push_front({refinement, std::move(finer), std::move(search)});
+    if (levels_.size() > most_levels) levels_.pop_back();
+  } else {
+    levels_.splice(levels_.begin(), levels_, found);
+  }
+  if (compile_all) levels_.front().model.compile_all();
+  compiling_seconds_ += stopwatch.seconds();
+}
+
+RefiningSearch::Result RefiningSearch::result_of(const Model& model, const Task& task,
+                                                 const Summary& summary) {
+  Result result{summary, levels_.front().search.winner(), clock_of(model, task, task.steps)};
+  result.trajectory.states = matrix_of(solver().states());
+  result.trajectory.controls = matrix_of(solver().controls());
+  return result;
+}
+
+// A plan that was nearly right is the best guess. One that was far off has used the error, and
+// leads nowhere.
+RefiningSearch::Result RefiningSearch::solve_finer(const Model& model, Task task,
+                                                   const SolveOptions& options, const Result& last,
+                                                   const Verdict& verdict) {
+  const bool near = last.summary.usable && verdict.culprit.kind != Culprit::Kind::dynamics;
+  if (near) {
+    task.guess_states = rows_of(last.trajectory.states);
+    task.guess_controls = rows_of(last.trajectory.controls);
+  }
+  go_to(model, verdict.needed, true);
+  Result result = result_of(model, task, levels_.front().search.solve(task, options));
+  if (near && result.first_guess == FirstGuess::given) result.first_guess = last.first_guess;
+  result.summary.iterations += last.summary.iterations;
+  return result;
+}
+
+RefiningSearch::Result RefiningSearch::solve(const Model& model, const Task& task,
+                                             SolveOptions options, bool warm) {
+  compiling_seconds_ = 0.0;
+  const bool is_affine = !task.anchor.states.empty();  // its dynamics are a measured run's
+  if (!check_ && !is_affine) {
+    const base::Stopwatch stopwatch;
+    check_.emplace(model.problem());
+    compiling_seconds_ += stopwatch.seconds();
+  }
+  AccuracyCheck* const check = check_ && !is_affine && check_->is_needed() ? &*check_ : nullptr;
+  Refinement first = warm ? refinement() : model.problem().refinement;
+  if (check != nullptr && !warm) first = check->stable(task, first_step(model, task), first);
+  go_to(model, first, !is_affine);
+
+  const SolveOptions limits = options;
+  const double began = base::steady_seconds() - compiling_seconds_;
+  Multistart& search = levels_.front().search;
+  Result result =
+      result_of(model, task, warm ? search.resolve(task, 0, options) : search.solve(task, options));
+  for (int round = 0, failures = 0; check != nullptr; ++round) {
+    Summary& summary = result.summary;
+    if (!result.trajectory.states.allFinite() || !result.trajectory.controls.allFinite()) break;
+    const Verdict verdict = summary.usable
+                                ? check->judge(task, result.trajectory, refinement())
+                                : check->integration(task, result.trajectory, refinement());
+    options.max_iterations = limits.max_iterations - summary.iterations;
+    options.time_limit = limits.time_limit - (base::steady_seconds() - compiling_seconds_ - began);
+    const bool may_help =
+        verdict.needed != refinement() && round < most_rounds &&
+        (summary.usable || (!verdict.message.empty() && ++failures <= most_failures));
+    if (may_help && options.max_iterations > 0 && options.time_limit > 0) {
+      result = solve_finer(model, task, options, result, verdict);
+      continue;
+    }
+    if (summary.usable && !verdict.message.empty()) {
+      summary.status = !may_help                     ? Status::inaccurate
+                       : options.max_iterations <= 0 ? Status::iteration_limit
+                                                     : Status::time_limit;
+      summary.usable = false;
+      summary.culprit = verdict.culprit;
+      summary.violation = std::max(summary.violation, verdict.culprit.amount);
+      if (!may_help) result.inaccuracy = verdict.message;
+    }
+    break;
+  }
+  return result;
+}
+
+}  // namespace etude::plan

@@ -1,0 +1,194 @@
+#include "etude/plan/step_sampler.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "etude/base/interrupt.hpp"
+#include "etude/plan/views.hpp"
+#include "etude/problem/check_points.hpp"
+#include "etude/problem/flow.hpp"
+#include "etude/problem/graph.hpp"
+
+namespace etude::plan {
+namespace {
+
+// No name of a user's has a space.
+constexpr const char* elapsed_name = "elapsed share";
+constexpr const char* substep_name = "substep's share";
+
+std::pmr::memory_resource* heap() { return std::pmr::get_default_resource(); }
+
+}  // namespace
+
+StepSampler::StepSampler(const Problem& problem, const Expression& flow,
+                         std::span<const Expression> slacks)
+    : problem_(problem),
+      flow_(flow),
+      slacks_(slacks.begin(), slacks.end()),
+      first_row_(static_cast<int>(problem.states.size() + problem.controls.size() +
+                                  problem.signals.size())),
+      points_(first_row_ + static_cast<int>(flow.arguments().size() + 3) / 2, 0, heap()) {
+  for (std::size_t i = 0; i < problem::FlowArguments(flow, flow.arguments()).starts.size(); ++i)
+    names_.push_back(fmt::format("flow {}", i));
+  for (const std::string& name : names_) problem_.signals.push_back({name});
+  problem_.signals.insert(problem_.signals.end(), {{elapsed_name}, {substep_name}});
+
+  // What every check needs is compiled now, so that no solve's time includes it.
+  const integrate::Family family = problem::scheme_of(flow).family;
+  for (const Code code : {Code::starts, Code::rk4, static_cast<Code>(family)}) function(code);
+  if (!slacks_.empty()) function(Code::slacks);
+  if (problem::is_automatic(flow)) function(Code::rates);
+}
+
+const compile::Function& StepSampler::function(Code code) {
+  const std::pair key(code, problem_.refinement.root_iterations);
+  if (const auto found = functions_.find(key); found != functions_.end()) return found->second;
+
+  const problem::FlowArguments flow(flow_, flow_.arguments());
+  const Expression elapsed = Expression::named(elapsed_name);
+  const Expression share = Expression::named(substep_name);
+  std::vector<Expression> states;
+  for (const std::string& name : names_) states.push_back(Expression::named(name));
+  std::vector<Expression> outputs;
+  if (code == Code::starts) {
+    outputs.assign(flow.starts.begin(), flow.starts.end());
+  } else if (code == Code::slacks) {
+    states.resize(problem::moving_states(flow_));
+    for (const Expression& slack : slacks_)
+      outputs.push_back(problem::slack_within_step(problem_, slack, states, elapsed));
+  } else if (code == Code::rates) {
+    for (const Expression& rate : problem::rates_at(flow.rates, states, elapsed))
+      outputs.push_back(flow.dt * rate);
+  } else {
+    const integrate::Scheme scheme{static_cast<integrate::Family>(code), 1};
+    outputs = problem::states_after(problem::part_of(flow_, scheme, states, elapsed, share), 1.0);
+  }
+  const std::size_t columns = code == Code::rates ? names_.size() : 0;
+  return functions_.try_emplace(key, problem_, outputs, std::span(names_).first(columns))
+      .first->second;
+}
+
+// For the rates, it gives their Jacobian's entries, and the rates go where the starts did.
+const math::Blocks& StepSampler::evaluate(Code code) {
+  const compile::Function& compiled = function(code);
+  const std::size_t rows = code == Code::rates    ? compiled.pattern().size()
+                           : code == Code::slacks ? slacks_.size()
+                                                  : names_.size();
+  auto found = outputs_.find(code);
+  if (found == outputs_.end() || found->second.rows() != static_cast<int>(rows)) {
+    outputs_.erase(code);
+    found = outputs_.try_emplace(code, static_cast<int>(rows), room_, heap()).first;
+    found->second.zero(room_);
+  }
+  const math::Blocks& values = code == Code::rates ? outputs_.at(Code::starts) : found->second;
+  compiled.differentiate(parameters_, steps_, points_, values, found->second);
+  return found->second;
+}
+
+Matrix StepSampler::read(const math::Blocks& blocks, int first_row, int rows) const {
+  Matrix values(steps_, rows);
+  if (rows > 0) blocks.store(first_row, mutable_rows_of(values));
+  return values;
+}
+
+void StepSampler::fill(int row, double value) const {
+  for (int k = 0; k < steps_; k += math::simd_width) points_[k][row] = math::splat(value);
+}
+
+void StepSampler::go_to(const Matrix& states, double elapsed) {
+  const auto count = static_cast<int>(names_.size());
+  points_.load(rows_of(states), steps_, first_row_, count);
+  fill(first_row_ + count, elapsed);
+}
+
+void StepSampler::load(std::span<const double> parameters, const Trajectory& trajectory,
+                       int root_iterations) {
+  parameters_ = parameters;
+  problem_.refinement.root_iterations = root_iterations;
+  steps_ = trajectory.steps();
+  const int width = points_.rows();
+  if (steps_ > room_) {
+    room_ = steps_;
+    math::Blocks larger(width, room_, heap());
+    larger.zero(room_);
+    points_.swap(larger);
+    outputs_.clear();
+  }
+  int row = 0;
+  for (const Matrix* part : {&trajectory.states, &trajectory.controls, &trajectory.signals}) {
+    const auto columns = static_cast<int>(part->cols());
+    if (columns > 0) points_.load(rows_of(*part), steps_, row, columns);
+    row += columns;
+  }
+  points_.load({trajectory.time.data(), steps_, 1}, steps_, width - 1, 1);
+  starts_ = read(evaluate(Code::starts), 0, static_cast<int>(names_.size()));
+}
+
+void StepSampler::advance(integrate::Family family, double from, double to, int substeps) {
+  const auto count = static_cast<int>(names_.size());
+  const double share = (to - from) / substeps;
+  fill(first_row_ + count + 1, share);
+  for (int i = 1; i <= substeps; ++i) {
+    const math::Blocks& ends = evaluate(static_cast<Code>(family));
+    for (int k = 0; k < steps_; k += math::simd_width) {
+      for (int state = 0; state < count; ++state) points_[k][first_row_ + state] = ends[k][state];
+    }
+    fill(first_row_ + count, from + i * share);
+  }
+  check_interrupt();
+}
+
+Matrix StepSampler::ends(integrate::Scheme scheme) {
+  go_to(starts_, 0.0);
+  advance(scheme.family, 0.0, 1.0, scheme.substeps);
+  return read(points_, first_row_, static_cast<int>(names_.size()));
+}
+
+void StepSampler::sample(integrate::Scheme scheme, int parts,
+                         const std::function<void(const Matrix&, const Matrix&)>& visit) {
+  const bool straight = scheme.family == integrate::Family::euler && scheme.substeps == 1;
+  const Matrix change = straight ? Matrix(ends(scheme) - starts_) : Matrix();
+  Matrix slacks(steps_, 0);
+  go_to(starts_, 0.0);
+  for (int part = 0; part <= parts; ++part) {
+    const double elapsed = 1.0 * part / parts;
+    if (straight) {
+      go_to(starts_ + elapsed * change, elapsed);
+    } else if (part > 0) {
+      advance(scheme.family, (part - 1.0) / parts, elapsed, (scheme.substeps + parts - 1) / parts);
+    }
+    if (!slacks_.empty())
+      slacks = read(evaluate(Code::slacks), 0, static_cast<int>(slacks_.size()));
+    visit(read(points_, first_row_, static_cast<int>(names_.size())), slacks);
+  }
+}
+
+// Power iteration. The growth is averaged over the later products, which allows for a complex pair
+// and for states in any units.
+double StepSampler::stiffness() {
+  constexpr int products = 16;
+  constexpr int settling = 8;
+  go_to(starts_, 0.0);
+  const math::Blocks& slopes = evaluate(Code::rates);
+  const std::span<const Entry> pattern = function(Code::rates).pattern();
+  Vector direction(names_.size());
+  Vector product(names_.size());
+  double largest = 0.0;
+  for (int k = 0; k < steps_; ++k) {
+    for (int i = 0; i < direction.size(); ++i) direction[i] = (i % 2 == 0 ? 1.0 : -1.0) / (i + 2);
+    double growth = 1.0;
+    for (int n = 0; n < products && growth > 0; ++n) {
+      product.setZero();
+      for (int e = 0; const auto [row, column] : pattern)
+        product[row] += slopes(k, e++) * direction[column];
+      const double length = product.lpNorm<Eigen::Infinity>();
+      direction = product / length;
+      if (n >= settling || !(length > 0)) growth *= length;
+    }
+    if (std::isfinite(growth)) largest = std::max(largest, growth);
+  }
+  return std::pow(largest, 1.0 / (products - settling));
+}
+
+}  // namespace etude::plan

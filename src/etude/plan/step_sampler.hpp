@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+
+#include "etude/compile/function.hpp"
+#include "etude/integrate/runge_kutta.hpp"
+#include "etude/trajectory/trajectory.hpp"
+
+namespace etude::plan {
+
+/// Integrates each step of a trajectory again from its own start, side by side in the lanes, under
+/// any scheme. One substep is all that it compiles. It serves one thread.
+class StepSampler {
+ public:
+  /// `flow` is that of a Model's problem(). `slacks` are resolved formulas to sample on the way.
+  StepSampler(const Problem& problem, const Expression& flow, std::span<const Expression> slacks);
+
+  /// The trajectory has every state, and the model's own clock. The parameters are only viewed.
+  void load(std::span<const double> parameters, const Trajectory& trajectory, int root_iterations);
+
+  /// The flow's states as each step begins.
+  [[nodiscard]] const Matrix& starts() const { return starts_; }
+
+  /// The same as it ends.
+  Matrix ends(integrate::Scheme scheme);
+
+  /// Calls `visit(states, slacks)` at the start and after each of `parts` equal parts of the steps,
+  /// under at least so fine a scheme. Euler's steps are the model itself, so they stay straight.
+  void sample(integrate::Scheme scheme, int parts,
+              const std::function<void(const Matrix&, const Matrix&)>& visit);
+
+  /// The largest size of an eigenvalue of dt df/dx at any step's start, roughly.
+  double stiffness();
+
+ private:
+  enum class Code : std::uint8_t { euler, rk4, radau, starts, slacks, rates };
+
+  const compile::Function& function(Code code);
+  const math::Blocks& evaluate(Code code);
+  [[nodiscard]] Matrix read(const math::Blocks& blocks, int first_row, int rows) const;
+  void go_to(const Matrix& states, double elapsed);
+  void fill(int row, double value) const;
+  void advance(integrate::Family family, double from, double to, int substeps);
+
+  Problem problem_;  ///< with more signals: the flow's states, the elapsed share, and a substep's
+  Expression flow_;
+  std::vector<Expression> slacks_;
+  std::vector<std::string> names_;  ///< of the flow's states
+  int first_row_;                   ///< of those in a point
+  std::map<std::pair<Code, int>, compile::Function> functions_;
+
+  std::span<const double> parameters_;
+  int steps_ = 0;
+  int room_ = 0;
+  math::Blocks points_;
+  std::map<Code, math::Blocks> outputs_;
+  Matrix starts_;
+};
+
+}  // namespace etude::plan
