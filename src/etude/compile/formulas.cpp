@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "etude/compile/parameters.hpp"
+#include "etude/problem/check_points.hpp"
 #include "etude/problem/time_conditions.hpp"
 #include "etude/problem/transform.hpp"
 
@@ -26,6 +27,15 @@ Formulas::Formulas(const Problem& problem) : next(problem::next_states(problem))
     for (const Constraint& rule : *rules) {
       rows.push_back(slacks[index]);
       row_info.push_back({index++, rule.equality, !involves_controls(problem, rule.slack)});
+    }
+  }
+  for (const problem::CheckPoint& point : problem::check_points(problem)) {
+    if (point.rule < 0) {
+      rows.push_back(point.upper ? -point.value : point.value);
+      row_info.push_back({-1, false, false, point.state, point.upper});
+    } else {
+      rows.push_back(point.value);
+      row_info.push_back({point.rule, false, false});
     }
   }
 }

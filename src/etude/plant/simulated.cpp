@@ -24,7 +24,12 @@ class SimulatedPlant final : public Plant {
         stepper_(model_.table()),
         rotations_(layout_of(wiring_.plant)),
         seed_(base::Random(seed, 0, "plant")()),
-        observation_{Vector(layout_of(problem).states.size()), Vector(problem.signals.size())} {}
+        observation_{Vector(layout_of(problem).states.size()), Vector(problem.signals.size())} {
+    observation_.true_states = observation_.states;
+    observation_.true_signals = observation_.signals;
+  }
+
+  [[nodiscard]] bool waits() const override { return true; }
 
   void follow(const SignalSeries* signals) override { series_ = signals; }
 
@@ -76,14 +81,19 @@ class SimulatedPlant final : public Plant {
     }
   }
 
+  [[nodiscard]] double true_value(const plant::Sensor& sensor,
+                                  std::span<const double> formulas) const {
+    if (sensor.kind == plant::Sensor::Kind::none) return std::numeric_limits<double>::quiet_NaN();
+    return sensor.kind == plant::Sensor::Kind::state    ? now_.states[sensor.index]
+           : sensor.kind == plant::Sensor::Kind::signal ? now_.signals[sensor.index]
+                                                        : vector_of(formulas)[sensor.index];
+  }
+
   double measure(const plant::Sensor& sensor, std::span<const double> formulas) {
     if (sensor.kind == plant::Sensor::Kind::none || std::isinf(sensor.noise)) {
       return std::numeric_limits<double>::quiet_NaN();
     }
-    const double value = sensor.kind == plant::Sensor::Kind::state ? now_.states[sensor.index]
-                         : sensor.kind == plant::Sensor::Kind::signal
-                             ? now_.signals[sensor.index]
-                             : vector_of(formulas)[sensor.index];
+    const double value = true_value(sensor, formulas);
     if (!std::isfinite(value)) {
       throw PlantError(fmt::format("the plant's '{}' is {} at t = {:g}", sensor.name,
                                    std::isnan(value) ? "NaN" : "infinite", point().time));
@@ -99,6 +109,10 @@ class SimulatedPlant final : public Plant {
       readings = stepper_.read(model_.parameters(), point());
     }
     auto sensor = wiring_.sensors.begin();
+    for (Vector* values : {&observation_.true_states, &observation_.true_signals}) {
+      for (double& value : *values) value = true_value(*sensor++, readings.running_cost);
+    }
+    sensor = wiring_.sensors.begin();
     for (double& value : observation_.states) value = measure(*sensor++, readings.running_cost);
     for (double& value : observation_.signals) value = measure(*sensor++, readings.running_cost);
     observation_.stop = first_stop(plant, readings.stops);
