@@ -4,6 +4,7 @@
 #include "etude/compile/backend/cpp_text.hpp"
 #include "etude/compile/generate.hpp"
 #include "etude/compile/model.hpp"
+#include "etude/problem/outputs.hpp"
 
 namespace etude {
 namespace compile {
@@ -137,6 +138,18 @@ class SourceWriter {
   int names_ = 0;
 };
 
+/// The definition of a FunctionTable for the problem's outputs, if it has any.
+std::string outputs_table(const Problem& problem, const std::string& symbol, SourceWriter& writer) {
+  const std::vector<Expression> formulas = problem::output_formulas(problem);
+  if (formulas.empty()) return {};
+  const FunctionCode code = generate_function(problem, formulas, problem.states);
+  const std::string pattern = writer.pattern(code.jacobian);
+  const std::string values = writer.kernel(code.values);
+  return fmt::format("extern \"C\" const FunctionTable {} = {{{}, {}, {}, {}}};\n", symbol,
+                     code.outputs, pattern, values,
+                     code.derivatives ? writer.kernel(code.derivatives) : values);
+}
+
 }  // namespace
 }  // namespace compile
 
@@ -159,14 +172,15 @@ std::string model_source(const Problem& problem, const std::string& symbol) {
       writer.stage(solver.path),
       writer.stage(solver.end),
       writer.riccati(solver.riccati)};
+  const std::string outputs = compile::outputs_table(problem, symbol + "_outputs", writer);
   return fmt::format(
       "#include \"etude/integrate/chain.hpp\"\n#include \"etude/solve/riccati.hpp\"\n"
       "#include \"etude/math/vector_math.hpp\"\n"
       "namespace etude {{\nnamespace {{\n{}}}\n"
-      "extern \"C\" const ModelTable {} = {{{}, {}, {}, {}, {}, {}, {}, {}, {}, {{}}}};\n}}\n",
+      "extern \"C\" const ModelTable {} = {{{}, {}, {}, {}, {}, {}, {}, {}, {}, {{}}}};\n{}}}\n",
       writer.text, symbol, sizes.states, sizes.controls, sizes.signals, sizes.path_rules,
       sizes.terminal_rules, sizes.running_terms, sizes.terminal_terms, sizes.stops,
-      fmt::join(parts, ",\n"));
+      fmt::join(parts, ",\n"), outputs);
 }
 
 }  // namespace etude

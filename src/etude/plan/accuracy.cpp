@@ -68,7 +68,7 @@ Model with_refinement(const Model& model, const Refinement& refinement,
 Problem refined_for(const Problem& problem, std::span<const Trajectory> trajectories) {
   const Model model(problem, {.solver = false});
   plan::AccuracyCheck check(model.problem());
-  if (!check.is_needed()) return problem;
+  if (!check.can_refine()) return problem;
   const Trajectory samples = samples_of(model, trajectories);
   const Task task = model.task({});
   Problem refined = problem;

@@ -31,6 +31,10 @@ AccuracyCheck::AccuracyCheck(const Problem& problem) : problem_(problem) {
   sampler_.emplace(problem, flow_, between_->formulas());
 }
 
+bool AccuracyCheck::can_refine() const {
+  return !problem_.algebraic.empty() || problem::is_automatic(flow_);
+}
+
 Scheme AccuracyCheck::scheme_under(const Refinement& refinement) const {
   return problem::is_automatic(flow_) ? problem::scheme_of(refinement) : problem::scheme_of(flow_);
 }

@@ -21,16 +21,24 @@ class AccuracyCheck {
   /// The problem is a Model's.
   explicit AccuracyCheck(const Problem& problem);
 
+  /// Compiles now what any check needs, so that no solve's time includes it.
+  void compile() {
+    if (sampler_) sampler_->compile();
+  }
+
   /// A discrete model is its own truth, and has nothing to check but its algebraic equations.
   [[nodiscard]] bool is_needed() const { return sampler_ || !problem_.algebraic.empty(); }
+
+  /// Whether any of the integration is left to Etude.
+  [[nodiscard]] bool can_refine() const;
 
   /// What it takes merely to be stable at these steps, with algebraic equations solved. No substep
   /// may span over `most` time constants; RK4 diverges past 2.78.
   Refinement stable(const Task& task, const Trajectory& steps, Refinement refinement,
                     double most = 2.5);
 
-  /// What the integration needs, with the sums of errors multiplied by `weight`. `ranges` are those
-  /// of the moving states, where the steps do not show them.
+  /// What the integration needs, with the sums of errors multiplied by `weight`. `ranges` are the
+  /// least that the states have, where these steps are a sample of more.
   Verdict integration(const Task& task, const Trajectory& steps, const Refinement& refinement,
                       double weight = 1.0, const Vector& ranges = {});
 

@@ -52,7 +52,9 @@ IntegrationError ErrorGauge::error_of(Scheme scheme) {
       if (miss > error.largest) std::tie(error.largest, error.step) = std::pair(miss, k);
     }
     const bool is_integral = std::cmp_greater_equal(i, moving_);
-    error.range = ranges_.size() > 0 ? ranges_[i] : is_integral ? weight_ * gathered : high - low;
+    error.range = is_integral ? weight_ * gathered : high - low;
+    if (ranges_.size() > 0 && !is_integral)
+      error.range = std::max(ranges_[i], weight_ * error.range);
     widest = std::max(widest, error.range);
     error.range += 1e-7 * std::max(std::abs(low), std::abs(high));  // round-off
   }

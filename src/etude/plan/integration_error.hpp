@@ -21,8 +21,8 @@ struct IntegrationError {
 /// Judges the steps that a sampler has loaded, by step doubling.
 class ErrorGauge {
  public:
-  /// `ranges` are those of the flow's states; if empty, they are as the loaded steps show them.
-  /// Each sum of errors is multiplied by `weight`.
+  /// Each sum of errors is multiplied by `weight`. With `ranges`, the loaded step stands for that
+  /// many, and each state ranges over as many of its changes, or this much if that is more.
   ErrorGauge(StepSampler& sampler, std::size_t moving_states, double weight = 1.0,
              Vector ranges = {})
       : sampler_(&sampler), moving_(moving_states), weight_(weight), ranges_(std::move(ranges)) {}

@@ -10,6 +10,7 @@
 #include "etude/base/stopwatch.hpp"
 #include "etude/base/threads.hpp"
 #include "etude/plan/guess.hpp"
+#include "etude/plan/outputs.hpp"
 #include "etude/plan/refining_search.hpp"
 #include "etude/plan/views.hpp"
 #include "etude/problem/hidden_states.hpp"
@@ -66,6 +67,7 @@ Plan Planner::solve(const Task& given, const PlanOptions& options) {
   }
   plan.seconds = stopwatch.seconds() - search_->compiling_seconds();
   plan.message = inaccuracy.empty() ? explain(model_, task, solver(), summary) : inaccuracy;
+  plan::add_outputs(model_, plan.trajectory);
   return plan;
 }
 

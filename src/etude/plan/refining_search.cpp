@@ -88,7 +88,7 @@ RefiningSearch::Result RefiningSearch::solve(const Model& model, const Task& tas
   const bool is_affine = !task.anchor.states.empty();  // its dynamics are a measured run's
   if (!check_ && !is_affine) {
     const base::Stopwatch stopwatch;
-    check_.emplace(model.problem());
+    check_.emplace(model.problem()).compile();
     compiling_seconds_ += stopwatch.seconds();
   }
   AccuracyCheck* const check = check_ && !is_affine && check_->is_needed() ? &*check_ : nullptr;

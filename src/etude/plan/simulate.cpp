@@ -6,6 +6,7 @@
 
 #include "etude/compile/formulas.hpp"
 #include "etude/math/blocks.hpp"
+#include "etude/plan/simulator.hpp"
 #include "etude/plan/step_cost.hpp"
 #include "etude/plan/views.hpp"
 
@@ -56,12 +57,7 @@ Trajectory timeline(const Model& model, int steps, Rows signals, double start_ti
 }
 
 Trajectory simulate(const Model& model, const Start& start, Rows controls, Rows signals) {
-  const Start whole = model.complete(start);
-  Trajectory trajectory =
-      timeline(model, controls.rows, signals.empty() ? one_row(span_of(whole.signals)) : signals);
-  trajectory.controls = matrix_of(controls);
-  simulate_states(model, whole.states, 0, trajectory);
-  return trajectory;
+  return plan::Simulator(model).run(start, controls, signals);
 }
 
 void simulate_states(const Model& model, const Vector& start, int known, Trajectory& trajectory) {

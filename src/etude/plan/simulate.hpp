@@ -19,7 +19,8 @@ inline Point point_of(const Trajectory& trajectory, int k) {
 Trajectory timeline(const Model& model, int steps, Rows signals, double start_time = 0.0);
 
 /// Rolls the controls out from `start`, whose hidden states may be left out. The result has every
-/// state of the model. Without `signals`, the start's values hold.
+/// state of the model. Without `signals`, the start's values hold. The default integrator is as
+/// fine as the run needs.
 Trajectory simulate(const Model& model, const Start& start, Rows controls, Rows signals = {});
 
 /// Gives the trajectory every state of the model: those from column `known` on are simulated

@@ -33,12 +33,13 @@ StepSampler::StepSampler(const Problem& problem, const Expression& flow,
     names_.push_back(fmt::format("flow {}", i));
   for (const std::string& name : names_) problem_.signals.push_back({name});
   problem_.signals.insert(problem_.signals.end(), {{elapsed_name}, {substep_name}});
+}
 
-  // What every check needs is compiled now, so that no solve's time includes it.
-  const integrate::Family family = problem::scheme_of(flow).family;
+void StepSampler::compile() {
+  const integrate::Family family = problem::scheme_of(flow_).family;
   for (const Code code : {Code::starts, Code::rk4, static_cast<Code>(family)}) function(code);
   if (!slacks_.empty()) function(Code::slacks);
-  if (problem::is_automatic(flow)) function(Code::rates);
+  if (problem::is_automatic(flow_)) function(Code::rates);
 }
 
 const compile::Function& StepSampler::function(Code code) {

@@ -17,6 +17,9 @@ class StepSampler {
   /// `flow` is that of a Model's problem(). `slacks` are resolved formulas to sample on the way.
   StepSampler(const Problem& problem, const Expression& flow, std::span<const Expression> slacks);
 
+  /// Compiles now what any check needs, which is otherwise done at its first use.
+  void compile();
+
   /// The trajectory has every state, and the model's own clock. The parameters are only viewed.
   void load(std::span<const double> parameters, const Trajectory& trajectory, int root_iterations);
 

@@ -5,6 +5,7 @@
 
 #include "etude/base/random.hpp"
 #include "etude/compile/model.hpp"
+#include "etude/plan/simulator.hpp"
 #include "etude/plan/views.hpp"
 #include "etude/plant/episode.hpp"
 #include "etude/plant/plant.hpp"
@@ -22,11 +23,13 @@ class SimulatedPlant final : public Plant {
       : wiring_(plant::wire(problem, file)),
         model_(wiring_.plant, {.solver = false}),
         stepper_(model_.table()),
+        simulator_(model_),
         rotations_(layout_of(wiring_.plant)),
         seed_(base::Random(seed, 0, "plant")()),
         observation_{Vector(layout_of(problem).states.size()), Vector(problem.signals.size())} {
     observation_.true_states = observation_.states;
     observation_.true_signals = observation_.signals;
+    observation_.outputs.resize(std::ssize(layout_of(problem).outputs));
   }
 
   [[nodiscard]] bool waits() const override { return true; }
@@ -36,17 +39,18 @@ class SimulatedPlant final : public Plant {
   const Observation& reset(const Start& start, std::uint64_t episode) override {
     Problem& plant = wiring_.plant;
     const auto states = observation_.states.size();
-    for (Eigen::Index i = 0; const plant::Sensor& sensor : wiring_.sensors) {
+    for (Eigen::Index i = 0; i < states + observation_.signals.size(); ++i) {
+      const plant::Sensor& sensor = wiring_.sensors[i];
       const double value = i < states ? start.states[i] : start.signals[i - states];
       if (sensor.kind == plant::Sensor::Kind::state || sensor.kind == plant::Sensor::Kind::signal) {
         plant.starts[sensor.name] = {value, value};
       }
-      ++i;
     }
     now_ = model_.complete(draw_start(plant, seed_, episode));
     given_signals_ = start.signals;
     controls_ = problem::guess_of(plant);
     random_ = base::Random(seed_, episode, "noise");
+    simulator_.restart();
     steps_ = 0;
     return observe();
   }
@@ -55,7 +59,7 @@ class SimulatedPlant final : public Plant {
     for (std::size_t i = 0; i < controls_.size(); ++i) {
       controls_[i] = controls[static_cast<std::size_t>(wiring_.controls[i])];
     }
-    now_.states = vector_of(stepper_.next(model_.parameters(), point()));
+    now_.states = vector_of(simulator_.next(point()));
     for (const auto& [state, spread] : wiring_.kicks)
       now_.states[state] += spread * random_.normal();
     if (!wiring_.kicks.empty())
@@ -73,7 +77,8 @@ class SimulatedPlant final : public Plant {
 
   void follow_series() {
     series_->at(point().time, given_signals_);
-    const auto sensors = std::span(wiring_.sensors).last(span_of(given_signals_).size());
+    const auto sensors =
+        std::span(wiring_.sensors).subspan(observation_.states.size(), given_signals_.size());
     for (int i = 0; const plant::Sensor& sensor : sensors) {
       if (sensor.kind == plant::Sensor::Kind::signal)
         now_.signals[sensor.index] = given_signals_[i];
@@ -115,6 +120,7 @@ class SimulatedPlant final : public Plant {
     sensor = wiring_.sensors.begin();
     for (double& value : observation_.states) value = measure(*sensor++, readings.running_cost);
     for (double& value : observation_.signals) value = measure(*sensor++, readings.running_cost);
+    for (double& value : observation_.outputs) value = measure(*sensor++, readings.running_cost);
     observation_.stop = first_stop(plant, readings.stops);
     return observation_;
   }
@@ -122,6 +128,7 @@ class SimulatedPlant final : public Plant {
   plant::Wiring wiring_;
   Model model_;
   Stepper stepper_;
+  plan::Simulator simulator_;
   Rotations rotations_;
   std::uint64_t seed_;
   const SignalSeries* series_ = nullptr;

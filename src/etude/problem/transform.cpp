@@ -141,6 +141,13 @@ Problem with_control_memory(const Problem& problem) {
     applied.emplace(control, delayed(history, Expression::named(delay_name(control)) / dt));
   }
   result.delays.clear();
+  for (auto* formulas : {&result.algebraic, &result.outputs}) {
+    for (Formula& formula : *formulas) {
+      const Expressions plain =
+          rewrite({&formula.expression, 1}, std::identity(), definitions_of(problem));
+      formula.expression = with_values(plain, applied)[0];
+    }
+  }
 
   // Memory moves in whole steps, so the rest is integrated here.
   std::ranges::copy(stepped(problem, with_values(resolve(problem, problem.dynamics), applied)),
