@@ -49,7 +49,7 @@ TEST(Expression, NamesTheColumnAndTheCause) {
 TEST(Expression, SpellsArraysAndUnreservedFunctions) {
   for (const char* text :
        {"start(x) + start(p[0])", "floor(mod(x, 2))", "slew(f[-1])", "A @ (x * [1, 2])",
-        "(a + b)[1:None:2, None]", "norm(transpose(R[1]), axis=0)"}) {
+        "(a + b)[1::2, None]", "norm(transpose(R[1]), axis=0)"}) {
     EXPECT_EQ(to_string(parse_expression(text)), text);
   }
   EXPECT_EQ(parse_expression("R[1, 2]").name(), "R[1][2]");

@@ -62,7 +62,7 @@ class Check final : public Command {
       const std::optional<Problem> plant = plant_in(source_.file);
       if (!plant) throw;
       if (report_.given()) throw InputError("--report: a plant file has no task to draw");
-      print_fields(plant_description_of(with_settings(*plant, source_.settings())), json);
+      print_fields(plant_description_of(source_.applied_to(*plant)), json);
       return Exit::done;
     }
     Source& source = *opened;

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "etude/cli/output.hpp"
+#include "etude/problem/arrays/shape.hpp"
 
 namespace etude::cli {
 namespace {
@@ -48,6 +49,9 @@ struct AsText {
   }
   std::string operator()(const std::string& text) const { return text; }
   std::string operator()(const Field& field) const { return field.key + " = " + text_of(field); }
+  std::string operator()(const std::vector<std::string>& names) const {
+    return listed(arrays::abbreviated(names), *this);
+  }
   template <class T>
   std::string operator()(const std::vector<T>& items) const {
     const std::string text = listed(items, *this, std::is_same_v<T, Fields> ? "; " : ", ");

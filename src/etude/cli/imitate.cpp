@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <sstream>
 
 #include "etude/cli/commands.hpp"
 #include "etude/cli/output.hpp"
@@ -11,21 +10,12 @@
 #include "etude/commands/describe.hpp"
 #include "etude/imitate/demonstrations.hpp"
 #include "etude/imitate/remarks.hpp"
+#include "etude/problem/arrays/assignments.hpp"
 #include "etude/problem/file.hpp"
 #include "etude/report/reports.hpp"
 
 namespace etude::cli {
 namespace {
-
-std::vector<std::string> listed_names(const std::vector<std::string>& lists) {
-  std::vector<std::string> names;
-  for (std::string list : lists) {
-    std::erase(list, ' ');
-    std::istringstream stream(list);
-    for (std::string name; std::getline(stream, name, ',');) names.push_back(name);
-  }
-  return names;
-}
 
 void print_imitation(const Imitation& imitation) {
   std::vector<Fields> values;
@@ -78,13 +68,13 @@ class Imitate : public Command {
   }
 
   Exit run() override {
-    const Problem problem = with_settings(load_problem(source_.file), source_.settings());
+    const Problem problem = source_.applied_to(load_problem(source_.file));
     std::vector<Columns> files;
     for (const auto& path : files_) files.push_back(read_csv(path));
     const auto [logs, notes] = imitation::make_demonstrations(
         problem, std::move(files), logs_.options(Needs::some_states), signals_.load(problem));
     print_notes(notes);
-    options_.learn = listed_names(learn_);
+    options_.learn = arrays::elements_of(problem, listed_items(learn_));
     options_.method = method_ == "sgd" ? ImitateMethod::sgd : ImitateMethod::automatic;
     options_.fixed_ends = ends_ == "fixed";
     options_.seed = seed;

@@ -4,29 +4,40 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "etude/cli/output.hpp"
-#include "etude/problem/evaluate.hpp"
+#include "etude/problem/arrays/assignments.hpp"
 #include "etude/problem/file.hpp"
 #include "etude/trajectory/cells.hpp"
 
 namespace etude::cli {
 namespace {
 
+arrays::Numbers flag_numbers(std::string_view text) {
+  arrays::Numbers numbers = arrays::parse_numbers(text);
+  if (!std::ranges::all_of(numbers.elements, [](double it) { return std::isfinite(it); })) {
+    throw InputError("the value is not finite");
+  }
+  return numbers;
+}
+
 double flag_number(std::string_view text) {
-  const double value =
-      problem::evaluate(parse_expression(text), [](const std::string& name) -> double {
-        throw InputError(fmt::format("'{}' is not a number", name));
-      });
-  if (!std::isfinite(value)) throw InputError("the value is not finite");
-  return value;
+  const arrays::Numbers numbers = flag_numbers(text);
+  if (!numbers.shape.empty()) throw InputError("it must be a number, not an array");
+  return numbers.elements[0];
+}
+
+std::string assigned_name(std::string_view item) {
+  return std::string(trajectory::trimmed(item.substr(0, item.find('='))));
 }
 
 /// The text up to the first comma that is outside all brackets.
 std::string_view first_item(std::string_view text) {
   int depth = 0;
   const auto* const end = std::ranges::find_if(text, [&](char letter) {
-    depth += static_cast<int>(letter == '(') - static_cast<int>(letter == ')');
+    depth += static_cast<int>(letter == '(' || letter == '[') -
+             static_cast<int>(letter == ')' || letter == ']');
     return letter == ',' && depth == 0;
   });
   return {text.begin(), end};
@@ -43,21 +54,48 @@ auto naming_flag(std::string_view flag, std::string_view text, const Read& read)
 
 }  // namespace
 
-Settings parse_assignments(const std::string& flag, const std::vector<std::string>& texts) {
-  Settings values;
+std::vector<std::string> listed_items(const std::vector<std::string>& texts) {
+  std::vector<std::string> items;
   for (const std::string& text : texts) {
     for (std::string_view rest = text; !rest.empty();) {
       const std::string_view item = first_item(rest);
       rest.remove_prefix(std::min(item.size() + 1, rest.size()));
-      const std::size_t equals = item.find('=');
-      values.emplace_back(trajectory::trimmed(item.substr(0, equals)), naming_flag(flag, text, [&] {
-                            if (equals == std::string_view::npos)
-                              throw InputError("it must be name=value");
-                            return flag_number(item.substr(equals + 1));
-                          }));
+      items.emplace_back(trajectory::trimmed(item));
+    }
+  }
+  return items;
+}
+
+Settings parse_assignments(const std::string& flag, const std::vector<std::string>& texts,
+                           const Problem& problem) {
+  Settings values;
+  for (const std::string& text : texts) {
+    for (const std::string& item : listed_items({text})) {
+      const Settings elements = naming_flag(flag, text, [&] {
+        const std::size_t equals = item.find('=');
+        if (equals == std::string::npos) throw InputError("it must be name=value");
+        return arrays::assigned(problem, assigned_name(item),
+                                flag_numbers(item.substr(equals + 1)));
+      });
+      values.insert(values.end(), elements.begin(), elements.end());
     }
   }
   return values;
+}
+
+Source SourceFlags::open() const {
+  Settings settings;
+  {
+    Source plain(file);
+    if (texts.empty()) return plain;
+    settings = parse_assignments("--set", texts, plain.problem());
+    if (plain.experience() == nullptr) return Source(plain.problem(), settings);
+  }
+  return Source(file, settings);
+}
+
+Problem SourceFlags::applied_to(const Problem& problem) const {
+  return with_settings(problem, parse_assignments("--set", texts, problem));
 }
 
 void SourceFlags::declare(Flags& flags, const std::string& name, const std::string& help) {
@@ -79,10 +117,13 @@ commands::GivenStarts StartFlags::load(const Problem& problem) const {
     return given;
   }
   NamedValues values;
-  for (const auto& [name, value] : parse_assignments("--start", texts)) {
-    if (!values.emplace(name, value).second)
-      throw InputError("--start: '" + name + "' is given twice");
-    given.names.push_back(name);
+  for (const auto& [name, value] : parse_assignments("--start", texts, problem)) {
+    if (values.insert_or_assign(name, value).second) given.names.push_back(name);
+  }
+  std::set<std::string> written;
+  for (const std::string& item : listed_items(texts)) {
+    if (written.insert(assigned_name(item)).second) continue;
+    throw InputError("--start: '" + assigned_name(item) + "' is given twice");
   }
   if (values.empty()) return {{make_start(problem)}};
   given.starts = {naming_flag("--start", fmt::to_string(fmt::join(texts, ",")),

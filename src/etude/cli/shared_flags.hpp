@@ -17,15 +17,20 @@
 
 namespace etude::cli {
 
-/// Reads `x=1,y=pi/2`, and names `flag` in errors.
-Settings parse_assignments(const std::string& flag, const std::vector<std::string>& texts);
+/// The parts of the texts between the commas that are outside all brackets.
+std::vector<std::string> listed_items(const std::vector<std::string>& texts);
+
+/// Reads `x=1,y=pi/2,p=[0,1]`, with a value for each element of the problem's arrays. Errors name
+/// `flag`.
+Settings parse_assignments(const std::string& flag, const std::vector<std::string>& texts,
+                           const Problem& problem = {});
 
 /// The first argument, and `--set name=value`
 struct SourceFlags {
   void declare(Flags& flags, const std::string& name = "SOURCE",
                const std::string& help = "A problem file, or experience");
-  [[nodiscard]] Settings settings() const { return parse_assignments("--set", texts); }
-  [[nodiscard]] Source open() const { return Source(file, settings()); }
+  [[nodiscard]] Source open() const;
+  [[nodiscard]] Problem applied_to(const Problem& problem) const;
 
   std::filesystem::path file;
   std::vector<std::string> texts;

@@ -40,7 +40,7 @@ std::string error_line(const Server& server, const std::string& message) {
 
 std::string answer_line(Server& server, std::string_view line) {
   try {
-    return text_of(json_of(server.problem(), server.answer(parse_query(line))));
+    return text_of(json_of(server.problem(), server.answer(parse_query(line, server.problem()))));
   } catch (const Error& error) {
     return error_line(server, error.what());
   }

@@ -5,6 +5,7 @@
 
 #include "etude/base/error.hpp"
 #include "etude/control/protocol.hpp"
+#include "etude/plant/json_arrays.hpp"
 #include "etude/problem/names.hpp"
 
 namespace etude::control {
@@ -64,8 +65,15 @@ ParsedJson parse_line(std::string_view line) {
 
 }  // namespace
 
-Query parse_query(std::string_view text) {
-  const ParsedJson line = parse_line(text);
+Query parse_query(std::string_view text, const Problem& problem) {
+  ParsedJson line = parse_line(text);
+  for (const auto& [key, value] : line.items()) {
+    try {
+      plant::spread_arrays(problem, value, key == "observe");
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{:.64}.{}", key, error.what()));
+    }
+  }
   Query query;
   for (const auto& [key, value] : object_in(line, "the line")) {
     if (key == "t") {

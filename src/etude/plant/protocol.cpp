@@ -6,6 +6,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "etude/plant/json_arrays.hpp"
 #include "etude/problem/names.hpp"
 #include "etude/problem/outputs.hpp"
 
@@ -24,7 +25,9 @@ std::string with_nulls(std::string line) {
        {"-Infinity", "Infinity", "NaN", "-nan", "nan", "-inf", "inf"}) {
     for (std::size_t at = line.find(word); at != std::string::npos; at = line.find(word, at + 1)) {
       const std::size_t before = at > 0 ? line.find_last_not_of(' ', at - 1) : std::string::npos;
-      if (before != std::string::npos && line[before] == ':') line.replace(at, word.size(), "null");
+      if (before != std::string::npos &&
+          std::string_view(":[,").find(line[before]) != std::string::npos)
+        line.replace(at, word.size(), "null");
     }
   }
   return line;
@@ -48,6 +51,11 @@ Observation read_reply(const Problem& problem, std::string_view line) {
   const auto observed = reply.find("observe");
   if (observed == reply.end() || !observed->is_object()) {
     throw PlantError(R"(the plant's line has no "observe" object)");
+  }
+  try {
+    spread_arrays(problem, *observed, true);
+  } catch (const InputError& error) {
+    throw PlantError(fmt::format("the plant's {}", error.what()));
   }
   NamedValues values;
   for (const std::string& name : problem::joined(

@@ -121,13 +121,6 @@ std::size_t text_bytes(const Value& value) {
   return bytes;
 }
 
-void put(Section& section, Entry entry) {
-  const auto [position, is_new] =
-      section.positions.emplace(entry.value.key, section.entries.size());
-  if (is_new) section.entries.emplace_back();
-  section.entries[position->second] = std::move(entry);
-}
-
 void merge(Document& document, Value table, const Scope& scope, const std::string& prefix,
            const std::string& file) {
   const std::string within = scope.section.empty() ? "" : scope.section + ".";
@@ -141,7 +134,7 @@ void merge(Document& document, Value table, const Scope& scope, const std::strin
     const std::string place = place_of(file, item.line);
     const bool is_table = item.kind == Value::Kind::table;
     if (std::ranges::count(scope.keys, name) > 0) {
-      put(document.sections[scope.section], {file, std::move(item)});
+      document.sections[scope.section].put({file, std::move(item)});
     } else if (is_table && !tables_under(name + ".").empty()) {
       merge(document, std::move(item), scope, name + ".", file);
     } else if (std::ranges::count(scope.tables, name) > 0) {
@@ -151,7 +144,7 @@ void merge(Document& document, Value table, const Scope& scope, const std::strin
       }
       Section& section = document.sections[within + name];
       section.place = place;
-      for (Value& entry : item.items) put(section, {file, std::move(entry)});
+      for (Value& entry : item.items) section.put({file, std::move(entry)});
     } else if (!is_table && !prefix.empty()) {
       throw InputError(fmt::format("{}: {}{}: must stand under [{}]", place, within, name,
                                    fmt::join(tables_under(prefix), "] or [")));
@@ -210,6 +203,7 @@ void add_file(Document& document, Value top, std::vector<std::filesystem::path> 
     chain.push_back(base);
     add_file(document, parse_toml(base_text, base.string()), std::move(chain));
   }
+  document.files.push_back(file);
   const auto phases = std::ranges::find(top.items, "phases", &Value::key);
   if (phases != top.items.end()) {
     merge_phases(document, std::move(*phases), file);
@@ -219,6 +213,12 @@ void add_file(Document& document, Value top, std::vector<std::filesystem::path> 
 }
 
 }  // namespace
+
+void Section::put(Entry entry) {
+  const auto [position, is_new] = positions.emplace(entry.value.key, entries.size());
+  if (is_new) entries.emplace_back();
+  entries[position->second] = std::move(entry);
+}
 
 const Entry* Document::find(const std::string& section, const std::string& key) const {
   const auto found = sections.find(section);

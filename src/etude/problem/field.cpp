@@ -55,6 +55,7 @@ int Field::whole_number(int least, int most) const {
 }
 
 Expression Field::expression() const {
+  if (value_->formula) return *value_->formula;
   if (is(Kind::number)) {
     if (std::isnan(value_->number)) fail("must be a number, not nan");
     return value_->number;
@@ -121,6 +122,15 @@ Field Field::at(std::string_view key) const {
 Field Field::main(const std::vector<std::string>& keys) const {
   allow(keys);
   return is(Kind::table) ? at(keys.front()) : *this;
+}
+
+std::vector<Field> fields_in(const Document& file, const std::string& section) {
+  std::vector<Field> fields;
+  if (!file.sections.contains(section)) return fields;
+  for (const auto& [path, value] : file.sections.at(section).entries) {
+    fields.emplace_back(value, path, section.empty() ? value.key : section + "." + value.key);
+  }
+  return fields;
 }
 
 }  // namespace etude::document

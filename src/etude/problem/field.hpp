@@ -18,6 +18,7 @@ class Field {
 
   [[noreturn]] void fail(std::string_view cause) const;
 
+  [[nodiscard]] const Value& value() const { return *value_; }
   [[nodiscard]] const std::string& key() const { return value_->key; }
   [[nodiscard]] const std::string& file() const { return *file_; }
   [[nodiscard]] bool is(Value::Kind kind) const { return value_->kind == kind; }
@@ -48,5 +49,8 @@ class Field {
   const std::string* file_;
   std::string path_;
 };
+
+/// The entries of a section, which may be absent.
+std::vector<Field> fields_in(const Document& file, const std::string& section);
 
 }  // namespace etude::document

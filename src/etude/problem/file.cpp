@@ -9,6 +9,7 @@
 
 #include "etude/base/error.hpp"
 #include "etude/base/files.hpp"
+#include "etude/problem/arrays/expand.hpp"
 #include "etude/problem/field.hpp"
 #include "etude/problem/graph.hpp"
 #include "etude/problem/limits.hpp"
@@ -16,6 +17,7 @@
 #include "etude/problem/names.hpp"
 #include "etude/problem/read.hpp"
 #include "etude/problem/validate.hpp"
+#include "etude/problem/write.hpp"
 #include "etude/trajectory/units.hpp"
 
 namespace etude {
@@ -24,15 +26,6 @@ namespace {
 using document::Document;
 using document::Field;
 using document::Value;
-
-std::vector<Field> fields_in(const Document& file, const std::string& section) {
-  std::vector<Field> fields;
-  if (!file.sections.contains(section)) return fields;
-  for (const auto& [path, value] : file.sections.at(section).entries) {
-    fields.emplace_back(value, path, section.empty() ? value.key : section + "." + value.key);
-  }
-  return fields;
-}
 
 [[noreturn]] void fail_missing(const Document& file, const std::string& section,
                                const std::string& key) {
@@ -293,9 +286,7 @@ void sort_guesses(Problem& problem) {
   });
 }
 
-}  // namespace
-
-Problem read_problem(const Document& file, Role role) {
+Problem read_scalars(const Document& file, Role role) {
   const auto in = [&](const std::string& section) { return fields_in(file, section); };
   const Locate locate = [&](const auto& section, const auto& key) {
     return file.place(section, key);
@@ -325,6 +316,19 @@ Problem read_problem(const Document& file, Role role) {
   read_each(in("noise.measurement"), problem.measurement_noise, &Field::number);
   read_each(in("noise.process"), problem.process_noise, &Field::number);
   validate(problem, role, locate);
+  return problem;
+}
+
+}  // namespace
+
+Problem read_problem(const Document& file, Role role) {
+  arrays::Expansion expansion = arrays::expand(file);
+  Problem problem = read_scalars(expansion.scalars, role);
+  problem.arrays = std::move(expansion.arrays);
+  if (expansion.written.empty()) return problem;
+  problem::WrittenForm written{std::move(expansion.written), problem::document_of(problem)};
+  written.as_read.sections.erase("tables");
+  problem.written = std::make_shared<const problem::WrittenForm>(std::move(written));
   return problem;
 }
 

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "etude/problem/expression.hpp"
 
@@ -68,6 +69,8 @@ inline constexpr auto unreserved_calls = std::to_array<Call>({
     {"diag", Op::array},
 });
 // clang-format on
+
+std::vector<std::string> function_names();
 
 // An Op::array node is named by its function, or by one of these.
 inline constexpr const char* matmul = "";     ///< `@`, which like any operator has no name

@@ -275,6 +275,13 @@ class Parser {
 
 }  // namespace
 
+std::vector<std::string> grammar::function_names() {
+  std::vector<std::string> names;
+  for (const Call& call : calls) names.emplace_back(call.name);
+  for (const Call& call : unreserved_calls) names.emplace_back(call.name);
+  return names;
+}
+
 std::size_t grammar::name_length(std::string_view text) {
   if (text.empty() || is_digit(text.front())) return 0;
   std::size_t length = 0;

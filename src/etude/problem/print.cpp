@@ -42,13 +42,20 @@ Spelling spell_infix(const grammar::Infix& infix, std::span<const Expression> op
 
 /// `pieces`, then `items` between `opener` and `closer`.
 Spelling spell_items(std::vector<Piece> pieces, const std::string& opener,
-                     std::span<const Expression> items, const char* closer,
-                     const char* separator = ", ") {
+                     std::span<const Expression> items, const char* closer) {
   for (const Expression& item : items) {
-    pieces.push_back({&item == items.data() ? opener : separator, &item});
+    pieces.push_back({&item == items.data() ? opener : ", ", &item});
   }
   pieces.push_back({closer});
   return {grammar::Level::atom, std::move(pieces)};
+}
+
+Spelling spell_slice(std::span<const Expression> parts) {
+  const auto given = [&](std::size_t i) {
+    return grammar::is_array_node(parts[i], grammar::none) ? nullptr : &parts[i];
+  };
+  return {grammar::Level::atom,
+          {{"", given(0)}, {":", given(1)}, {given(2) != nullptr ? ":" : "", given(2)}}};
 }
 
 Spelling spell_array(const Expression& node) {
@@ -56,7 +63,7 @@ Spelling spell_array(const Expression& node) {
   const auto arguments = node.arguments();
   if (name == grammar::none) return {grammar::Level::atom, {{name}}};
   if (name == grammar::list) return spell_items({}, "[", arguments, "]");
-  if (name == grammar::slice) return spell_items({}, "", arguments, "", ":");
+  if (name == grammar::slice) return spell_slice(arguments);
   if (name == grammar::axis) return spell_items({}, name, arguments, "");
   if (name != grammar::index) return spell_items({}, name + "(", arguments, ")");
   return spell_items({{"", arguments.data(), grammar::Level::atom}}, "[", arguments.subspan(1),

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "etude/base/error.hpp"
+#include "etude/problem/arrays/shape.hpp"
 #include "etude/problem/document.hpp"
 #include "etude/problem/grammar.hpp"
 #include "etude/problem/graph.hpp"
@@ -19,7 +20,8 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-void check_spelling(const Place& place, const std::string& name, std::string_view kind) {
+void check_spelling(const Place& place, const std::string& element, std::string_view kind) {
+  const std::string_view name = arrays::array_name(element);
   if (name.empty() || grammar::name_length(name) != name.size()) {
     place.fail(
         fmt::format("'{}' is no name: use letters, digits and _, with no digit first", name));

@@ -130,8 +130,8 @@ class ExpressionChecker {
     if (!is_table()) {
       if (reaches_.contains(name))
         place.fail(fmt::format("'{}' is no function; is a * missing?", name));
-      std::vector<std::string> known = problem::names_of(problem_->tables);
-      for (const grammar::Call& call : grammar::calls) known.emplace_back(call.name);
+      const auto known =
+          problem::joined({problem::names_of(problem_->tables), grammar::function_names()});
       place.fail(problem::unknown_name("function", name, known));
     }
     const bool is_map = !std::ranges::find(problem_->tables, name, &Table::name)->across.empty();

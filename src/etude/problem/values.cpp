@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "etude/problem/arrays/assignments.hpp"
 #include "etude/problem/evaluate.hpp"
 #include "etude/problem/names.hpp"
 
@@ -36,7 +37,12 @@ double constant(const Problem& problem, const Expression& expression) {
   return Evaluator(problem)(expression);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): an element names only itself
 void set_value(Problem& problem, const std::string& name, double value) {
+  if (const auto elements = arrays::selection_of(problem, name).names; elements[0] != name) {
+    for (const std::string& element : elements) set_value(problem, element, value);
+    return;
+  }
   double* target = nullptr;
   for_each_setting(problem, [&](const std::string& candidate, double& number) {
     if (candidate != name) return;

@@ -1,12 +1,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
+#include <array>
+#include <optional>
 
 #include "etude/plan/simulate.hpp"
 #include "etude/plan/views.hpp"
+#include "etude/problem/arrays/written.hpp"
+#include "etude/problem/field.hpp"
 #include "etude/problem/logs.hpp"
 #include "etude/problem/values.hpp"
+#include "etude/problem/write.hpp"
 #include "etude/report/model_error.hpp"
 #include "etude/report/reports.hpp"
 #include "etude/report/summaries.hpp"
@@ -15,40 +19,74 @@
 namespace etude {
 namespace {
 
-std::string formula_text(const Expression& expression) {
+std::string entry_text(const document::Value& value) {
+  using Kind = document::Value::Kind;
+  if (value.kind == Kind::number) return report::short_number(value.number);
+  std::string text = value.formula ? to_string(*value.formula) : value.text;
+  if (value.kind != Kind::text) text = problem::toml_of(value);
   constexpr std::size_t longest = 400;
-  const std::string text = to_string(expression);
   return text.size() > longest ? text.substr(0, longest) + " …" : text;
 }
 
+/// A row for each entry of a section: its name, its formula or value, and its weight or penalty.
+struct FormulaRow {
+  std::string name;
+  std::string formula;
+  std::optional<std::string> price;
+};
+
+std::vector<FormulaRow> formula_rows(const document::Document& file, const std::string& section) {
+  std::vector<FormulaRow> rows;
+  for (const document::Field& field : document::fields_in(file, section)) {
+    FormulaRow row{field.key(), "", std::nullopt};
+    for (const char* key : {"value", "term", "rule"}) {
+      if (const auto part = field.find(key)) row.formula = entry_text(part->value());
+    }
+    for (const char* key : {"weight", "penalty"}) {
+      if (const auto part = field.find(key)) row.price = entry_text(part->value());
+    }
+    if (row.formula.empty()) row.formula = entry_text(field.value());
+    rows.push_back(std::move(row));
+  }
+  return rows;
+}
+
 void add_formulas(Report& report, const Problem& problem) {
+  document::Document file = problem::document_of(problem);
+  arrays::restore_written_form(file, problem);
   TextTable dynamics{"Dynamics",
                      {"state", problem.integrator == Integrator::discrete ? "next value" : "rate"},
                      {}};
-  for (std::size_t i = 0; i < problem.states.size(); ++i) {
-    dynamics.rows.push_back({problem.states[i], formula_text(problem.dynamics[i])});
-  }
-  TextTable cost{"Cost", {"term", "when", "weight", "formula"}, {}};
-  for (const auto* terms : {&problem.running_cost, &problem.terminal_cost}) {
-    for (const CostTerm& term : *terms) {
-      cost.rows.push_back({term.name, terms == &problem.running_cost ? "each step" : "the end",
-                           report::short_number(term.weight), formula_text(term.term)});
-    }
-  }
-  TextTable constraints{"Constraints", {"name", "when", "rule", "penalty"}, {}};
-  for (const auto* rules : {&problem.path_constraints, &problem.terminal_constraints}) {
-    for (const Constraint& rule : *rules) {
-      constraints.rows.push_back(
-          {rule.name, rules == &problem.path_constraints ? "each step" : "the end",
-           formula_text(rule.slack) + (rule.equality ? " == 0" : " >= 0"),
-           std::isfinite(rule.penalty) ? report::short_number(rule.penalty) : "hard"});
-    }
-  }
   TextTable names{"Parameters and definitions", {"name", "value"}, {}};
-  for (const Parameter& each : problem.parameters)
-    names.rows.push_back({each.name, report::short_number(each.value)});
-  for (const Formula& each : problem.definitions)
-    names.rows.push_back({each.name, formula_text(each.expression)});
+  TextTable cost{"Cost", {"term", "when", "weight", "formula"}, {}};
+  TextTable constraints{"Constraints", {"name", "when", "rule", "penalty"}, {}};
+  const std::array<std::pair<std::string, std::string>, 5> times{{{"start", "the start"},
+                                                                  {"running", "each step"},
+                                                                  {"path", "each step"},
+                                                                  {"integral", "over time"},
+                                                                  {"terminal", "the end"}}};
+  for (int phase = -1; phase < file.phases; ++phase) {
+    const auto rows_in = [&](const std::string& table) {
+      if (phase < 0) return formula_rows(file, table);
+      auto rows = formula_rows(file, document::phase_section(phase) + "." + table);
+      for (FormulaRow& row : rows) row.name += fmt::format(" (in {})", problem.phases[phase].name);
+      return rows;
+    };
+    for (const char* table : {"dynamics", "algebraic"}) {
+      for (const FormulaRow& row : rows_in(table)) dynamics.rows.push_back({row.name, row.formula});
+    }
+    for (const char* table : {"parameters", "define", "outputs"}) {
+      for (const FormulaRow& row : rows_in(table)) names.rows.push_back({row.name, row.formula});
+    }
+    for (const auto& [table, when] : times) {
+      for (const auto& [name, term, weight] : rows_in("cost." + table)) {
+        cost.rows.push_back({name, when, weight.value_or("1"), term});
+      }
+      for (const auto& [name, rule, penalty] : rows_in("constraints." + table)) {
+        constraints.rows.push_back({name, when, rule, penalty.value_or("hard")});
+      }
+    }
+  }
   report.tables = {dynamics, names, cost, constraints};
 }
 
