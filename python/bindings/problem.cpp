@@ -4,6 +4,7 @@
 #include "etude/base/error.hpp"
 #include "etude/commands/describe.hpp"
 #include "etude/commands/starts.hpp"
+#include "etude/problem/arrays/assignments.hpp"
 #include "etude/problem/file.hpp"
 #include "etude/problem/logs.hpp"
 #include "etude/problem/logs/signal_files.hpp"
@@ -17,7 +18,7 @@ namespace {
 // NOLINTNEXTLINE(misc-no-recursion): the depth is limited
 document::Value document_value(nb::handle given, const std::string& path, int depth) {
   using enum document::Value::Kind;
-  if (depth > 8) throw InputError(fmt::format("problem: {}: it is nested too deeply", path));
+  if (depth > 16) throw InputError(fmt::format("problem: {}: it is nested too deeply", path));
   document::Value value;
   if (nb::isinstance<nb::bool_>(given))
     return {.kind = flag, .number = given.is(Py_True) ? 1. : 0.};
@@ -106,6 +107,17 @@ void bind_logs(nb::module_& module) {
 void bind_problem(nb::module_& module) {
   nb::class_<Problem>(module, "Problem")
       .def("describe", describe_problem)
+      .def("arrays",
+           [](const Problem& problem) {
+             std::vector<std::pair<std::string, arrays::Shape>> shapes;
+             for (const auto& [name, shape] : problem.arrays) shapes.emplace_back(name, shape);
+             return shapes;
+           })
+      .def("select",
+           [](const Problem& problem, const std::string& text) {
+             auto [shape, names] = arrays::selection_of(problem, text);
+             return std::pair(std::move(shape), std::move(names));
+           })
       .def("to_toml", to_toml)
       .def("__getstate__", to_toml)
       .def("__setstate__", [](Problem* problem, const std::string& text) {

@@ -8,6 +8,7 @@ from typing import Any
 import casadi
 import numpy as np
 
+from ._casadi_arrays import ArrayNames, entry_names
 from ._core import InputError
 
 
@@ -43,6 +44,9 @@ _FORMS = {
     "OR": "({0} or {1})",
     "IF_ELSE_ZERO": "if({0}, {1}, 0)",
     "FABS": "abs({0})",
+    "FLOOR": "floor({0})",
+    "CEIL": "(-floor(-{0}))",
+    "FMOD": "if({0} < 0, -mod(-{0}, abs({1})), mod({0}, abs({1})))",
     "FMIN": "min(if({0} == {0}, {0}, {1}), if({1} == {1}, {1}, {0}))",
     "FMAX": "max(if({0} == {0}, {0}, {1}), if({1} == {1}, {1}, {0}))",
     "ATAN2": "atan2({0}, {1})",
@@ -59,6 +63,7 @@ _FORMS = {
     for name in re.findall(r"\w+", "sin cos tan asin acos atan sinh cosh tanh exp log sqrt sign")
 }
 _OPERATIONS = {getattr(casadi, name): name[3:] for name in dir(casadi) if name.startswith("OP_")}
+_COMPARISONS = {casadi.OP_LT: "<", casadi.OP_LE: "<=", casadi.OP_EQ: "=="}
 _LONGEST = 100  # characters; a longer part gets a name, which also keeps the nesting shallow
 
 
@@ -86,11 +91,11 @@ def _instructions(function: Any) -> Iterator[tuple[int, str, list[int]]]:
             writer[function.instruction_output(k)[0]] = k
 
 
-def _translate(scalars: list[Any], definitions: dict[str, Any]) -> list[str]:
+def _translate(scalars: list[Any], definitions: dict[str, Any], arrays: ArrayNames) -> list[str]:
     """The text of each scalar. Shared and long parts are added to `definitions`."""
     graph = casadi.vertcat(*scalars)
     symbols = casadi.symvar(graph)
-    names = [_name_of(symbol) for symbol in symbols]
+    names = [arrays.element(_name_of(symbol)) for symbol in symbols]
     for name, count in Counter(names).items():
         if count > 1:
             raise InputError(f"{count} different CasADi symbols are called '{name}'")
@@ -126,30 +131,45 @@ def _with_leaves(value: Any, change: Any, path: tuple[str, ...] = ()) -> Any:
 
 
 def _sides(value: Any, path: tuple[str, ...]) -> tuple[str, list[Any]]:
-    """A rule's comparison stays in sight: it is not to be hidden in a definition."""
+    """The form of a value's text, and what fills it. A rule's comparison stays in sight."""
     if isinstance(value, casadi.MX):
         raise InputError(f"{'.'.join(path)}: use SX here, or give MX to Problem.from_casadi")
-    value = casadi.SX(value)
+    value = casadi.densify(casadi.SX(value))
     if value.numel() != 1:
-        raise InputError(f"{'.'.join(path)}: must be a scalar, not {value.dim()}")
-    value = casadi.densify(value)
-    if path[0] == "constraints" and _OPERATIONS[value.op()] in ("LT", "LE", "EQ"):
-        return _FORMS[_OPERATIONS[value.op()]], [value.dep(0), value.dep(1)]
-    return "{0}", [value]
+        rows = casadi.vertsplit(value if value.size1() > 1 else value.T) if value.numel() else []
+        parts = [_sides(row, path) for row in rows]
+        form = ", ".join(part for part, _ in parts)
+        return f"[{form}]", [side for _, sides in parts for side in sides]
+    is_rule = path[0] == "algebraic" or "constraints" in path[:2]
+    if is_rule and (comparison := _COMPARISONS.get(value.op())):
+        return f"{{}} {comparison} {{}}", [value.dep(0), value.dep(1)]
+    return "{} == 0" if path[0] == "algebraic" else "{}", [value]
+
+
+def _listed_names(given: Any, *, grouped: bool = False) -> Any:
+    """An entry of `[model]`, with names in place of symbols."""
+    if isinstance(given, casadi.SX):
+        return [_name_of(symbol) for symbol in _scalars(given)]
+    if not isinstance(given, list | tuple):
+        return given
+    items = [_listed_names(item) for item in given]
+    if grouped and all(len(item) > 1 for item in items):
+        return items
+    return [name for item in items for name in (item if isinstance(item, list) else [item])]
 
 
 def as_text(tables: Mapping[str, Any]) -> dict[str, Any]:
     """The tables of a problem, with text in place of each SX symbol and expression."""
     model = {
-        key: [_name_of(symbol) for symbol in _scalars(names)]
-        for key, names in tables.get("model", {}).items()
-        if isinstance(names, casadi.SX)
+        key: _listed_names(given, grouped=key == "quaternions")
+        for key, given in tables.get("model", {}).items()
     }
-    tables = {**tables, "model": {**tables.get("model", {}), **model}}
+    tables = {**tables, "model": model}
+    arrays = ArrayNames(tables)
     scalars: list[Any] = []
     _with_leaves(tables, lambda value, path: scalars.extend(_sides(value, path)[1]))
     definitions = dict(tables.get("define", {}))
-    texts = iter(_translate(scalars, definitions) if scalars else [])
+    texts = iter(_translate(scalars, definitions, arrays) if scalars else [])
 
     def write(value: Any, path: tuple[str, ...]) -> str:
         form, sides = _sides(value, path)
@@ -157,11 +177,11 @@ def as_text(tables: Mapping[str, Any]) -> dict[str, Any]:
 
     result: dict[str, Any] = _with_leaves(tables, write)
     result["define"] = definitions | result.get("define", {})
-    return result
+    return arrays.renamed(result)
 
 
 def _named(given: Any) -> tuple[list[Any], list[str]]:
-    """The symbols that expressions use, and a name for each of their entries."""
+    """The symbols that expressions use, and the names that declare them."""
     if isinstance(given, str):
         given = [given]
     if isinstance(given, Mapping):
@@ -171,37 +191,97 @@ def _named(given: Any) -> tuple[list[Any], list[str]]:
     else:
         parts = given if isinstance(given, Sequence) else [given]
         pairs = [(_name_of(symbol), symbol) for part in parts for symbol in casadi.symvar(part)]
-    names = [
-        name if symbol.numel() == 1 else f"{name}_{i}"
-        for name, symbol in pairs
-        for i in range(symbol.numel())
-    ]
+    names: list[str] = []
+    for name, symbol in pairs:
+        entries = entry_names(name, symbol.numel())
+        if len(entries) != symbol.numel():
+            raise InputError(f"{name}: its symbol has {symbol.numel()} entries")
+        names += [name] if name.endswith("]") else entries
     return [symbol for _, symbol in pairs], names
+
+
+def _entries(names: list[str]) -> list[str]:
+    return [entry for name in names for entry in entry_names(name)]
+
+
+def _size(equation: Any) -> int:
+    if isinstance(equation, casadi.Function):
+        return int(equation.numel_out(0))
+    return int(equation.numel()) if isinstance(equation, casadi.SX | casadi.MX) else 1
 
 
 class Variables:
     """A model's states, controls and parameters, in which its expressions are restated as SX."""
 
-    def __init__(self, states: Any, controls: Any, parameters: Any) -> None:
+    def __init__(
+        self, states: Any, controls: Any, parameters: Any, algebraic: Mapping[str, Any]
+    ) -> None:
+        if not isinstance(algebraic, Mapping):
+            raise InputError("algebraic: must give each unknown's equation under its name")
         groups = [_named(given) for given in (states, controls, parameters)]
         self._symbols = [symbols for symbols, _ in groups]
         self.states, self.controls, self.parameters = (names for _, names in groups)
         self._vectors = [
-            casadi.vertcat(casadi.SX(0, 1), *map(casadi.SX.sym, names)) for _, names in groups
+            casadi.vertcat(casadi.SX(0, 1), *map(casadi.SX.sym, _entries(names)))
+            for _, names in groups
         ]
+        self._taken = set(_entries(self.states + self.controls + self.parameters))
+        self._others: dict[str, Any] = {}
+        self._unknowns = [self._other(name, _size(it)) for name, it in algebraic.items()]
 
-    def restate(self, value: Any, what: str, *, takes_controls: bool = True) -> list[Any]:
-        """The entries of an expression, or of a Function of (x, u, p), or else of (x, p)."""
+    def _other(self, name: str, size: int) -> Any:
+        """The symbols that stand for a name that is no state, control or parameter."""
+        entries = entry_names(name, size)
+        if self._taken.intersection(entries):
+            raise InputError(f"2 different CasADi symbols are called '{name}'")
+        return casadi.vertcat(*(self._others.setdefault(it, casadi.SX.sym(it)) for it in entries))
+
+    def _inputs(self, function: Any, takes_controls: bool) -> list[Any]:
+        inputs = self._vectors if takes_controls else self._vectors[::2]
+        if self._unknowns:
+            skips_parameters = not self.parameters and function.n_in() == len(inputs)
+            inputs = [*inputs[: -1 if skips_parameters else None], casadi.vertcat(*self._unknowns)]
+        return inputs[: function.n_in()]
+
+    def restate(self, value: Any, what: str, *, takes_controls: bool = True) -> Any:
+        """An expression, or a Function of (x, u, p), or else of (x, p), in these variables."""
         try:
             if isinstance(value, casadi.Function):
-                inputs = self._vectors if takes_controls else self._vectors[::2]
-                function, inputs = value, inputs[: value.n_in()]
+                function, inputs = value, self._inputs(value, takes_controls)
             else:
-                symbols = [casadi.veccat(type(value)(0, 1), *group) for group in self._symbols]
-                function, inputs = casadi.Function("model", symbols, [value]), self._vectors
-            return _scalars(function.expand().call(inputs)[0])
+                empty = type(value)(0, 1)
+                symbols = [casadi.veccat(empty, *group) for group in self._symbols]
+                known = {hash(it) for it in casadi.symvar(casadi.vertcat(*symbols))}
+                others = [it for it in casadi.symvar(value) if hash(it) not in known]
+                function = casadi.Function(
+                    "model", [*symbols, casadi.veccat(empty, *others)], [value]
+                )
+                stand_ins = [self._other(_name_of(it), it.numel()) for it in others]
+                inputs = [*self._vectors, casadi.vertcat(casadi.SX(0, 1), *stand_ins)]
+            return function.expand().call(inputs)[0]
         except RuntimeError as error:
             raise InputError(f"{what}: {error}") from error
+
+    def rates(self, dynamics: Any, what: str) -> dict[str, Any]:
+        """The entries of a vector, or of a Function, by state."""
+        rates, states = _scalars(self.restate(dynamics, what)), _entries(self.states)
+        if len(rates) != len(states):
+            raise InputError(f"{what}: has {len(rates)} entries for {len(states)} states")
+        return dict(zip(states, rates, strict=True))
+
+
+def _parameters(names: list[str], values: list[Any]) -> dict[str, Any]:
+    """From a value for each declared name, or else for each entry."""
+    if len(values) != len(names):
+        names = _entries(names)
+        values = [
+            entry
+            for it in values
+            for entry in ([it] if isinstance(it, Mapping | str) else np.ravel(it, "F").tolist())
+        ]
+    if len(values) != len(names):
+        raise InputError(f"values: has {len(values)} for {len(names)} parameters")
+    return dict(zip(names, values, strict=True))
 
 
 def tables_of(
@@ -209,29 +289,28 @@ def tables_of(
 ) -> dict[str, Any]:
     """The tables of a problem from a model's vectors."""
 
-    def restate(value: Any, path: tuple[str, ...]) -> Any:
-        entries = variables.restate(value, ".".join(path), takes_controls="terminal" not in path)
-        return casadi.vertcat(*entries)
-
     def restated(value: Any, path: tuple[str, ...]) -> Any:
         if isinstance(value, Mapping):
             return {key: restated(item, (*path, key)) for key, item in value.items()}
-        graph = isinstance(value, casadi.SX | casadi.MX | casadi.Function)
-        return restate(value, path) if graph else value
+        if isinstance(value, list | tuple):
+            return [restated(item, path) for item in value]
+        if not isinstance(value, casadi.SX | casadi.MX | casadi.Function):
+            return value
+        what = ".".join(path)
+        if path in (("phases", "dynamics"), ("phases", "jump")):
+            return variables.rates(value, what)
+        at_end = "terminal" in path or path[-2:-1] == ("start",)
+        return variables.restate(value, what, takes_controls=not at_end)
 
-    rates = variables.restate(dynamics, "dynamics")
-    if len(rates) != len(variables.states):
-        raise InputError(f"dynamics: has {len(rates)} entries for {len(variables.states)} states")
-    if len(values) != len(variables.parameters):
-        raise InputError(f"values: has {len(values)} for {len(variables.parameters)} parameters")
+    rates = variables.rates(dynamics, "dynamics")
     result: dict[str, Any] = restated(tables, ())
     names = {"states": variables.states, "controls": variables.controls}
     result["model"] = names | result.get("model", {})
-    result["dynamics"] = dict(zip(variables.states, rates, strict=True))
-    signals = result.get("signals", {})
+    result["dynamics"] = rates
+    signals = {name.partition("[")[0] for name in result.get("signals", {})}
     result["parameters"] = {
         name: value
-        for name, value in zip(variables.parameters, values, strict=True)
-        if name not in signals
+        for name, value in _parameters(variables.parameters, values).items()
+        if not signals & {name.partition("[")[0], re.sub(r"_\d+$", "", name)}
     }
     return result

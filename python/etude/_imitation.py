@@ -30,8 +30,8 @@ class ImitateOptions(TypedDict, total=False):
 class Imitation(Drawn, Generic[_Problem]):
     """The weights or parameters under which the demonstrations are best plans."""
 
-    learned: dict[str, float]
-    intervals: dict[str, tuple[float, float]]  #: 95%
+    learned: dict[str, Any]
+    intervals: dict[str, tuple[Any, Any]]  #: 95%
     unidentifiable: list[str]  #: their values are only one choice of many that fit
     loss: float
     converged: bool
@@ -58,8 +58,7 @@ def imitate_each(
     for name, choices in (("method", ("auto", "sgd")), ("ends", ("free", "fixed"))):
         if options.setdefault(name, choices[0]) not in choices:
             raise _core.InputError(_core.unknown_name(name, str(options[name]), choices))
-    learn = options.get("learn", ())
-    options["learn"] = [learn] if isinstance(learn, str) else list(learn)
+    options["learn"] = problem._layout.arrays.elements(options.get("learn", ()))
     options |= {"sgd": options["method"] == "sgd", "fixed_ends": options["ends"] == "fixed"}
     with _core.Reading() as reading:
         options = _inputs.with_signals_read(options)
@@ -81,10 +80,12 @@ def _imitate(
     logs = _inputs.demonstrations_of(problem._layout, given, options.get("signals"))
     fields = _core.imitate(problem._layout.problem, logs, options)
     del fields["demonstrations"], fields["steps"]  # as many as were given, and as `history` has
+    gathered = problem._layout.arrays.gathered
     fields.update(
+        learned=gathered(fields["learned"]),
         problem=type(problem)(fields["problem"], origin),
         history=dict(fields["history"].items()),
-        intervals={name: tuple(span) for name, span in fields["intervals"].items()},
+        intervals=gathered({name: tuple(span) for name, span in fields["intervals"].items()}),
         left_out=[it["demonstration"] for it in fields["left_out"]],
     )
     return Imitation(**fields)

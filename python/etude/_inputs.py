@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
+from ._arrays import element_names
 from ._core import InputError
 from ._trajectory import Array, FilePath, Layout, Trajectory
 
@@ -22,7 +23,7 @@ _TEXT_LIKE = (str, bytes, datetime.datetime, datetime.time, datetime.timedelta)
 Table = FilePath | Trajectory | Mapping[str, ArrayLike]
 """A CSV file, a trajectory, or columns by name, such as a dict or a pandas DataFrame."""
 
-Start = Mapping[str, float] | ArrayLike | None
+Start = Mapping[str, ArrayLike] | ArrayLike | None
 """Values by name, or each state's in order, and then perhaps each signal's."""
 
 Starts = int | Table | Iterable[Start]
@@ -64,7 +65,9 @@ def is_table(given: Any) -> bool:
 
 
 def _without_unit(title: Any) -> str:
-    return re.sub(r"\s*[\[(].*[\])]$", "", str(title))
+    """`p[0]` for `p[0] [mm]`."""
+    found = re.fullmatch(r"(.*?(?:\[-?\d+\])*)(?:\s*[\[(].*[\])])?", str(title), re.DOTALL)
+    return found[1] if found else str(title)
 
 
 def columns_of(what: str, table: Any) -> _core.Columns:
@@ -78,9 +81,15 @@ def columns_of(what: str, table: Any) -> _core.Columns:
     columns: list[tuple[str, Array | list[str]]] = []
     for name, values in (table.columns() if isinstance(table, Trajectory) else table).items():
         column = np.asarray(values)
-        if column.ndim != 1:
+        if column.ndim == 0:
             raise InputError(f"{what}: '{name}' must be one column, not shaped {column.shape}")
-        if column.dtype.kind in "Mm":
+        if column.ndim > 1:
+            array = _without_unit(name)
+            unit = str(name).removeprefix(array).strip()
+            titles = [f"{it} {unit}".strip() for it in element_names(array, column.shape[1:])]
+            cells = numbers(f"{what}: {name}", column).reshape(len(column), len(titles))
+            columns += zip(titles, cells.T, strict=True)
+        elif column.dtype.kind in "Mm":
             seconds = (column - column.dtype.type(0, "s")) / np.timedelta64(1, "s")
             columns.append((f"{_without_unit(name)} [s]", seconds))
         elif column.dtype.kind in "USO" and any(isinstance(cell, _TEXT_LIKE) for cell in column):
@@ -95,7 +104,7 @@ def named_start(layout: Layout, start: Any) -> dict[str, Any]:
     if start is None:
         return {}
     if hasattr(start, "keys"):
-        return dict(start)
+        return layout.arrays.spread(dict(start))
     values = numbers("start", start)
     names = layout.states + layout.signals
     if values.shape not in ((len(layout.states),), (len(names),)):
@@ -105,7 +114,7 @@ def named_start(layout: Layout, start: Any) -> dict[str, Any]:
 
 def start_of(layout: Layout, start: Start) -> _core.Start:
     """A Start, completed from `[starts]`."""
-    named = start if type(start) is dict else named_start(layout, start)
+    named = start if type(start) is dict and not layout.arrays else named_start(layout, start)
     try:
         return _core.make_start(layout.problem, named)
     except TypeError:
@@ -137,7 +146,12 @@ def table_of_starts(layout: Layout, table: Table) -> tuple[list[_core.Start], li
     if isinstance(table, Mapping):
         # A misspelled name is no spare column here.
         start_of(layout, dict.fromkeys(map(_without_unit, table), 1.0))
-        given = {name: numbers(name, values) for name, values in table.items()}
+        given = {}
+        for title, values in table.items():
+            name = _without_unit(title)
+            unit = str(title).removeprefix(name)
+            for element, column in layout.arrays.spread({name: values}, rows=True).items():
+                given[element + unit] = numbers(title, column)
         rows = max((values.size for values in given.values()), default=1)
         table = {name: it if it.ndim else np.full(rows, it) for name, it in given.items()}
     return noted(*_core.read_starts(layout.problem, columns_of("starts", table)))

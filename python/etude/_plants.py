@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from . import _core
+from ._arrays import Arrays
 from ._trajectory import FilePath
 
 
@@ -17,10 +18,10 @@ class Plant(Protocol):
     controls are due within `dt`, unless it is a simulation, and says so with `waits = True`.
     """
 
-    def reset(self, start: dict[str, float], /) -> Mapping[str, Any]:
+    def reset(self, start: dict[str, Any], /) -> Mapping[str, Any]:
         """Begins an episode at `start`, or as near as it can."""
 
-    def step(self, controls: dict[str, float], /) -> Mapping[str, Any]:
+    def step(self, controls: dict[str, Any], /) -> Mapping[str, Any]:
         """Holds the controls for one step of the problem's `dt`."""
 
 
@@ -54,6 +55,30 @@ class ProcessPlant:
 AnyPlant = FilePath | Mapping[str, Any] | SimulatedPlant | ProcessPlant | Plant
 
 
+class _WholeArrays:
+    """A plant that takes and gives each array by its name."""
+
+    def __init__(self, plant: Any, arrays: Arrays) -> None:
+        self._plant, self._arrays = plant, arrays
+        self.waits = getattr(plant, "waits", False)
+
+    def _elements(self, reply: Any) -> Any:
+        try:
+            return self._arrays.spread(dict(reply), exact=True) if hasattr(reply, "keys") else reply
+        except _core.InputError as error:
+            raise _core.PlantError(f"the plant's {error}") from None
+
+    def reset(self, start: dict[str, float]) -> Any:
+        return self._elements(self._plant.reset(self._arrays.gathered(start)))
+
+    def step(self, controls: dict[str, float]) -> Any:
+        return self._elements(self._plant.step(self._arrays.gathered(controls)))
+
+    def end(self, outcome: str, controls: dict[str, float]) -> None:
+        if hasattr(self._plant, "end"):
+            self._plant.end(outcome, self._arrays.gathered(controls))
+
+
 def problem_from_tables(tables: Mapping[str, Any], *, plant: bool = False) -> _core.Problem:
     """The tables of a file, whose expressions may be CasADi's."""
     if _holds_casadi(tables):
@@ -64,7 +89,7 @@ def problem_from_tables(tables: Mapping[str, Any], *, plant: bool = False) -> _c
 
 
 def _holds_casadi(value: Any, depth: int = 0) -> bool:
-    if isinstance(value, Mapping | list | tuple) and depth < 8:
+    if isinstance(value, Mapping | list | tuple) and depth < 16:
         items = value.values() if isinstance(value, Mapping) else value
         return any(_holds_casadi(item, depth + 1) for item in items)
     return type(value).__module__.startswith("casadi")
@@ -88,4 +113,6 @@ def open_plant(problem: _core.Problem, given: AnyPlant, seed: int) -> tuple[_cor
         raise _core.InputError("plant: wrap a Gymnasium environment in etude.gym.GymPlant")
     if not (hasattr(plant, "reset") and hasattr(plant, "step")):
         raise _core.InputError(f"plant: needs reset() and step(), which {plant!r} lacks")
-    return _core.object_plant(problem, plant), type(plant).__name__
+    arrays = Arrays(problem)
+    wired = _WholeArrays(plant, arrays) if arrays else plant
+    return _core.object_plant(problem, wired), type(plant).__name__

@@ -6,7 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self, Unpack
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from . import _core, _inputs
+from ._arrays import Shape
 from ._executors import run_in_shares
 from ._imitation import ImitateOptions, Imitation, imitate_each
 from ._inputs import AnyLogs, Starts, Table
@@ -55,10 +59,12 @@ class Problem(Source):
         the tables, but that a terminal one is a Function of (x) or (x, p). `states`, `controls`
         and `parameters` are symbols, or symbols by name, or for Functions just names. `values` has
         an entry of `[parameters]` for each parameter, and those named under `signals` are signals.
+        Any other symbol stands for its name, such as `t` or an unknown of `algebraic`. A Function
+        takes those unknowns as its last input.
         """
         from . import _casadi
 
-        variables = _casadi.Variables(states, controls, parameters)
+        variables = _casadi.Variables(states, controls, parameters, tables.get("algebraic", {}))
         return cls(_casadi.tables_of(variables, dynamics, list(values), tables))
 
     def to_toml(self) -> str:
@@ -75,7 +81,9 @@ class Problem(Source):
     ) -> "Experience":
         """Makes a new experience file. An executor solves its nominal trajectories."""
         given = checked(options, PrepareOptions)
-        given["start_weights"] = list(options.get("start_weights", {}).items())
+        given["start_weights"] = list(
+            self._layout.arrays.spread(options.get("start_weights", {})).items()
+        )
         if executor is not None:
             given["solve"] = partial(run_in_shares, executor, partial(self._plans, {}))
         if unsolved := _core.prepare(self._layout.problem, path, given):
@@ -106,6 +114,16 @@ class Problem(Source):
         return describe(self, "name", "states", "controls", "steps")
 
 
+def _array_estimate(elements: list[Estimate], shape: Shape) -> Estimate:
+    """An element that was not fitted has its value for both ends of its interval."""
+    values: Any = np.reshape([it.value for it in elements], shape)
+    spans = [it.interval or (it.value, it.value) for it in elements]
+    low: Any
+    high: Any
+    low, high = np.transpose(spans).reshape(2, *shape)
+    return Estimate(values, (low, high) if any(it.interval for it in elements) else None)
+
+
 class Experience(Source):
     """An experience file, which `Problem.prepare` makes. It pickles as its path."""
 
@@ -126,10 +144,11 @@ class Experience(Source):
 
     @property
     def estimates(self) -> dict[str, Estimate]:
-        """The parameters as they have been fitted."""
+        """The parameters as they have been fitted: each array, and each of its elements."""
         found = _core.findings(self._session)
         spans = {name: tuple(span) for name, span in found["intervals"].items()}
-        return {name: Estimate(it, spans.get(name)) for name, it in found["parameters"].items()}
+        each = {name: Estimate(it, spans.get(name)) for name, it in found["parameters"].items()}
+        return each | self._layout.arrays.gathered(each, _array_estimate)
 
     @property
     def findings(self) -> dict[str, str]:
@@ -167,7 +186,7 @@ class Experience(Source):
         *,
         starts: Starts | None = None,
         open_loop: bool = False,
-        max_change: Mapping[str, float] | None = None,
+        max_change: Mapping[str, ArrayLike] | None = None,
         signals: Table | None = None,
         seed: int = 0,
         on_episode: Callable[[Episode], object] | None = None,
@@ -184,7 +203,7 @@ class Experience(Source):
             "seed": seed,
             "starts": [] if starts is None else _inputs.episode_starts(layout, starts, seed),
             "signals": _inputs.signals_of(layout, signals),
-            "max_change": list((max_change or {}).items()),
+            "max_change": list(layout.arrays.spread(max_change or {}).items()),
             "simulated": isinstance(plant, SimulatedPlant),
             "note": _inputs.warn,
         }

@@ -9,6 +9,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple, Self, TypedDict, TypeVar, Unpack
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from . import _core, _inputs
 from ._control import Controller, ControlOptions, Run, Runs
@@ -83,21 +84,27 @@ class Source(Drawn):
         self.states: tuple[str, ...] = tuple(facts["states"])
         self.controls: tuple[str, ...] = tuple(facts["controls"])
         self.signals: tuple[str, ...] = tuple(facts["signals"])
-        self.parameters: Mapping[str, float] = MappingProxyType(facts["parameters"])
-        self.weights: Mapping[str, float] = MappingProxyType(facts["weights"])
-        self.bounds: Mapping[str, tuple[float, float]] = MappingProxyType(facts["bounds"])
-        self.steps: int = facts["steps"]
-        self.dt: float = facts["dt"]
         self._layout = Layout(
             session.problem, self.states, self.controls, self.signals, origin.inputs
         )
+        gathered = self._layout.arrays.gathered
+        self.parameters: Mapping[str, Any] = MappingProxyType(gathered(facts["parameters"]))
+        self.weights: Mapping[str, float] = MappingProxyType(facts["weights"])
+        self.bounds: Mapping[str, tuple[Any, Any]] = MappingProxyType(gathered(facts["bounds"]))
+        self.steps: int = facts["steps"]
+        self.dt: float = facts["dt"]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._given, self._origin)
 
-    def with_values(self, values: Mapping[str, float] | None = None, /, **more: float) -> Self:
+    def with_values(
+        self, values: Mapping[str, ArrayLike] | None = None, /, **more: ArrayLike
+    ) -> Self:
         """A copy with other parameters, signals or cost weights, as `--set` gives."""
-        settings = {**self._origin.settings, **(values or {}), **more}
+        settings = {
+            **self._origin.settings,
+            **self._layout.arrays.spread({**(values or {}), **more}),
+        }
         numbers = {name: float(value) for name, value in settings.items()}
         return type(self)(self._given, self._origin._replace(settings=numbers))
 
@@ -148,7 +155,7 @@ class Source(Drawn):
         """The best plan's derivatives along starts, parameters and weights: by default, all."""
         layout, request = self._request(options)
         whole = _inputs.start_of(layout, start)
-        names = [along] if isinstance(along, str) else list(along)
+        names = layout.arrays.elements(along)
         plan, names, changes = self._session.sensitivities(whole, names, request)
         by_name = {n: Trajectory(layout, c) for n, c in zip(names, changes, strict=True)}
         return Sensitivities(Plan(layout, plan), by_name)
@@ -214,10 +221,10 @@ class Source(Drawn):
             on_plant=opened is not None,
         )
 
-    def score(self, logs: AnyLogs, ahead: float) -> dict[str, float]:
+    def score(self, logs: AnyLogs, ahead: float) -> dict[str, Any]:
         """Each state's RMS error when the model predicts the logs `ahead` seconds."""
         rms = self._session.score(_inputs.logs_of(self._layout, logs), ahead)
-        return dict(zip(self.states, rms.tolist(), strict=True))
+        return self._layout.arrays.gathered(dict(zip(self.states, rms.tolist(), strict=True)))
 
     def score_report(self, logs: AnyLogs, ahead: float) -> Report:
         """Those predictions beside the logs."""

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from ._arrays import Arrays
 from ._report import Drawn, Report
 
 Array = NDArray[np.float64]
@@ -26,6 +28,11 @@ class Layout:
     signals: tuple[str, ...]
     inputs: tuple[Path, ...] = ()  #: the files that a result came from, which it may not replace
 
+    @cached_property
+    def arrays(self) -> Arrays:
+        """The problem's arrays."""
+        return Arrays(self.problem, self.states + self.controls + self.signals)
+
     def having_read(self, reading: _core.Reading) -> "Layout":
         """With more inputs."""
         return replace(self, inputs=(*self.inputs, *files)) if (files := reading.files) else self
@@ -41,6 +48,7 @@ class Layout:
 class Trajectory(Drawn):
     """A plan, a log or a demonstration. `trajectory["x"]` is a state, a control, a signal or `t`.
 
+    An array's name gives all its elements, with the samples along the first axis.
     Arrays are read-only, with a row for each sample, and columns in the problem's order.
     """
 
@@ -75,6 +83,12 @@ class Trajectory(Drawn):
         return self._data.signals
 
     def __getitem__(self, name: str) -> Array:
+        shape, names = self._layout.arrays.select(name)
+        if not shape:
+            return self._column(names[0])
+        return np.stack([self._column(it) for it in names], axis=-1).reshape(-1, *shape)
+
+    def _column(self, name: str) -> Array:
         if name == "t":
             return self.time
         layout = self._layout
@@ -109,12 +123,13 @@ class Simulation(Trajectory):
 
     cost: float  #: under the problem
     outcome: str  #: what ended it on a plant
-    end: dict[str, float]  #: the last states, with estimates of those that a plant does not report
+    end: dict[str, Any]  #: the last states, with estimates of those that a plant does not report
     message: str  #: why a rollout on the model is of no use
 
     def __init__(self, layout: Layout, data: _core.Trajectory, *summary: Any) -> None:
         super().__init__(layout, data)
-        self.cost, self.outcome, self.end, self.message = summary
+        self.cost, self.outcome, end, self.message = summary
+        self.end = layout.arrays.gathered(end)
 
     def __repr__(self) -> str:
         return describe(self, "steps", "cost")

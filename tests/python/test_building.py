@@ -67,10 +67,12 @@ def test_every_casadi_operation_keeps_its_value():
     x = casadi.SX.sym("x", 2)
     a, b = x[0], x[1]
     unary = "sin cos tan asin acos atan sinh cosh tanh exp sign fabs asinh atanh log1p expm1"
-    binary = "atan2 fmin fmax hypot copysign remainder"
+    unary += " floor ceil"
+    binary = "atan2 fmin fmax hypot copysign remainder fmod"
     terms = [getattr(casadi, name)(a) for name in unary.split()]
     terms += [getattr(casadi, name)(b, a) for name in binary.split()]
     terms += [casadi.acosh(b), casadi.log(b), casadi.sqrt(b), b**a, b**-2.5, 1 / a, 2 * a, -a]
+    terms += [casadi.fmod(7 * a, b)]
     terms += [casadi.if_else(a > 0, casadi.sqrt(a), -3), casadi.logic_or(a == b, a != 0), a <= b]
     deep = a
     for _ in range(300):
@@ -87,7 +89,7 @@ def test_every_casadi_operation_keeps_its_value():
 def test_casadi_faults_name_their_cause():
     x, u = casadi.SX.sym("x"), casadi.SX.sym("u")
     for model, message in (
-        (casadi.floor(x), "floor has no counterpart"),
+        (casadi.erf(x), "erf has no counterpart"),
         (x + casadi.SX.sym("stray"), "stray"),
         (casadi.vertcat(x, u), "2 entries for 1 states"),
     ):

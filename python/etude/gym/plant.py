@@ -21,24 +21,24 @@ class GymPlant:
     def __init__(
         self,
         env: gymnasium.Env[Any, Any],
-        observe: Callable[[Any], Mapping[str, float]] | Sequence[str],
-        act: Callable[[dict[str, float]], Any] | None = None,
+        observe: Callable[[Any], Mapping[str, Any]] | Sequence[str],
+        act: Callable[[dict[str, Any]], Any] | None = None,
         *,
         seed: int = 0,
-        options: Callable[[dict[str, float]], dict[str, Any]] | None = None,
+        options: Callable[[dict[str, Any]], dict[str, Any]] | None = None,
     ) -> None:
         self.env, self.seed = env, seed
         self.returns: list[float] = []
         self._observe, self._act, self._options = observe, act, options
 
-    def reset(self, start: dict[str, float], /) -> dict[str, Any]:
+    def reset(self, start: dict[str, Any], /) -> dict[str, Any]:
         """Resets the environment with the next seed."""
         options = self._options(start) if self._options else None
         observation, _ = self.env.reset(seed=self.seed + len(self.returns), options=options)
         self.returns.append(0.0)
         return self._named(observation)
 
-    def step(self, controls: dict[str, float], /) -> dict[str, Any]:
+    def step(self, controls: dict[str, Any], /) -> dict[str, Any]:
         """Steps the environment. Its end is the stop `terminated` or `truncated`."""
         action = self._act(controls) if self._act else self._in_order(controls)
         observation, reward, terminated, truncated, _ = self.env.step(action)
@@ -48,13 +48,14 @@ class GymPlant:
             reply["stop"] = "terminated" if terminated else "truncated"
         return reply
 
-    def _in_order(self, controls: dict[str, float]) -> Any:
+    def _in_order(self, controls: dict[str, Any]) -> Any:
         space = self.env.action_space
-        if not isinstance(space, gymnasium.spaces.Box) or space.low.size != len(controls):
+        entries = np.concatenate([np.ravel(value) for value in controls.values()])
+        if not isinstance(space, gymnasium.spaces.Box) or space.low.size != len(entries):
             raise PlantError(
                 f"{list(controls)} are not the entries of {space}: give GymPlant `act`"
             )
-        return np.array(list(controls.values()), dtype=space.dtype).reshape(space.shape)
+        return entries.astype(space.dtype).reshape(space.shape)
 
     def _named(self, observation: Any) -> dict[str, Any]:
         if callable(self._observe):
