@@ -158,6 +158,7 @@ void add_length(const SectionWriter& section, const Stage& stage) {
 
 void add_horizon(const SectionWriter& horizon, const Problem& problem) {
   if (problem.steps == 0 || !problem.phases.empty()) return;
+  if (problem.dt_only) return horizon.add("dt", entry_of(problem.dt()));
   add_length(horizon, problem);
   if (problem.receding) horizon.add("receding", flag_entry(true));
 }
