@@ -125,7 +125,7 @@ Numbers numbers_of(const Problem& problem) {
 TEST(ChainedFlows, AgreeWithStepsThatAreWrittenOut) {
   for (const char* text : {tumbling, linear}) {
     for (const auto& [integrator, substeps] :
-         {std::pair{Integrator::rk4, 3}, {Integrator::euler, 9}}) {
+         {std::pair{Integrator::rk4, 3}, {Integrator::euler, 9}, {Integrator::radau, 2}}) {
       Problem chained = parse_problem(text);
       chained.integrator = integrator;
       chained.substeps = substeps;
@@ -134,12 +134,14 @@ TEST(ChainedFlows, AgreeWithStepsThatAreWrittenOut) {
       written.dynamics = problem::without_flows(problem::next_states(written));
       written.integrator = Integrator::discrete;
       written.quaternions.clear();
+      // Radau's stages are then a root, which another code finds and differentiates.
+      const double tolerance = integrator == Integrator::radau ? 1e-8 : 1e-11;
 
       Numbers expected = numbers_of(written);
       Numbers found = numbers_of(chained);
       for (const Numbers* all : {&expected, &found}) {
         for (const auto& [at, value] : *all) {
-          ASSERT_NEAR(found[at], expected[at], 1e-11 * (1 + std::abs(value)))
+          ASSERT_NEAR(found[at], expected[at], tolerance * (1 + std::abs(value)))
               << ::testing::PrintToString(at);
         }
       }

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <map>
+#include <utility>
 
 #include "etude/compile/derivatives.hpp"
 
@@ -124,25 +126,29 @@ class NewtonSteps {
     return {slopes_.entries, slopes, unknowns_.size()};
   }
 
-  static Values moved(Values z, const Values& correction, double length = 1.0) {
+  static Values moved(Values z, const Values& correction, Value length) {
     for (std::size_t i = 0; i < z.size(); ++i) z[i] = z[i] - length * correction[i];
     return z;
   }
 
-  /// The longest of a few steps after which the correction is shorter, a test that no scaling of
-  /// the equations changes (Deuflhard, Newton Methods for Nonlinear Problems, 2004, 3.3).
-  [[nodiscard]] Values damped_step(const Values& z) const {
-    const Elimination matrix = factored(slopes(z));
-    const Values correction = matrix.solve(residuals(z));
-    const Value before = dot(graph_, correction, correction);
-    Values best = moved(z, correction, 1.0 / 256);
-    for (const double length : {1.0 / 32, 1.0 / 8, 1.0 / 2, 1.0}) {
-      const Values trial = moved(z, correction, length);
+  /// Takes the best of three steps about `length`: that after which the correction is shortest, a
+  /// test that no scaling of the equations changes (Deuflhard, Newton Methods for Nonlinear
+  /// Problems, 2004, 3.3). If none shortens it, it stays, and the next three are shorter.
+  void damped_step(Values& z, Value& length) const {
+    const Values from = z;
+    const Elimination matrix = factored(slopes(from));
+    const Values correction = matrix.solve(residuals(from));
+    const Value one = graph_.constant(1.0);
+    const Value last = std::exchange(length, (1.0 / 64) * length);
+    Value shortest = dot(graph_, correction, correction);
+    for (const Value tried : {0.25 * last, last, select(less(4.0 * last, one), 4.0 * last, one)}) {
+      const Values trial = moved(from, correction, tried);
       const Values left = matrix.solve(residuals(trial));
-      const Value shorter = less(dot(graph_, left, left), before);
-      for (std::size_t i = 0; i < z.size(); ++i) best[i] = select(shorter, trial[i], best[i]);
+      const Value shorter = less(dot(graph_, left, left), shortest);
+      for (std::size_t i = 0; i < z.size(); ++i) z[i] = select(shorter, trial[i], z[i]);
+      length = select(shorter, tried, length);
+      shortest = select(shorter, dot(graph_, left, left), shortest);
     }
-    return best;
   }
 
  private:
@@ -159,21 +165,34 @@ class NewtonSteps {
 Values root_of(std::span<const Value> unknowns, std::span<const Value> guesses,
                std::span<const Value> residuals, int iterations) {
   const NewtonSteps newton(unknowns, residuals);
+  Graph& graph = *unknowns.front().graph;
+  const Value whole = graph.constant(1.0);
   Values z(guesses.begin(), guesses.end());
   if (newton.is_linear()) {
-    std::ranges::fill(z, z.front().graph->constant(0.0));
+    std::ranges::fill(z, graph.constant(0.0));
     const Values slopes = newton.slopes(z);
-    z = NewtonSteps::moved(z, newton.factored(slopes).solve(newton.residuals(z)));
+    z = NewtonSteps::moved(z, newton.factored(slopes).solve(newton.residuals(z)), whole);
     // These are as cheap to differentiate as they stand.
     if (z.size() == 1 || std::ranges::none_of(slopes, &Value::is_wide)) return z;
   } else {
-    for (int i = 0; i < iterations; ++i) z = newton.damped_step(z);
+    Value length = whole;
+    for (int i = 0; i < iterations; ++i) newton.damped_step(z, length);
   }
   // From the root, each step with its matrix held makes one more order of derivatives exact.
   z = detached(z);
   const Elimination matrix = newton.factored(detached(newton.slopes(z)));
-  for (int order = 1; order <= 2; ++order)
-    z = NewtonSteps::moved(z, matrix.solve(newton.residuals(z)));
+  Values correction;
+  for (int order = 1; order <= 2; ++order) {
+    correction = matrix.solve(newton.residuals(z));
+    z = NewtonSteps::moved(z, correction, whole);
+  }
+  if (newton.is_linear()) return z;
+
+  constexpr double tolerance = 1e-7;
+  const Value size = dot(graph, z, z) + dot(graph, guesses, guesses) + 1e-20;
+  const Value lost = less(tolerance * tolerance * size, dot(graph, correction, correction));
+  for (Value& value : z)
+    value = value + keep(lost, graph.constant(std::numeric_limits<double>::quiet_NaN()));
   return z;
 }
 

@@ -14,11 +14,12 @@ using integrate::Family;
 using integrate::Scheme;
 
 /// Whether an error is too large to call a plan converged, when no finer scheme may be taken.
-/// Those who choose Euler's method expect its error, so only a step that is plainly wrong counts.
-bool is_wrong(const IntegrationError& error, Scheme scheme) {
-  constexpr double plainly_wrong = 0.5;
-  return scheme.family == Family::euler ? error.largest > plainly_wrong * error.range
-                                        : error.sum > 10 * integration_tolerance * error.range;
+/// Those who choose Euler's method expect its error, so only a step that is plainly wrong counts:
+/// one that misses by half the range, or visibly where the method diverges.
+bool is_wrong(const IntegrationError& error, Scheme scheme, StepSampler& sampler) {
+  if (scheme.family != Family::euler) return error.sum > 10 * integration_tolerance * error.range;
+  const double share = error.largest / error.range;
+  return share > 0.5 || (share > 0.05 && sampler.stiffness() > 2 * scheme.substeps);
 }
 
 }  // namespace
@@ -57,10 +58,9 @@ void AccuracyCheck::impose(std::span<const Dip> dips, Refinement& refinement) co
   }
 }
 
-// Two iterations fewer must find the same roots, since those within a step are not looked at.
+// Two iterations fewer must find the roots too, since those within a step are not looked at.
 Verdict AccuracyCheck::roots(const Task& task, const Trajectory& steps, Refinement refinement) {
-  constexpr int most_iterations = 64;
-  constexpr double tolerance = 1e-7;
+  constexpr int most_iterations = 100;
   if (problem_.algebraic.empty()) return {refinement};
   const int count = steps.steps();
   Matrix points(count, steps.states.cols() + steps.controls.cols() + steps.signals.cols() + 1);
@@ -81,16 +81,13 @@ Verdict AccuracyCheck::roots(const Task& task, const Trajectory& steps, Refineme
   Verdict verdict{refinement};
   for (int iterations = refinement.root_iterations; iterations <= most_iterations;
        iterations *= 2) {
-    const Matrix late = roots_after(2 * iterations - 2);
-    const Matrix misses = (roots_after(iterations - 2) - late).cwiseAbs();
-    const auto sizes = late.cwiseAbs().colwise().maxCoeff().array() + 1e-9 * late.norm();
     Eigen::Index step = 0;
     Eigen::Index unknown = 0;
-    const Matrix found = ((misses.array().rowwise() - tolerance * sizes) <= 0).cast<double>();
-    if (found.minCoeff(&step, &unknown) > 0) {
+    if (roots_after(iterations - 2).array().isFinite().cast<int>().minCoeff(&step, &unknown) > 0) {
       refinement.root_iterations = iterations;
       return {refinement};
     }
+    verdict.has_no_root = true;
     verdict.culprit = {Culprit::Kind::dynamics, 0, static_cast<int>(step)};
     verdict.message = fmt::format(
         "algebraic.{0} has no root that Newton's method finds at step {1}; give [guess] {0} near "
@@ -123,7 +120,7 @@ Verdict AccuracyCheck::integration(const Task& task, const Trajectory& steps,
 
   const bool automatic = problem::is_automatic(flow_);
   if (automatic) adopt(gauge.sufficient(scheme), verdict.needed);
-  if (!is_wrong(error, scheme)) return verdict;
+  if (!is_wrong(error, scheme, *sampler_)) return verdict;
   const bool is_state = std::cmp_less(error.state, moving);
   verdict.culprit = {Culprit::Kind::dynamics, is_state ? error.state : 0, error.step,
                      error.largest};

@@ -12,6 +12,7 @@ struct Verdict {
   Refinement needed;  ///< the same, if it is enough or nothing finer would help
   Culprit culprit;    ///< with `message`: what the equations do not follow
   std::string message;
+  bool has_no_root = false;
 };
 
 /// Checks trajectories of one model against its equations, for one thread. Each has every state,

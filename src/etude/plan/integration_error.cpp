@@ -30,7 +30,8 @@ IntegrationError ErrorGauge::error_of(Scheme scheme) {
   const Matrix& starts = sampler_->starts();
   const Matrix& coarse = ends(scheme);
   const Matrix& fine =
-      ends({scheme.is_implicit() ? Family::radau : Family::rk4, 2 * scheme.substeps});
+      ends(scheme.family == Family::euler ? Scheme{Family::rk4, scheme.substeps}
+                                          : Scheme{scheme.family, 2 * scheme.substeps});
   std::vector<IntegrationError> errors(starts.cols());
   double widest = 0.0;
   for (int i = 0; i < starts.cols(); ++i) {

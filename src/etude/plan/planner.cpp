@@ -9,6 +9,7 @@
 #include "etude/base/interrupt.hpp"
 #include "etude/base/stopwatch.hpp"
 #include "etude/base/threads.hpp"
+#include "etude/plan/accuracy.hpp"
 #include "etude/plan/guess.hpp"
 #include "etude/plan/outputs.hpp"
 #include "etude/plan/refining_search.hpp"
@@ -52,7 +53,7 @@ Plan Planner::solve(const Task& given, const PlanOptions& options) {
   const bool warm = options.warm && options.guess == nullptr;
   plan::Guess guess;
   if (!warm) guess.apply(model_, options.guess, task);
-  auto [summary, first_guess, trajectory, inaccuracy] =
+  auto [summary, first_guess, trajectory, message] =
       search_->solve(model_, task, solve_options, warm);
   Plan plan{.summary = summary,
             .trajectory = std::move(trajectory),
@@ -66,8 +67,12 @@ Plan Planner::solve(const Task& given, const PlanOptions& options) {
     plan.hidden_names = hidden_names_of(model_.problem());
   }
   plan.seconds = stopwatch.seconds() - search_->compiling_seconds();
-  plan.message = inaccuracy.empty() ? explain(model_, task, solver(), summary) : inaccuracy;
-  plan::add_outputs(model_, plan.trajectory);
+  plan.message = message.empty() ? explain(model_, task, solver(), summary) : message;
+  if (plan.refinement.root_iterations == model_.problem().refinement.root_iterations) {
+    plan::add_outputs(model_, plan.trajectory);
+  } else {
+    plan::add_outputs(with_refinement(model_, plan.refinement), plan.trajectory);
+  }
   return plan;
 }
 

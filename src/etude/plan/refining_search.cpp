@@ -104,14 +104,17 @@ RefiningSearch::Result RefiningSearch::solve(const Model& model, const Task& tas
   for (int round = 0, failures = 0; check != nullptr; ++round) {
     Summary& summary = result.summary;
     if (!result.trajectory.states.allFinite() || !result.trajectory.controls.allFinite()) break;
-    const Verdict verdict = summary.usable
-                                ? check->judge(task, result.trajectory, refinement())
-                                : check->integration(task, result.trajectory, refinement());
+    Verdict verdict = summary.usable ? check->judge(task, result.trajectory, refinement())
+                                     : check->integration(task, result.trajectory, refinement());
+    // Steps may have been refused for roots that more iterations would have found.
+    if (summary.status == Status::stalled && !model.problem().algebraic.empty())
+      verdict.needed.root_iterations = 2 * refinement().root_iterations;
     options.max_iterations = limits.max_iterations - summary.iterations;
     options.time_limit = limits.time_limit - (base::steady_seconds() - compiling_seconds_ - began);
-    const bool may_help =
-        verdict.needed != refinement() && round < most_rounds &&
-        (summary.usable || (!verdict.message.empty() && ++failures <= most_failures));
+    const bool explains =
+        !verdict.message.empty() || verdict.needed.root_iterations != refinement().root_iterations;
+    const bool may_help = verdict.needed != refinement() && round < most_rounds &&
+                          (summary.usable || (explains && ++failures <= most_failures));
     if (may_help && options.max_iterations > 0 && options.time_limit > 0) {
       result = solve_finer(model, task, options, result, verdict);
       continue;
@@ -123,8 +126,10 @@ RefiningSearch::Result RefiningSearch::solve(const Model& model, const Task& tas
       summary.usable = false;
       summary.culprit = verdict.culprit;
       summary.violation = std::max(summary.violation, verdict.culprit.amount);
-      if (!may_help) result.inaccuracy = verdict.message;
+      if (!may_help) result.message = verdict.message;
     }
+    if (summary.status == Status::not_finite && verdict.has_no_root)
+      result.message = verdict.message;
     break;
   }
   return result;

@@ -17,8 +17,8 @@ class RefiningSearch {
   struct Result {
     Summary summary;
     FirstGuess first_guess;
-    Trajectory trajectory;   ///< on the model's own clock
-    std::string inaccuracy;  ///< why the status is `inaccurate`
+    Trajectory trajectory;  ///< on the model's own clock
+    std::string message;    ///< if the check knows why it did not converge
   };
 
   /// Unless it is `warm`, the result owes nothing to earlier solves. The options' limits are for

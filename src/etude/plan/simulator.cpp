@@ -23,7 +23,8 @@ Trajectory Simulator::run(const Start& start, Rows controls, Rows signals) {
   Trajectory trajectory =
       timeline(*model_, controls.rows, signals.empty() ? task.signals : signals);
   trajectory.controls = matrix_of(controls);
-  for (Refinement refinement = model_->problem().refinement;;) {
+  Refinement refinement = model_->problem().refinement;
+  while (true) {
     simulate_states(level(refinement).model, whole.states, 0, trajectory);
     // A run that blows up is judged by its steps up to there.
     Eigen::Index steps = 0;
@@ -37,7 +38,7 @@ Trajectory Simulator::run(const Start& start, Rows controls, Rows signals) {
     if (needed == refinement) needed = check_.integration(task, first(steps), refinement).needed;
     if (needed == std::exchange(refinement, needed)) break;
   }
-  add_outputs(*model_, trajectory);
+  add_outputs(level(refinement).model, trajectory);
   return trajectory;
 }
 
