@@ -18,14 +18,12 @@ Fields description_of(const Problem& problem) {
   Fields safe;
   for (std::size_t i = 0; const double value : problem::safe_controls_of(problem))
     safe.add(problem.controls[i++], value);
-  return commands::describe_names(problem)
-      .add("steps", problem.steps)
-      .add("duration", problem.duration)
-      .add("dt", problem.dt())
-      .add("weights", commands::describe_weights(problem))
+  Fields fields = commands::describe_names(problem);
+  const Fields horizon = commands::describe_horizon(problem);
+  fields.insert(fields.end(), horizon.begin(), horizon.end());
+  return fields.add("weights", commands::describe_weights(problem))
       .add("bounds", bounded)
-      .add("constraints", problem::joined({problem::names_of(problem.path_constraints),
-                                           problem::names_of(problem.terminal_constraints)}))
+      .add("constraints", commands::constraint_names(problem))
       .add("stops", problem::names_of(problem.stops))
       .add("safe", safe);
 }
@@ -42,6 +40,7 @@ std::optional<Problem> plant_in(const std::filesystem::path& path) {
   if (is_experience(path)) return {};
   Problem plant = load_plant(path);
   const bool has_task = !plant.running_cost.empty() || !plant.terminal_cost.empty() ||
+                        !plant.integral_cost.empty() || !plant.start_constraints.empty() ||
                         !plant.terminal_constraints.empty();
   if (has_task || (plant.steps > 0 && !plant.controls.empty())) return {};
   return plant;

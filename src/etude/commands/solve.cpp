@@ -6,6 +6,8 @@
 #include "etude/base/interrupt.hpp"
 #include "etude/plan/views.hpp"
 #include "etude/problem/logs.hpp"
+#include "etude/problem/logs/log_clocks.hpp"
+#include "etude/problem/phases.hpp"
 
 namespace etude::commands {
 
@@ -13,13 +15,14 @@ void follow_signals(const Problem& problem, const SignalSeries& signals, Start& 
                     Matrix& future, PlanOptions& options) {
   if (signals.empty()) return;
   signals.at(0.0, start.signals);
-  future = signals.sample(start, problem.dt(), problem.steps);
+  future = problem::signals_at_steps(problem, signals, start);
   options.signals = rows_of(future);
 }
 
 void solve(const Problem& problem, const BatchPlanner& planner, std::span<const Start> starts,
            PlanOptions options, const SignalSeries& signals, const std::function<void(Plan)>& take,
            const Progress& progress) {
+  problem::require_task(problem, "a plan");
   // A larger batch holds more plans in memory, and a smaller one leaves cores idle more often.
   constexpr std::size_t batch_size = 512;
   for (std::size_t done = 0; done < starts.size();) {

@@ -8,14 +8,13 @@
 #include "etude/compile/load.hpp"
 #include "etude/compile/module.hpp"
 #include "etude/compile/parameters.hpp"
-#include "etude/problem/transform.hpp"
+#include "etude/problem/plain_task.hpp"
 #include "etude/problem/values.hpp"
 
 namespace etude {
 
 Model::Model(const Problem& problem, const ModelOptions& options)
-    : problem_(problem::with_control_memory(problem)),
-      table_(compile::load_model(problem_, options)) {
+    : problem_(problem::with_plain_task(problem)), table_(compile::load_model(problem_, options)) {
   read_numbers();
 }
 
@@ -56,7 +55,9 @@ void Model::set(const std::string& name, double value) {
 }
 
 void Model::update(const Problem& problem) {
-  problem_ = problem::with_control_memory(problem);
+  const Refinement refinement = problem_.refinement;
+  problem_ = problem::with_plain_task(problem);
+  problem_.refinement = refinement;
   read_numbers();
 }
 

@@ -95,7 +95,7 @@ std::map<std::string, Field> length_fields(const Document& file, const std::stri
 template <class Stage>
 void read_length(const Document& file, const std::string& section, Stage& stage) {
   const std::map<std::string, Field> given = length_fields(file, section);
-  if (given.size() < 2) {
+  if (given.size() < 2 && stage.steps == 0) {
     throw InputError(fmt::format("{}: {}: '{}' is missing; give two of steps, duration and dt",
                                  file.place(section, ""), section,
                                  given.contains("steps") ? "duration" : "steps"));
@@ -134,6 +134,11 @@ void read_horizon(const Document& file, Problem& problem, Role role) {
     if (key != "receding" && file.phases > 0) field.fail("[[phases]] give the length already");
   }
   if (file.phases > 0 || (role == Role::plant && !file.sections.contains("horizon"))) return;
+  // The learner takes its time scales from this many steps. A power of two gives dt back exactly.
+  constexpr int nominal_steps = 128;
+  problem.dt_only =
+      file.find("horizon", "dt") != nullptr && length_fields(file, "horizon").size() == 1;
+  if (problem.dt_only) problem.steps = nominal_steps;
   read_length(file, "horizon", problem);
 }
 

@@ -10,10 +10,12 @@
 #include "etude/problem/hidden_states.hpp"
 #include "etude/problem/logs/bare_stamps.hpp"
 #include "etude/problem/logs/computed_columns.hpp"
+#include "etude/problem/logs/log_clocks.hpp"
 #include "etude/problem/logs/log_columns.hpp"
 #include "etude/problem/logs/log_episodes.hpp"
 #include "etude/problem/names.hpp"
 #include "etude/problem/outputs.hpp"
+#include "etude/problem/phases.hpp"
 #include "etude/trajectory/titles.hpp"
 
 namespace etude {
@@ -63,9 +65,10 @@ void add_log(const Problem& problem, std::span<Columns> files, const LogOptions&
              Logs& logs) {
   std::string origin;
   for (const Columns& file : files) origin += (origin.empty() ? "" : " + ") + file.origin;
-  auto episodes =
-      merge_streams(problem::streams_of(problem, files, options.needs, logs.notes), logs.notes);
-  check_stamps(problem, files, episodes, origin);
+  const auto streams = problem::streams_of(problem, files, options.needs, logs.notes);
+  auto episodes = merge_streams(streams, logs.notes);
+  const problem::LogClocks clocks(problem, streams[0], episodes);
+  if (problem::has_one_step_length(problem)) check_stamps(problem, files, episodes, origin);
   const bool numbered = files[0].find("episode") != nullptr;
   for (Columns& file : files) file = {};
 
@@ -77,6 +80,7 @@ void add_log(const Problem& problem, std::span<Columns> files, const LogOptions&
     const std::size_t count = logs.episodes.size();
     problem::add_episode(problem, options, name, std::move(samples), logs);
     for (Log& log : std::span(logs.episodes).subspan(count)) {
+      clocks.restore(number, log);
       if (numbered) log.number = number;
       cells += cells_of(log.trajectory);
     }
@@ -109,6 +113,7 @@ Layout layout_of(const Problem& problem) {
           .angles = problem.angles,
           .quaternions = problem.quaternions,
           .outputs = problem::output_names(problem),
+          .phases = problem::names_of(problem.phases),
           .smooth_inputs = problem.smooth_inputs};
 }
 

@@ -10,6 +10,7 @@
 #include "etude/problem/evaluate.hpp"
 #include "etude/problem/hidden_states.hpp"
 #include "etude/problem/names.hpp"
+#include "etude/problem/phases.hpp"
 #include "etude/problem/start_rotations.hpp"
 
 namespace etude {
@@ -61,6 +62,9 @@ void normalise_quaternions(const Problem& problem, Start& start,
 }  // namespace
 
 Start make_start(const Problem& problem, const std::map<std::string, double>& given) {
+  if (problem::has_unmerged_phases(problem)) {
+    return make_start(problem::in_phase(problem, problem.phases[0]), given);
+  }
   problem::Evaluator evaluator(problem);
   Start start = start_from_ranges(problem, evaluator,
                                   [](double low, double high) { return std::midpoint(low, high); });
@@ -76,6 +80,9 @@ Start make_start(const Problem& problem, const std::map<std::string, double>& gi
 }
 
 Start draw_start(const Problem& problem, std::uint64_t seed, std::uint64_t index) {
+  if (problem::has_unmerged_phases(problem)) {
+    return draw_start(problem::in_phase(problem, problem.phases[0]), seed, index);
+  }
   constexpr int attempts = 100'000;
   base::Random random(seed, index, "start");
   problem::Evaluator evaluator(problem);

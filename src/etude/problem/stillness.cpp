@@ -14,6 +14,7 @@
 
 #include "etude/problem/evaluate.hpp"
 #include "etude/problem/hidden_states.hpp"
+#include "etude/problem/phases.hpp"
 #include "etude/problem/starts.hpp"
 #include "etude/problem/values.hpp"
 
@@ -212,6 +213,7 @@ class StillnessSearch {
 }  // namespace
 
 std::vector<double> safe_controls_of(const Problem& problem) {
+  if (has_unmerged_phases(problem)) return safe_controls_of(in_phase(problem, problem.phases[0]));
   const int states = static_cast<int>(problem.states.size());
   const std::vector<Range> bounds = bounds_of(problem);
   std::vector<double> controls;

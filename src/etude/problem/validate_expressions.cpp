@@ -27,7 +27,7 @@ class ExpressionChecker {
       : problem_(&problem), definitions_(problem::definitions_of(problem)) {
     const Reach length = problem.duration_range ? Reach::time : Reach::constant;
     reaches_ = {{"t", Reach::time}, {"dt", length}};
-    if (problem.steps > 0) reaches_["duration"] = length;
+    if (problem.steps > 0 && !problem.dt_only) reaches_["duration"] = length;
     for (const auto& [name, formula] : definitions_) reaches_[name] = Reach::constant;
     for (const Parameter& parameter : problem.parameters)
       reaches_[parameter.name] = Reach::constant;

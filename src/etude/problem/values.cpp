@@ -8,6 +8,7 @@
 #include "etude/problem/arrays/assignments.hpp"
 #include "etude/problem/evaluate.hpp"
 #include "etude/problem/names.hpp"
+#include "etude/problem/phases.hpp"
 
 namespace etude::problem {
 namespace {
@@ -21,14 +22,40 @@ Range bound_on(const Problem& problem, const std::string& name, Evaluator& evalu
       fmt::format("bounds.{}: low ({}) is above high ({})", name, range.low, range.high));
 }
 
+std::vector<Range> own_bounds(const Problem& problem) {
+  Evaluator evaluator(problem);
+  std::vector<Range> bounds;
+  for (const auto* names : {&problem.states, &problem.controls}) {
+    for (const std::string& name : *names) bounds.push_back(bound_on(problem, name, evaluator));
+  }
+  return bounds;
+}
+
+template <class Stage, class Visitor>
+void for_each_weight(Stage& stage, const Visitor& visit) {
+  for (auto* costs : {&stage.running_cost, &stage.integral_cost, &stage.terminal_cost}) {
+    for (CostTerm& cost : *costs) visit(cost.name, cost.weight);
+  }
+}
+
+template <class Visitor>
+void for_each_in_phase(Phase& phase, const Visitor& visit) {
+  for (Parameter& parameter : phase.parameters) visit(parameter.name, parameter.value);
+  for_each_weight(phase, visit);
+}
+
 /// Calls `visit(name, number)` for all that `set_value` can change.
 template <class Visitor>
 void for_each_setting(Problem& problem, const Visitor& visit) {
   for (Parameter& parameter : problem.parameters) visit(parameter.name, parameter.value);
   for (Signal& signal : problem.signals) visit(signal.name, signal.value);
   for (Parameter& delay : problem.delays) visit(delay_name(delay.name), delay.value);
-  for (CostTerm& cost : problem.running_cost) visit(cost.name, cost.weight);
-  for (CostTerm& cost : problem.terminal_cost) visit(cost.name, cost.weight);
+  for_each_weight(problem, visit);
+  for (Phase& phase : problem.phases) {
+    for_each_in_phase(phase, [&](const std::string& name, double& number) {
+      visit(name_in(phase, name), number);
+    });
+  }
 }
 
 }  // namespace
@@ -52,6 +79,15 @@ void set_value(Problem& problem, const std::string& name, double value) {
     target = &number;
   });
   if (target == nullptr) {
+    // A name that only phases have is set in each of them.
+    std::vector<std::string> full_names;
+    for (Phase& phase : problem.phases) {
+      for_each_in_phase(phase, [&](const std::string& own, double&) {
+        if (own == name) full_names.push_back(name_in(phase, own));
+      });
+    }
+    for (const std::string& full_name : full_names) set_value(problem, full_name, value);
+    if (!full_names.empty()) return;
     std::vector<std::string> known;
     for_each_setting(problem, [&](const std::string& other, double&) { known.push_back(other); });
     throw InputError(unknown_name("parameter, signal or cost weight", name, known));
@@ -68,15 +104,21 @@ void set_value(Problem& problem, const std::string& name, double value) {
 }
 
 std::vector<Range> bounds_of(const Problem& problem) {
-  Evaluator evaluator(problem);
-  std::vector<Range> bounds;
-  for (const auto* names : {&problem.states, &problem.controls}) {
-    for (const std::string& name : *names) bounds.push_back(bound_on(problem, name, evaluator));
+  if (!has_unmerged_phases(problem)) return own_bounds(problem);
+  std::vector<Range> widest;
+  for (const Phase& phase : problem.phases) {
+    const std::vector<Range> bounds = own_bounds(in_phase(problem, phase));
+    if (widest.empty()) widest = bounds;
+    for (std::size_t i = 0; i < bounds.size(); ++i) {
+      widest[i] = {std::min(widest[i].low, bounds[i].low),
+                   std::max(widest[i].high, bounds[i].high)};
+    }
   }
-  return bounds;
+  return widest;
 }
 
 std::vector<double> guess_of(const Problem& problem) {
+  if (has_unmerged_phases(problem)) return guess_of(in_phase(problem, problem.phases[0]));
   Evaluator evaluator(problem);
   std::vector<double> values;
   for (const std::string& name : problem.controls) {

@@ -13,7 +13,7 @@ double constant(const Problem& problem, const Expression& expression);
 /// Changes a parameter, a signal or a cost weight, as `--set` does. Throws InputError.
 void set_value(Problem& problem, const std::string& name, double value);
 
-/// The bounds of each state, then each control.
+/// The bounds of each state, then each control. Those of phases are the widest of any.
 std::vector<Range> bounds_of(const Problem& problem);
 
 /// `[guess]` for each control, inside its bounds.

@@ -43,6 +43,12 @@ Columns to_columns(const Layout& layout, std::span<const Trajectory> trajectorie
   add_all(layout.controls, &Trajectory::controls);
   add_all(layout.signals, &Trajectory::signals);
   add_all(layout.outputs, &Trajectory::outputs);
+  const auto is_phased = [](const Trajectory& each) {
+    return each.phases.size() == each.time.size();
+  };
+  if (!layout.phases.empty() && std::ranges::all_of(trajectories, is_phased)) {
+    add("phase", [&](std::size_t i, Eigen::Index k) { return trajectories[i].phases[k]; });
+  }
   return table;
 }
 
