@@ -11,6 +11,7 @@
 #include "etude/plan/views.hpp"
 #include "etude/plant/episode.hpp"
 #include "etude/problem/hidden_states.hpp"
+#include "etude/problem/phases.hpp"
 #include "etude/problem/values.hpp"
 
 namespace etude {
@@ -38,6 +39,8 @@ Environments::Environments(Model model, std::vector<std::shared_ptr<Plant>> plan
       max_steps_(max_steps),
       safe_(problem::safe_controls_of(model_.problem())) {
   const Problem& problem = model_.problem();
+  problem::require_task(problem, "an environment");
+  problem::require_one_step_length(problem, "an environment");
   for (Eigen::Index i = 0; i < problem::visible_count(problem); ++i) {
     const std::string& name = problem.states[i];
     const auto noise = problem.measurement_noise.find(name);

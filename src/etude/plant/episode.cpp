@@ -10,7 +10,9 @@
 #include "etude/plan/sensing.hpp"
 #include "etude/plan/views.hpp"
 #include "etude/plant/divergence.hpp"
+#include "etude/problem/clock.hpp"
 #include "etude/problem/hidden_states.hpp"
+#include "etude/problem/phases.hpp"
 #include "etude/problem/start_rotations.hpp"
 #include "etude/problem/values.hpp"
 #include "etude/solve/stepper.hpp"
@@ -78,6 +80,7 @@ class EpisodeRun {
     actual_.time = record_.time;
     actual_.controls = record_.controls;
     result.slacks = slacks_of(model_, std::move(actual_));
+    problem::stamp(problem_, result.trajectory);
     result.trajectory = std::move(record_);
   }
 
@@ -208,6 +211,7 @@ std::string_view first_stop(const Problem& problem, std::span<const double> stop
 
 EpisodeResult run_episode(const Model& model, Plant& plant, const Start& start,
                           const Policy& policy, const EpisodeOptions& options) {
+  problem::require_one_step_length(model.problem(), "a plant");
   const std::vector<double> safe = problem::safe_controls_of(model.problem());
   EpisodeRun run(model, start, options);
   EpisodeResult result;

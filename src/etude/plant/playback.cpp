@@ -7,6 +7,9 @@
 
 #include "etude/plan/simulate.hpp"
 #include "etude/plan/views.hpp"
+#include "etude/problem/logs/log_clocks.hpp"
+#include "etude/problem/phases.hpp"
+#include "etude/problem/plain_task.hpp"
 
 namespace etude::plant {
 namespace {
@@ -22,7 +25,9 @@ Playback playback_of(const Problem& problem, const Trajectory& log, Start start,
     if ((chosen_by_plan || !is_given(name)) && !std::isnan(log.states(0, i)))
       start.states[i] = log.states(0, i);
   }
-  Matrix signals = series.sample(start, problem.dt(), log.steps());
+  Matrix signals = problem::has_one_step_length(problem)
+                       ? series.sample(start, problem.dt(), log.steps())
+                       : problem::signals_at(series, start, log.time);
   for (int i = 0; i < signals.cols(); ++i) {
     if (series.has(i) || log.signals.col(i).hasNaN()) continue;
     // A start that repeats where a logged signal begins does not freeze it.
@@ -31,7 +36,7 @@ Playback playback_of(const Problem& problem, const Trajectory& log, Start start,
     if (!replaced) signals.col(i) = log.signals.col(i);
   }
   start.signals = signals.row(0);
-  return {0, std::move(start), log.controls, std::move(signals)};
+  return {0, problem::with_durations(problem, start, log), log.controls, std::move(signals)};
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "etude/plan/simulate.hpp"
 #include "etude/plan/step_cost.hpp"
+#include "etude/problem/clock.hpp"
 #include "etude/problem/hidden_states.hpp"
 #include "etude/problem/values.hpp"
 #include "etude/solve/options.hpp"
@@ -71,6 +72,7 @@ Matrix rule_slacks(const Model& model, Trajectory& trajectory) {
 std::vector<Slack> slacks_of(const Model& model, Trajectory trajectory) {
   if (trajectory.steps() == 0) return {};
   const Problem& problem = model.problem();
+  trajectory.time = problem::solver_times(problem, trajectory);
   SlackList list(trajectory);
   const std::vector<Range> bounds = problem::bounds_of(problem);
   for (int i = 0; i < problem::visible_count(problem); ++i) {

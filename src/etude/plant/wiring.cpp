@@ -9,6 +9,7 @@
 #include "etude/problem/logs/log_columns.hpp"
 #include "etude/problem/names.hpp"
 #include "etude/problem/outputs.hpp"
+#include "etude/problem/phases.hpp"
 #include "etude/problem/transform.hpp"
 #include "etude/solve/task.hpp"
 
@@ -88,8 +89,11 @@ Wiring wire(const Problem& problem, const Problem& file) {
   Problem& plant = wiring.plant;
   plant.steps = problem.steps;
   plant.duration = problem.duration;
-  plant.running_cost = plant.terminal_cost = {};
-  plant.path_constraints = plant.terminal_constraints = {};
+  plant.duration_range.reset();
+  problem::require_one_step_length(problem, "a plant");
+  problem::require_one_step_length(plant, "a plant file");
+  plant.running_cost = plant.integral_cost = plant.terminal_cost = {};
+  plant.start_constraints = plant.path_constraints = plant.terminal_constraints = {};
   for (const auto& name : plant.controls)
     wiring.controls.push_back(position_of(problem.controls, name));
   for (const auto& [name, spread] : file.process_noise) {

@@ -14,6 +14,7 @@
 #include "etude/practice/record.hpp"
 #include "etude/practice/tried.hpp"
 #include "etude/problem/logs.hpp"
+#include "etude/problem/phases.hpp"
 #include "etude/problem/stillness.hpp"
 
 namespace etude {
@@ -31,6 +32,7 @@ class PracticeLoop {
         stored_model_(source.settings().empty() ? model_ : Model(experience_.problem())) {}
 
   int run(const std::function<void(const Practised&)>& report) {
+    problem::require_task(model_.problem(), "practice");
     experience_.check_writable();
     source_.warm_up();
     method_ = source_.lend_method();

@@ -12,6 +12,7 @@
 #include "etude/experience/start_streams.hpp"
 #include "etude/practice/record.hpp"
 #include "etude/practice/recorder.hpp"
+#include "etude/problem/phases.hpp"
 
 namespace etude {
 namespace {
@@ -119,7 +120,10 @@ void prepare_grilc(Experience& experience, const Model& model, std::span<const T
 
 Preparation prepare(const Problem& problem, const std::filesystem::path& path,
                     const PrepareOptions& options) {
+  problem::require_one_model(problem, "learning");
   check_options(problem, options);
+  if (options.size.value_or(0) > 0 || options.method != "auto")
+    problem::require_task(problem, "a plan");
   std::unique_ptr<Experience> old;
   if (!options.from.empty()) {
     old = open_experience(options.from);
@@ -127,7 +131,8 @@ Preparation prepare(const Problem& problem, const std::filesystem::path& path,
   }
   Preparation result;
   Experience::create(path, problem, options.method, [&](Experience& experience) {
-    if (const int size = options.size.value_or(default_size(problem, options.method)); size > 0) {
+    if (const int size = options.size.value_or(default_size(problem, options.method));
+        size > 0 && !problem.dt_only) {
       const Model model(problem);
       const auto training = add_nominal_plans(experience, model, size, options, result);
       if (options.method != "auto") prepare_grilc(experience, model, training, options, result);

@@ -46,7 +46,9 @@ void add_path_figure(Report& report, const Problem& problem, std::span<const Tra
   if (auto figure = path_figure(problem, tracks)) report.figures.push_back(std::move(*figure));
 }
 
-void add_cost_figure(Report& report, const Problem& problem, std::span<const Tracks> tracks) {
+void add_cost_figure(Report& report, const Problem& written, std::span<const Tracks> tracks) {
+  const Model model(written, {.solver = false});
+  const Problem& problem = model.problem();
   std::vector<std::string> labels;
   for (const auto* terms : {&problem.running_cost, &problem.terminal_cost}) {
     for (const CostTerm& term : *terms) labels.push_back(term.name);
@@ -61,7 +63,6 @@ void add_cost_figure(Report& report, const Problem& problem, std::span<const Tra
       ++place;
     }
   }
-  const Model model(problem, {.solver = false});
   std::vector<NamedNumbers> groups;
   for (const Tracks& each : tracks) {
     std::vector<double> means(labels.size(), 0.0);
