@@ -13,6 +13,7 @@
 #include "etude/problem/graph.hpp"
 #include "etude/problem/hidden_states.hpp"
 #include "etude/problem/names.hpp"
+#include "etude/problem/phases.hpp"
 #include "etude/problem/stillness.hpp"
 #include "etude/problem/values.hpp"
 
@@ -33,6 +34,8 @@ constexpr double least_rate_error = 1e-2;  // of a state's scale, in a second
 constexpr double push_drift = 0.2;         // of the state's process noise, in a step
 
 Problem posed_for(ControlMethod method, const Problem& problem) {
+  problem::require_task(problem, "a controller");
+  problem::require_one_step_length(problem, "a controller");
   return method == ControlMethod::frozen ? control::with_distance_rule(problem) : problem;
 }
 
@@ -140,6 +143,7 @@ void ControllerDesign::find_memories(const Problem& problem) {
       in_dependency_order(problem::values_at(problem::expressions_of(copy)));
   const Problem& full = model_.problem();
   for (int i = static_cast<int>(problem.states.size()); i < std::ssize(full.states); ++i) {
+    if (full.dynamics[i].op() != Op::name) break;  // those of `start(x)` come last
     const auto control = std::ranges::find(full.controls, full.dynamics[i].name());
     if (control != full.controls.end()) {
       const bool slewed = std::ranges::any_of(nodes, [&](const Expression& node) {
