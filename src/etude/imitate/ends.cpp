@@ -30,6 +30,10 @@ std::vector<int> steerable_states(const Problem& problem) {
 Problem with_fixed_ends(Problem problem, const std::vector<int>& states) {
   problem.terminal_cost.clear();
   problem.terminal_constraints.clear();
+  if (!problem.phases.empty()) {
+    problem.phases.back().terminal_cost.clear();
+    problem.phases.back().terminal_constraints.clear();
+  }
   problem::FreshNames fresh(problem);
   for (const int state : states) {
     const std::string& name = problem.states[state];

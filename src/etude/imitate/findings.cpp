@@ -10,12 +10,17 @@ namespace etude::imitation {
 namespace {
 
 /// Multiplies the whole cost, so that its parts keep their proportions.
-void scale_cost(Problem& problem, double factor) {
-  for (auto* terms : {&problem.running_cost, &problem.terminal_cost}) {
+template <class Stage>
+void scale_cost(Stage& stage, double factor) {
+  for (auto* terms : {&stage.running_cost, &stage.integral_cost, &stage.terminal_cost}) {
     for (CostTerm& term : *terms) term.weight *= factor;
   }
-  for (auto* rules : {&problem.path_constraints, &problem.terminal_constraints}) {
+  for (auto* rules :
+       {&stage.start_constraints, &stage.path_constraints, &stage.terminal_constraints}) {
     for (Constraint& rule : *rules) rule.penalty *= factor;
+  }
+  if constexpr (requires { stage.phases; }) {
+    for (Phase& phase : stage.phases) scale_cost(phase, factor);
   }
 }
 

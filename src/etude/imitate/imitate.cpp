@@ -13,6 +13,8 @@
 #include "etude/imitate/findings.hpp"
 #include "etude/imitate/search.hpp"
 #include "etude/imitate/sgd.hpp"
+#include "etude/problem/phases.hpp"
+#include "etude/problem/plain_task.hpp"
 
 namespace etude {
 namespace {
@@ -102,11 +104,12 @@ void refuse_terminal_weights(const Problem& problem, std::span<const std::string
 
 Imitation imitate(const Problem& problem, std::span<const Log> demonstrations,
                   const ImitateOptions& options) {
+  problem::require_one_step_length(problem, "imitation");
   if (options.fixed_ends) refuse_terminal_weights(problem, options.learn);
   const std::vector<int> ends =
       options.fixed_ends ? imitation::steerable_states(problem) : std::vector<int>{};
   const Problem posed = options.fixed_ends ? imitation::with_fixed_ends(problem, ends) : problem;
-  const imitation::Unknowns unknowns(posed, options.learn);
+  const imitation::Unknowns unknowns(problem::with_plain_task(posed), options.learn);
 
   const base::Stopwatch reading;
   const imitation::Evidence evidence(problem, demonstrations);
