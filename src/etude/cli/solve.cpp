@@ -5,6 +5,7 @@
 #include "etude/cli/commands.hpp"
 #include "etude/cli/output.hpp"
 #include "etude/cli/shared_flags.hpp"
+#include "etude/commands/describe.hpp"
 #include "etude/report/reports.hpp"
 
 namespace etude::cli {
@@ -52,7 +53,7 @@ class Solve final : public Command {
     std::vector<int> usable;
     const auto take = [&](Plan plan) {
       const std::size_t index = rows.size();
-      rows.push_back(row_of(plan, many ? Fields().add("episode", index) : Fields()));
+      rows.push_back(row_of(problem, plan, many ? Fields().add("episode", index) : Fields()));
       if (report_.given()) reported.push_back(plan);
       if (!plan.summary.usable) return;
       usable.push_back(static_cast<int>(index));
@@ -79,12 +80,14 @@ class Solve final : public Command {
     return commands::draw_starts(problem, *draws_, seed);
   }
 
-  static Fields row_of(const Plan& plan, Fields row) {
+  static Fields row_of(const Problem& problem, const Plan& plan, Fields row) {
     row.add("status", status_of(plan))
         .add("cost", plan.summary.cost)
         .add("iterations", plan.summary.iterations)
         .add("violation", plan.summary.violation)
         .add("seconds", plan.seconds);
+    for (const auto& field : commands::describe_durations(problem, plan.trajectory))
+      row.push_back(field);
     if (plan.first_guess != FirstGuess::given) row.add("first_guess", to_string(plan.first_guess));
     if (!plan.message.empty()) row.add("message", plan.message);
     return row;

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <optional>
 
 #include "etude/base/error.hpp"
 #include "etude/compile/formulas.hpp"
 #include "etude/plan/views.hpp"
+#include "etude/problem/clock.hpp"
 #include "etude/problem/evaluate.hpp"
 #include "etude/problem/hidden_states.hpp"
 #include "etude/solve/stepper.hpp"
@@ -25,7 +27,12 @@ class GuessedValues {
       : problem_(problem),
         earlier_(earlier),
         names_(compile::point_names(problem)),
-        evaluator_(problem) {}
+        evaluator_(problem),
+        durations_(Vector::Constant(std::ssize(problem.states), unguessed)) {
+    if (earlier == nullptr) return;
+    timetable_.emplace(problem, earlier->time, earlier->phases, "the guess");
+    timetable_->put_durations(problem, durations_);
+  }
 
   /// At `share` of the horizon, where the variables, the signals and the time are `point`.
   double at(int variable, double share, const Vector& point) {
@@ -36,11 +43,12 @@ class GuessedValues {
   // The plan is stretched over the horizon. States are linear between samples, and controls held.
   [[nodiscard]] double planned(int variable, double share) const {
     const Vector& times = earlier_->time;
+    share = timetable_->to_real(share * problem_.duration) / timetable_->to_real(problem_.duration);
     const double time = std::lerp(times[0], times[times.size() - 1], share);
     const auto row = std::upper_bound(times.begin() + 1, times.end() - 1, time) - times.begin() - 1;
     const auto control = variable - std::ssize(problem_.states);
     if (control >= 0) return earlier_->controls(row, control);
-    if (variable >= problem::visible_count(problem_)) return unguessed;
+    if (variable >= problem::visible_count(problem_)) return durations_[variable];
     return std::lerp(earlier_->states(row, variable), earlier_->states(row + 1, variable),
                      (time - times[row]) / (times[row + 1] - times[row]));
   }
@@ -69,6 +77,8 @@ class GuessedValues {
   const Trajectory* earlier_;
   std::vector<std::string> names_;
   problem::Evaluator evaluator_;
+  std::optional<problem::Timetable> timetable_;  ///< of the earlier plan
+  Vector durations_;                             ///< its free ones, among the states
 };
 
 void check_shape(const Problem& problem, const Trajectory& plan) {
