@@ -5,6 +5,7 @@
 #include <map>
 
 #include "etude/learn/basis.hpp"
+#include "etude/problem/graph.hpp"
 #include "etude/problem/transform.hpp"
 
 namespace etude::learn {
@@ -13,10 +14,12 @@ namespace {
 /// The names that state the task. Changing one would change what the user asked for.
 std::set<std::string> names_in_task(const Problem& problem) {
   std::vector<Expression> all = problem.start_requirements;
-  for (const auto* terms : {&problem.running_cost, &problem.terminal_cost}) {
+  for (const auto* terms :
+       {&problem.running_cost, &problem.integral_cost, &problem.terminal_cost}) {
     for (const CostTerm& term : *terms) all.push_back(term.term);
   }
-  for (const auto* rules : {&problem.path_constraints, &problem.terminal_constraints}) {
+  for (const auto* rules :
+       {&problem.start_constraints, &problem.path_constraints, &problem.terminal_constraints}) {
     for (const Constraint& rule : *rules) all.push_back(rule.slack);
   }
   for (const auto* intervals : {&problem.bounds, &problem.starts}) {
@@ -26,6 +29,9 @@ std::set<std::string> names_in_task(const Problem& problem) {
     for (const auto& [name, value] : *values) all.push_back(value);
   }
   for (const Formula& stop : problem.stops) all.push_back(stop.expression);
+  for (Phase phase : problem.phases) {
+    for (const Expression* entry : problem::expressions_of(phase)) all.push_back(*entry);
+  }
   return names_in(problem, all);
 }
 
