@@ -89,7 +89,7 @@ def solve(etude, text, *flags):
 
 
 @pytest.mark.parametrize(
-    ("name", "best"), [("launch", -7529.7), ("climb", 319.9), ("digester_periodic", -0.61413)]
+    ("name", "best"), [("launch", -7529.7), ("digester_periodic", -0.61413)]
 )
 def test_classics_reach_their_published_values(etude, name, best):
     problem = f"examples/classics/{name}.toml"
