@@ -8,11 +8,13 @@
 #include "driver.h"
 
 // The functions are named as acados names their roles, after the kind of step.
-enum { DYNAMICS = 0, COST = 3, RULES = 6, ROLES = 9 };
+enum { DYNAMICS = 0, COST = 3, RULES = 6, IMPLICIT = 9, ROLES = 13 };
 static const char* const roles[ROLES] = {
-    "disc_dyn_fun",    "disc_dyn_fun_jac",    "disc_dyn_fun_jac_hess",
-    "ext_cost_fun",    "ext_cost_fun_jac",    "ext_cost_fun_jac_hess",
-    "nl_constr_h_fun", "nl_constr_h_fun_jac", "nl_constr_h_fun_jac_hess"};
+    "disc_dyn_fun",    "disc_dyn_fun_jac",          "disc_dyn_fun_jac_hess",
+    "ext_cost_fun",    "ext_cost_fun_jac",          "ext_cost_fun_jac_hess",
+    "nl_constr_h_fun", "nl_constr_h_fun_jac",       "nl_constr_h_fun_jac_hess",
+    "impl_dae_fun",    "impl_dae_fun_jac_x_xdot_z", "impl_dae_jac_x_xdot_u_z",
+    "impl_dae_hess"};
 
 struct Solver {
   struct Shape shape;
@@ -25,6 +27,7 @@ struct Solver {
   ocp_nlp_out* out;
   ocp_nlp_solver* acados;
   int warm_qps;
+  int radau_steps;  // of its implicit integrator; with 0, the dynamics are a discrete step
 };
 
 // The first step has no function of its own for what it shares with those in the middle.
@@ -53,8 +56,8 @@ static void configure(struct Solver* s, const struct Setting* settings) {
     plan->nlp_cost[k] = EXTERNAL;
     plan->nlp_constraints[k] = BGH;
     if (k == s->shape.steps) break;
-    plan->nlp_dynamics[k] = DISCRETE_MODEL;
-    plan->sim_solver_plan[k].sim_solver = INVALID_SIM_SOLVER;
+    plan->nlp_dynamics[k] = s->radau_steps ? CONTINUOUS_MODEL : DISCRETE_MODEL;
+    plan->sim_solver_plan[k].sim_solver = s->radau_steps ? IRK : INVALID_SIM_SOLVER;
   }
   s->config = ocp_nlp_config_create(*plan);
 }
@@ -104,6 +107,19 @@ static void measure(struct Solver* s) {
   }
 }
 
+static void set_integrator(struct Solver* s, int k, const struct Setting* settings) {
+  sim_collocation_type type = GAUSS_RADAU_IIA;
+  int stages = (int)setting(settings, "stages"), newton = (int)setting(settings, "newton");
+  bool reuse = setting(settings, "reuse");
+  double whole_step = 1;
+  ocp_nlp_solver_opts_set_at_stage(s->config, s->options, k, "dynamics_collocation_type", &type);
+  ocp_nlp_solver_opts_set_at_stage(s->config, s->options, k, "dynamics_num_stages", &stages);
+  ocp_nlp_solver_opts_set_at_stage(s->config, s->options, k, "dynamics_num_steps", &s->radau_steps);
+  ocp_nlp_solver_opts_set_at_stage(s->config, s->options, k, "dynamics_newton_iter", &newton);
+  ocp_nlp_solver_opts_set_at_stage(s->config, s->options, k, "dynamics_jac_reuse", &reuse);
+  ocp_nlp_in_set(s->config, s->dims, s->in, k, "Ts", &whole_step);
+}
+
 static void set_options(struct Solver* s, const struct Setting* settings) {
   void* options = s->options = ocp_nlp_solver_opts_create(s->config, s->dims);
   const int block = (int)setting(settings, "block");
@@ -148,10 +164,16 @@ static void set_bounds(struct Solver* s, int k, int of_controls, const double* s
   constrain(s, 0, "idxbxe", fixed);
 }
 
+static bool has_role(const struct Solver* s, int role) {
+  return s->radau_steps ? role >= COST : role < IMPLICIT;
+}
+
 static void pose(struct Solver* s) {
   void* library = dlopen(s->shape.library, RTLD_NOW);
   for (int kind = 0; kind < KINDS; ++kind) {
-    for (int i = 0; i < ROLES; ++i) load(&s->functions[kind][i], library, kind, roles[i]);
+    for (int i = 0; i < ROLES; ++i) {
+      if (has_role(s, i)) load(&s->functions[kind][i], library, kind, roles[i]);
+    }
   }
   for (int k = 0; k <= s->shape.steps; ++k) {
     const struct Rules* rules = s->shape.rules + kind_of(&s->shape, k);
@@ -159,9 +181,10 @@ static void pose(struct Solver* s) {
     for (int i = 0; i < 3; ++i) {
       ocp_nlp_cost_model_set(s->config, s->dims, s->in, k, roles[COST + i], functions + COST + i);
       if (rules->rows > 0) constrain(s, k, roles[RULES + i], functions + RULES + i);
-      if (k == s->shape.steps) continue;
-      ocp_nlp_dynamics_model_set(s->config, s->dims, s->in, k, roles[DYNAMICS + i],
-                                 functions + DYNAMICS + i);
+    }
+    for (int i = 0; i < ROLES && k < s->shape.steps; ++i) {
+      if (has_role(s, i) && (i < COST || i >= IMPLICIT))
+        ocp_nlp_dynamics_model_set(s->config, s->dims, s->in, k, roles[i], functions + i);
     }
     set_bounds(s, k, 0, NULL);
     set_bounds(s, k, 1, NULL);
@@ -174,11 +197,13 @@ static void pose(struct Solver* s) {
 void* create(const struct Shape* shape, const struct Setting* settings) {
   struct Solver* s = calloc(1, sizeof *s);
   s->shape = *shape;
+  s->radau_steps = (int)setting(settings, "radau_steps");
   configure(s, settings);
   measure(s);
   set_options(s, settings);
   s->in = ocp_nlp_in_create(s->config, s->dims);
   s->out = ocp_nlp_out_create(s->config, s->dims);
+  for (int k = 0; s->radau_steps && k < shape->steps; ++k) set_integrator(s, k, settings);
   pose(s);
   s->acados = ocp_nlp_solver_create(s->config, s->dims, s->options, s->in);
   ocp_nlp_precompute(s->acados, s->in, s->out);
@@ -220,7 +245,10 @@ void destroy(void* solver) {
   ocp_nlp_dims_destroy(s->dims);
   ocp_nlp_config_destroy(s->config);
   ocp_nlp_plan_destroy(s->plan);
-  for (int kind = 0; kind < KINDS; ++kind)
-    external_function_casadi_free_array(ROLES, s->functions[kind]);
+  for (int kind = 0; kind < KINDS; ++kind) {
+    for (int i = 0; i < ROLES; ++i) {
+      if (has_role(s, i)) external_function_casadi_free(&s->functions[kind][i]);
+    }
+  }
   free(s);
 }

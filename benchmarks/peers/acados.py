@@ -47,7 +47,23 @@ def accepts(problem: Problem) -> bool:
     return "ACADOS_SOURCE_DIR" in os.environ and not ca.depends_on(formulas, problem.context)
 
 
-def functions_of(problem: Problem, kind: str) -> list[ca.Function]:
+def implicit_roles(problem: Problem) -> dict[str, tuple[list[ca.SX], list[ca.SX]]]:
+    """The dynamics over a step of length 1, as a residual."""
+    x, u, z, t = problem.x, problem.u, ca.SX.sym("z", 0), ca.SX.sym("t", 0)
+    rate, y = ca.SX.sym("rate", x.numel()), ca.SX.sym("y", x.numel())
+    given = ca.vertcat(*(problem.names(problem.file["dynamics"][name]) for name in problem.states))
+    residual = rate - problem.dt * given
+    by_x, by_rate, by_u, by_z = (ca.jacobian(residual, it) for it in (x, rate, u, z))
+    hessian = ca.hessian(ca.dot(y, residual), ca.vertcat(x, rate, u))[0]
+    return {
+        "impl_dae_fun": ([x, rate, u, z, t], [residual]),
+        "impl_dae_fun_jac_x_xdot_z": ([x, rate, u, z, t], [residual, by_x, by_rate, by_z]),
+        "impl_dae_jac_x_xdot_u_z": ([x, rate, u, z, t], [by_x, by_rate, by_u, by_z]),
+        "impl_dae_hess": ([x, rate, u, z, y, t], [hessian]),
+    }
+
+
+def functions_of(problem: Problem, kind: str, implicit: bool) -> list[ca.Function]:
     """With the arguments and results that acados gives each role. It has no algebraic states."""
     x, u, z = problem.x, ca.SX.sym("u", 0) if kind == "end" else problem.u, ca.SX.sym("z", 0)
     both = ca.vertcat(u, x)
@@ -70,7 +86,9 @@ def functions_of(problem: Problem, kind: str) -> list[ca.Function]:
         outputs = [cost, gradient, hessian, ca.SX(0, 0), ca.SX(0, both.numel())]
         for suffix, count in {"": 1, "_jac": 2, "_jac_hess": 5}.items():
             roles["ext_cost_fun" + suffix] = ([x, u, z], outputs[:count])
-    if kind == "middle":
+    if kind == "middle" and implicit:
+        roles |= implicit_roles(problem)
+    elif kind == "middle":
         y, jacobian, hessian = derivatives(problem.next)
         roles["disc_dyn_fun"] = ([x, u], [problem.next])
         roles["disc_dyn_fun_jac"] = ([x, u], [problem.next, jacobian])
@@ -81,8 +99,9 @@ def functions_of(problem: Problem, kind: str) -> list[ca.Function]:
     ]
 
 
-def compile_model(problem: Problem) -> CompiledModel:
-    functions = [function for kind in KINDS for function in functions_of(problem, kind)]
+def compile_model(problem: Problem, implicit: bool = False) -> CompiledModel:
+    """An `implicit` model needs the settings `radau_steps`, `stages`, `newton` and `reuse`."""
+    functions = [function for kind in KINDS for function in functions_of(problem, kind, implicit)]
     uppers = [[0 if equal else INFINITY for _, equal in problem.rules_at(kind)] for kind in KINDS]
     rules = [Rules(0, np.zeros(len(upper)), np.array(upper, dtype=float)) for upper in uppers]
     return CompiledModel(problem, functions, rules)
