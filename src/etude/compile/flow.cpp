@@ -307,7 +307,14 @@ Routine ChainedFlow::routine(std::span<const Value> parameters, KernelFormulas f
   }
   KernelFormulas derivatives{{{point_}}, {{rates_}, {gradients_.values}}};
   if (order > 0 || implicit) chain.gradients = gradients_.entries;
-  if (implicit) chain.jacobian = make_kernel(parameters, derivatives);
+  if (implicit) {
+    chain.jacobian = make_kernel(parameters, derivatives);
+    std::vector<Entry> by_states;
+    for (const auto [variable, state] : gradients_.entries) {
+      if (variable < states_) by_states.push_back({state, variable});
+    }
+    chain.factors = factor_pattern(by_states, states_);
+  }
   if (order == 2 && curvature != nullptr) {
     const Values mu = graph_.variables(states_, true);
     const Values adjoint = gradient(dot(graph_, mu, rates_), variables());

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "etude/compile/derivatives.hpp"
+#include "etude/compile/elimination.hpp"
 #include "etude/compile/kernel.hpp"
 #include "etude/integrate/chain.hpp"
 #include "etude/problem/flow.hpp"
@@ -19,6 +20,7 @@ struct ChainCode {
   std::vector<int> output_rows;
   std::vector<Entry> gradients;
   std::vector<Entry> hessian;
+  FactorPattern factors;
   std::optional<KernelCode> arguments;
   std::optional<KernelCode> rates;
   std::optional<KernelCode> derivatives;

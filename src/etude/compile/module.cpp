@@ -138,6 +138,8 @@ Kernel Module::kernel(const Routine& routine) {
                          .outputs = static_cast<int>(code.output_rows.size()),
                          .gradients = pattern(code.gradients),
                          .hessian = pattern(code.hessian),
+                         .factors = pattern(code.factors.entries),
+                         .factor_rows = pattern(code.factors.rows),
                          .arguments = kernel(code.arguments),
                          .rates = kernel(code.rates),
                          .derivatives = kernel(code.derivatives),

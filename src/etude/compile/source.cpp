@@ -51,13 +51,14 @@ class SourceWriter {
     const compile::ChainCode& code = *routine.chain;
     const integrate::FlowShape& shape = code.shape;
     const std::vector<std::string> parts{
-        pattern(code.gradients), pattern(code.hessian),    kernel(code.arguments),
-        kernel(code.rates),      kernel(code.derivatives), kernel(code.weights),
-        kernel(code.adjoint),    kernel(code.jacobian),    kernel(routine.results)};
-    const integrate::Chain sizes{
-        .shape = shape,
-        .gradients = {static_cast<int>(code.gradients.size()), code.gradients.data()},
-        .hessian = {static_cast<int>(code.hessian.size())}};
+        pattern(code.gradients),    pattern(code.hessian),  pattern(code.factors.entries),
+        pattern(code.factors.rows), kernel(code.arguments), kernel(code.rates),
+        kernel(code.derivatives),   kernel(code.weights),   kernel(code.adjoint),
+        kernel(code.jacobian),      kernel(routine.results)};
+    const integrate::Chain sizes{.shape = shape,
+                                 .gradients = {static_cast<int>(code.gradients.size())},
+                                 .hessian = {static_cast<int>(code.hessian.size())},
+                                 .factors = {static_cast<int>(code.factors.entries.size())}};
     return kernel_with(fmt::format(
         "static constexpr integrate::Chain chain{{{{{{integrate::Family{{{}}}, {}}}, {}, {}, {}, "
         "{}, {}, {}, {}}},\n"

@@ -48,6 +48,12 @@ struct Chain {
   Pattern gradients;  ///< of f: a column for each state
   Pattern hessian;    ///< of mu' f: both triangles
 
+  // Of an implicit flow: the states that meet in the factors of I - df/dx, by row and then by
+  // column in the order of elimination; and for each state, where its row begins and has its
+  // diagonal.
+  Pattern factors;
+  Pattern factor_rows;
+
   Kernel arguments;    ///< (inputs) -> (x, w) at the start
   Kernel rates;        ///< (x, w, s) -> f
   Kernel derivatives;  ///< (x, w, s), mu -> f, its gradients, and at order 2 the Hessian

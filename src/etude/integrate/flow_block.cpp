@@ -1,6 +1,39 @@
 #include "etude/integrate/flow_block.hpp"
 
 namespace etude::integrate {
+namespace {
+
+/// out[j] (+)= the sum of factor * row[j] over `term(first)` to `term(last - 1)`, for j from
+/// `column` on, in as many whole panels as end by `end`. Returns where it stopped.
+template <int Panel, bool Add, class Term>
+int add_panels(double* out, int column, int end, int first, int last, const Term& term) {
+  for (; column + Panel <= end; column += Panel) {
+    math::Simd sums[Panel];  // NOLINT(modernize-avoid-c-arrays): std::array drops Simd's attributes
+#pragma GCC unroll 8
+    for (int j = 0; j < Panel; ++j) {
+      sums[j] = Add ? vector_at(out + (column + j) * block_steps) : math::Simd{};
+    }
+    for (int e = first; e < last; ++e) {
+      const auto [factor, source] = term(e);
+#pragma GCC unroll 8
+      for (int j = 0; j < Panel; ++j) {
+        sums[j] += vector_at(factor) * vector_at(source + (column + j) * block_steps);
+      }
+    }
+#pragma GCC unroll 8
+    for (int j = 0; j < Panel; ++j) vector_at(out + (column + j) * block_steps) = sums[j];
+  }
+  return column;
+}
+
+template <bool Add, class Term>
+void combine(double* out, int columns, int first, int last, const Term& term) {
+  int column = add_panels<8, Add>(out, 0, columns, first, last, term);
+  column = add_panels<4, Add>(out, column, columns, first, last, term);
+  add_panels<1, Add>(out, column, columns, first, last, term);
+}
+
+}  // namespace
 
 FlowLayout::FlowLayout(const Chain& chain) {
   const FlowShape& shape = chain.shape;

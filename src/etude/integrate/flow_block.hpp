@@ -56,37 +56,6 @@ class FlowBlock {
   /// Gives S and the Hessian their values at the start.
   void clear_derivatives() const;
 
-  /// out[j] (+)= the sum of factor * row[j] over `term(first)` to `term(last - 1)`, for j from
-  /// `column` on, in as many whole panels as end by `end`. Returns where it stopped.
-  template <int Panel, bool Add, class Term>
-  static int add_panels(double* out, int column, int end, int first, int last, const Term& term) {
-    for (; column + Panel <= end; column += Panel) {
-      math::Simd
-          sums[Panel];  // NOLINT(modernize-avoid-c-arrays): std::array drops Simd's attributes
-#pragma GCC unroll 8
-      for (int j = 0; j < Panel; ++j) {
-        sums[j] = Add ? vector_at(out + (column + j) * block_steps) : math::Simd{};
-      }
-      for (int e = first; e < last; ++e) {
-        const auto [factor, source] = term(e);
-#pragma GCC unroll 8
-        for (int j = 0; j < Panel; ++j) {
-          sums[j] += vector_at(factor) * vector_at(source + (column + j) * block_steps);
-        }
-      }
-#pragma GCC unroll 8
-      for (int j = 0; j < Panel; ++j) vector_at(out + (column + j) * block_steps) = sums[j];
-    }
-    return column;
-  }
-
-  template <bool Add, class Term>
-  static void combine(double* out, int columns, int first, int last, const Term& term) {
-    int column = add_panels<8, Add>(out, 0, columns, first, last, term);
-    column = add_panels<4, Add>(out, column, columns, first, last, term);
-    add_panels<1, Add>(out, column, columns, first, last, term);
-  }
-
   /// out = matrix' Z, where Z = d(x, w)/dv at this stage: S, and below it rows of the identity.
   void multiply(const Pattern& pattern, std::size_t matrix, int rows, std::size_t out,
                 int lane) const;

@@ -8,13 +8,13 @@ using math::simd_width;
 
 constexpr int stages = Radau::stages;
 
-/// Newton's method ends at a correction of this share of each state. What is left is far below the
+/// Newton's method ends within this share of each state. That is far below the
 /// solver's tolerance, which needs a smooth function.
 constexpr double newton_tolerance = 1e-10;
 constexpr int most_newton_steps = 40;
 
-/// A factorisation costs about as much as three steps, so it is kept while each gains this factor.
-constexpr double slowest_contraction = 0.05;
+/// A factorisation costs about as much as two steps, so it is kept while each gains this factor.
+constexpr double slowest_contraction = 0.03;
 
 bool is_zero(Simd a) { return math::max_of(math::abs(a)) == 0.0; }
 
@@ -23,14 +23,7 @@ bool is_zero(Simd a) { return math::max_of(math::abs(a)) == 0.0; }
 RadauLayout::RadauLayout(const Chain& chain)
     : FlowLayout(chain), unknowns(stages * chain.shape.states) {
   const FlowShape& shape = chain.shape;
-  for (int e = 0; e < chain.gradients.size; ++e) {
-    const auto [variable, state] = chain.gradients.entries[e];
-    if (variable >= shape.states) continue;
-    below = std::max(below, stages * (state - variable));
-    above = std::max(above, stages * (variable - state));
-  }
-  pitch = std::min(below + above, unknowns);
-  matrix = take((pitch + 1) * unknowns);
+  matrix = take(static_cast<std::size_t>(stages) * stages * chain.factors.size);
   changes = take(unknowns);
   correction = take(unknowns);
   stage_gradients = take(static_cast<std::size_t>(stages) * chain.gradients.size);
@@ -92,8 +85,10 @@ void RadauFlow::solve_stages(int first_stage) {
     for (int lane = 0; lane < count_; lane += simd_width) {
       Simd& length = vector_at(damping.at + lane);
       const Simd size = correct(lane, length);
-      const Simd open = math::keep(size > newton_tolerance, size);
       const Simd before = std::exchange(vector_at(last.at + lane), size);
+      // What is left after this correction is smaller by as much again.
+      const Simd left = size < 0.5 * before ? 2 * size * size / before : size;
+      const Simd open = math::keep(left > newton_tolerance, size);
       converged = converged && is_zero(open);
       if (step == 0) continue;
       if (!is_zero(math::keep(open > slowest_contraction * before, open))) has_matrix_ = false;
@@ -113,19 +108,19 @@ void RadauFlow::find_residuals(int first_stage, bool with_matrix) {
       for (int lane = 0; lane < count_; lane += simd_width) {
         Simd sum{};
         for (int j = 0; j < stages; ++j)
-          sum += radau.inverse[s][j] * vector_at(of_stage(arrays_.changes, i, j) + lane);
+          sum += Radau::inverse[s][j] * vector_at(of_stage(arrays_.changes, i, j) + lane);
         vector_at(of_stage(arrays_.correction, i, s) + lane) =
             vector_at(slope + i * block_steps + lane) - sum * (1.0 * shape_.scheme.substeps);
       }
     }
   }
-  for (int lane = 0; with_matrix && lane < count_; lane += simd_width) factorise(lane);
+  if (with_matrix) factorise();
 }
 
 // Gives the correction's size beside each state's. The largest change stands in, scaled down, for
 // the size of a state that is all round-off.
 Simd RadauFlow::correct(int lane, Simd damping) const {
-  solve(lane, 1, [&](int unknown) { return row(arrays_.correction + unknown) + lane; });
+  matrix(lane).solve(math::Slice(row(arrays_.correction) + lane), 1);
   Simd largest = math::splat(1e-290);
   for (int unknown = 0; unknown < arrays_.unknowns; ++unknown) {
     Simd& change = vector_at(row(arrays_.changes + unknown) + lane);
@@ -145,65 +140,9 @@ Simd RadauFlow::correct(int lane, Simd damping) const {
   return size;
 }
 
-// M = L U without pivoting, which lanes cannot share: the principal minors of `inverse` are
-// positive, and a decaying mode only adds to them. It keeps -L, -U and the pivots' reciprocals.
-void RadauFlow::factorise(int lane) const {
-  const int size = arrays_.unknowns;
-  const auto at = [&](int i, int j) -> Simd& { return vector_at(entry(i, j) + lane); };
-  for (int i = 0; i < size; ++i) {
-    for (int j = std::max(0, i - arrays_.below); j < std::min(size, i + arrays_.above + 1); ++j)
-      at(i, j) = Simd{};
-    for (int j = 0; j < stages; ++j)
-      at(i, i - i % stages + j) -= radau.inverse[i % stages][j] * shape_.scheme.substeps;
-  }
-  for (int e = 0; e < chain_.gradients.size; ++e) {
-    const auto [variable, state] = chain_.gradients.entries[e];
-    for (int s = 0; variable < shape_.states && s < stages; ++s)
-      at(stages * state + s, stages * variable + s) += vector_at(row(gradients_of(s) + e) + lane);
-  }
-  for (int k = 0; k < size; ++k) {
-    const Simd reciprocal = at(k, k) = -1.0 / at(k, k);
-    int end = std::min(size, k + arrays_.above + 1);
-    while (end > k + 1 && is_zero(at(k, end - 1))) --end;
-    for (int i = k + 1; i < std::min(size, k + arrays_.below + 1); ++i) {
-      const Simd factor = at(i, k) *= reciprocal;
-      if (is_zero(factor)) continue;
-      double* const target = entry(i, 0) + lane;
-      double* const source = entry(k, 0) + lane;
-      for (int j = (k + 1) * block_steps; j < end * block_steps; j += block_steps)
-        vector_at(target + j) += factor * vector_at(source + j);
-    }
-  }
-}
-
-template <class RowOf>
-void RadauFlow::solve(int lane, int columns, const RowOf& row_of) const {
-  const int size = arrays_.unknowns;
-  const auto add_terms = [&](int i, int first, int last) {
-    double* const factors = entry(i, 0) + lane;
-    combine<true>(row_of(i), columns, first, last,
-                  [&](int j) { return std::pair(factors + j * block_steps, row_of(j)); });
-  };
-  for (int i = 0; i < size; ++i) add_terms(i, std::max(0, i - arrays_.below), i);
-  for (int i = size - 1; i >= 0; --i) {
-    add_terms(i, i + 1, std::min(size, i + arrays_.above + 1));
-    for (int j = 0; j < columns; ++j)
-      vector_at(row_of(i) + j * block_steps) *= vector_at(entry(i, i) + lane);
-  }
-}
-
-void RadauFlow::solve_transposed(int lane) const {
-  const int size = arrays_.unknowns;
-  const auto at = [&](int i, int j) { return vector_at(entry(i, j) + lane); };
-  const auto y = [&](int i) -> Simd& { return vector_at(row(arrays_.correction + i) + lane); };
-  for (int i = 0; i < size; ++i) {
-    const Simd known = y(i) *= at(i, i);
-    for (int j = i + 1; j < std::min(size, i + arrays_.above + 1); ++j) y(j) += at(i, j) * known;
-  }
-  for (int i = size - 1; i >= 0; --i) {
-    const Simd known = y(i);
-    for (int j = std::max(0, i - arrays_.below); j < i; ++j) y(j) += at(i, j) * known;
-  }
+void RadauFlow::factorise() const {
+  for (int lane = 0; lane < count_; lane += simd_width)
+    matrix(lane).factorise(math::Slice(row(gradients_of(0)) + lane));
 }
 
 void RadauFlow::factorise_on_tape(int first_stage) {
@@ -213,7 +152,7 @@ void RadauFlow::factorise_on_tape(int first_stage) {
     call(chain_.jacobian, nullptr,
          {rows_at(row(layout_.slope + first_state_)), rows_at(row(gradients_of(s)))});
   }
-  for (int lane = 0; lane < count_; lane += simd_width) factorise(lane);
+  factorise();
 }
 
 // Before a substep, lambda = sum(inverse[s][j] mu[s]) / h.
@@ -227,13 +166,13 @@ void RadauFlow::weigh_stages(const Lanes* const* inputs) {
     for (int i = 0; i < shape_.states; ++i)
       std::copy_n(lambda + i * block_steps, count_, of_stage(arrays_.correction, i, stages - 1));
     for (int lane = 0; lane < count_; lane += simd_width) {
-      solve_transposed(lane);
+      matrix(lane).solve_transposed(math::Slice(row(arrays_.correction) + lane));
       for (int i = 0; i < shape_.states; ++i) {
         Simd sum{};
         for (int s = 0; s < stages; ++s) {
           const Simd mu = vector_at(of_stage(arrays_.correction, i, s) + lane);
           vector_at(row(arrays_.weights + (first + s) * shape_.states + i) + lane) = mu;
-          for (const double factor : radau.inverse[s]) sum += factor * mu;
+          for (const double factor : Radau::inverse[s]) sum += factor * mu;
         }
         vector_at(lambda + i * block_steps + lane) = sum * (1.0 * shape_.scheme.substeps);
       }
@@ -271,7 +210,7 @@ void RadauFlow::carry_jacobian(int first_stage) const {
     }
   }
   for (int lane = 0; lane < count_; lane += simd_width)
-    solve(lane, columns, [&](int unknown) { return changes_of(unknown) + lane; });
+    matrix(lane).solve(math::Slice(changes_of(0) + lane), columns);
 
   for (int s = shape_.order == 2 ? 0 : stages - 1; s < stages; ++s) {
     for (int i = 0; i < shape_.states; ++i) {

@@ -1,18 +1,15 @@
 #pragma once
 
 #include "etude/integrate/flow_block.hpp"
+#include "etude/integrate/stage_matrix.hpp"
 
 namespace etude::integrate {
 
-/// The arrays that Radau's method has beyond the others'. Its unknowns are ordered by state and
-/// then by stage, so that a model whose states touch only their neighbours has a banded matrix.
+/// The arrays that Radau's method has beyond the others'. Its unknowns are by state, then by stage.
 struct RadauLayout : FlowLayout {
   explicit RadauLayout(const Chain& chain);
 
   int unknowns;
-  int below = Radau::stages - 1;  ///< the matrix's bands
-  int above = Radau::stages - 1;
-  std::size_t pitch;  ///< the entry (i, j) is in row `matrix + i * pitch + j`
   std::size_t matrix, changes, correction, stage_gradients, stage_jacobians, weights;
 };
 
@@ -39,9 +36,7 @@ class RadauFlow : FlowBlock {
   void differentiate();
 
  private:
-  [[nodiscard]] double* entry(int i, int j) const {
-    return row(arrays_.matrix + i * arrays_.pitch + j);
-  }
+  [[nodiscard]] StageMatrix matrix(int lane) const { return {chain_, row(arrays_.matrix) + lane}; }
   [[nodiscard]] double* of_stage(std::size_t array, int state, int stage) const {
     return row(array + static_cast<std::size_t>(state) * Radau::stages + stage);
   }
@@ -54,10 +49,7 @@ class RadauFlow : FlowBlock {
   math::Simd correct(int lane, math::Simd damping) const;
   void go_to_stage(int first_stage, int stage) const;
   void factorise_on_tape(int first_stage);
-  void factorise(int lane) const;
-  template <class RowOf>
-  void solve(int lane, int columns, const RowOf& row_of) const;
-  void solve_transposed(int lane) const;
+  void factorise() const;
   void carry_jacobian(int first_stage) const;
 
   RadauLayout arrays_;

@@ -23,8 +23,8 @@ struct Method {
 /// cancel. It outweighs the round-off of `t` over a million steps.
 inline constexpr double time_inset = 1e-6;
 
-inline constexpr Method euler{1, {0}, {0}, {1}, 1};
-inline constexpr Method rk4{
+inline constexpr Method euler_method{1, {0}, {0}, {1}, 1};
+inline constexpr Method rk4_method{
     4, {0, 0.5, 0.5, 1}, {time_inset, 0.5, 0.5, 1 - time_inset}, {1, 2, 2, 1}, 6};
 
 /// Radau IIA, of order 5 and L-stable (Hairer and Wanner, Solving Ordinary Differential Equations
@@ -33,15 +33,15 @@ inline constexpr Method rk4{
 ///   sum(inverse[i][j] (X[j] - x)) = h f(X[i], t + time[i] h)
 struct Radau {
   static constexpr int stages = 3;
-  std::array<double, stages> time;
-  std::array<std::array<double, stages>, stages> inverse;  ///< of its Butcher matrix
-};
+  static constexpr double sqrt6 = 2.449489742783178098;
+  static constexpr std::array time{0.4 - sqrt6 / 10, 0.4 + sqrt6 / 10, 1 - time_inset};
 
-inline constexpr double sqrt6 = 2.449489742783178098;
-inline constexpr Radau radau{{0.4 - sqrt6 / 10, 0.4 + sqrt6 / 10, 1 - time_inset},
-                             {{{2 + sqrt6 / 2, -1.2 + 29 * sqrt6 / 30, 0.4 - 4 * sqrt6 / 15},
-                               {-1.2 - 29 * sqrt6 / 30, 2 - sqrt6 / 2, 0.4 + 4 * sqrt6 / 15},
-                               {-1 + 8 * sqrt6 / 3, -1 - 8 * sqrt6 / 3, 5}}}};
+  /// Of its Butcher matrix.
+  static constexpr std::array<std::array<double, stages>, stages> inverse{
+      {{2 + sqrt6 / 2, -1.2 + 29 * sqrt6 / 30, 0.4 - 4 * sqrt6 / 15},
+       {-1.2 - 29 * sqrt6 / 30, 2 - sqrt6 / 2, 0.4 + 4 * sqrt6 / 15},
+       {-1 + 8 * sqrt6 / 3, -1 - 8 * sqrt6 / 3, 5}}};
+};
 
 enum class Family : std::uint8_t { euler, rk4, radau };
 
@@ -54,7 +54,7 @@ struct Scheme {
 
   /// Of an explicit scheme.
   [[nodiscard]] constexpr const Method& method() const {
-    return family == Family::euler ? euler : rk4;
+    return family == Family::euler ? euler_method : rk4_method;
   }
   [[nodiscard]] constexpr int method_stages() const {
     return is_implicit() ? Radau::stages : method().stages;
@@ -65,7 +65,7 @@ struct Scheme {
   [[nodiscard]] constexpr double elapsed(int stage) const {
     const int substep = stage / method_stages();
     const int i = stage % method_stages();
-    return (substep + (is_implicit() ? radau.time[i] : method().time[i])) / substeps;
+    return (substep + (is_implicit() ? Radau::time[i] : method().time[i])) / substeps;
   }
 
   bool operator==(const Scheme&) const = default;

@@ -118,6 +118,7 @@ Verdict AccuracyCheck::integration(const Task& task, const Trajectory& steps,
   const IntegrationError error = gauge.error_of(scheme);
   if (error.sum <= integration_tolerance * error.range) return verdict;
 
+  verdict.is_far_off = !(error.largest < 0.1 * error.range);
   const bool automatic = problem::is_automatic(flow_);
   if (automatic) adopt(gauge.sufficient(scheme), verdict.needed);
   if (!is_wrong(error, scheme, *sampler_)) return verdict;

@@ -13,6 +13,7 @@ struct Verdict {
   Culprit culprit;    ///< with `message`: what the equations do not follow
   std::string message;
   bool has_no_root = false;
+  bool is_far_off = false;  ///< some step misses by a tenth of a range
 };
 
 /// Checks trajectories of one model against its equations, for one thread. Each has every state,

@@ -9,6 +9,7 @@
 #include <unordered_set>
 
 #include "etude/problem/transform.hpp"
+#include "etude/problem/values.hpp"
 
 namespace etude::plan {
 namespace {
@@ -120,9 +121,12 @@ BetweenSteps::BetweenSteps(const Problem& problem, std::size_t moving_states) {
     formulas_.insert(formulas_.end(), {slacks[rule], parts.constant});
   }
   for (int state = 0; std::cmp_less(state, moving_states); ++state) {
-    if (!problem.bounds.contains(problem.states[state])) continue;
-    for (const bool upper : {false, true})
-      watched_.push_back({problem.states[state], -1, state, upper});
+    const auto found = problem.bounds.find(problem.states[state]);
+    if (found == problem.bounds.end()) continue;
+    for (const bool upper : {false, true}) {
+      if (std::isfinite(problem::constant(problem, upper ? found->second.high : found->second.low)))
+        watched_.push_back({found->first, -1, state, upper});
+    }
   }
 }
 
@@ -131,30 +135,29 @@ std::vector<BetweenSteps::Tally> BetweenSteps::tally(StepSampler& sampler, integ
                                                      const Matrix& signals) const {
   const auto steps = static_cast<int>(sampler.starts().rows());
   std::vector<Tally> tallies(watched_.size());
-  std::vector<std::array<double, 2>> earlier(watched_.size() * steps);
-  std::vector<char> begins_broken(watched_.size());
+  std::array<Eigen::ArrayXXd, 3> samples;  // the last three, with a column for each that is watched
+  std::vector<int> begins_broken(watched_.size());
   int part = 0;
   sampler.sample(scheme, parts, [&](const Matrix& states, const Matrix& slacks) {
+    std::ranges::rotate(samples, samples.begin() + 1);
+    samples[2].resize(steps, std::ssize(watched_));
     for (int c = 0; c < std::ssize(watched_); ++c) {
-      const Watched& watched = watched_[c];
-      const Rows bounds = watched.upper ? upper : lower;
-      for (int k = 0; k < steps; ++k) {
-        const double constant =
-            watched.rule < 0 ? bounds[k + 1][watched.state] : slacks(k, 2 * c + 1);
-        const double slack = watched.rule >= 0 ? slacks(k, 2 * c)
-                             : watched.upper   ? constant - states(k, watched.state)
-                                               : states(k, watched.state) - constant;
-        if (part == 0 && k == 0) begins_broken[c] = static_cast<char>(slack < 0);
-        auto& [first, middle] = earlier[c * steps + k];
-        const auto jumps = [&](int i) {
-          return signals.rows() > 0 && signals(k, i) != signals(k + 1, i);
-        };
-        if (part > 0 && part % 2 == 0 && std::isfinite(constant) &&
-            (k > 0 || begins_broken[c] == 0) && std::ranges::none_of(watched.signals, jumps)) {
-          tallies[c].add(k, first, middle, slack);
-          tallies[c].constant = std::max(tallies[c].constant, std::abs(constant));
-        }
-        (part % 2 == 0 ? first : middle) = slack;
+      const auto& [name, rule, state, is_upper, is_bounded, read] = watched_[c];
+      auto now = samples[2].col(c);
+      if (rule >= 0) now = slacks.col(2 * c);
+      for (int k = 0; rule < 0 && k < steps; ++k)
+        now[k] = is_upper ? upper[k + 1][state] - states(k, state)
+                          : states(k, state) - lower[k + 1][state];
+      if (part == 0) {
+        begins_broken[c] = now[0] < 0 ? 1 : 0;
+        tallies[c].constant = rule >= 0 ? slacks.col(2 * c + 1).cwiseAbs().maxCoeff()
+                                        : std::abs((is_upper ? upper : lower)[1][state]);
+      }
+      if (part == 0 || part % 2 == 1) continue;
+      for (int k = begins_broken[c]; k < steps; ++k) {
+        const auto jumps = [&](int i) { return signals(k, i) != signals(k + 1, i); };
+        if (signals.rows() == 0 || std::ranges::none_of(read, jumps))
+          tallies[c].add(k, samples[0](k, c), samples[1](k, c), now[k]);
       }
     }
     ++part;

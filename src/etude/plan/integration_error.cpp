@@ -20,18 +20,12 @@ int implicit_price(const StepSampler& sampler) {
 
 }  // namespace
 
-const Matrix& ErrorGauge::ends(Scheme scheme) {
-  Matrix& ends = ends_[{scheme.family, scheme.substeps}];
-  if (ends.size() == 0) ends = sampler_->ends(scheme);
-  return ends;
-}
-
 IntegrationError ErrorGauge::error_of(Scheme scheme) {
   const Matrix& starts = sampler_->starts();
-  const Matrix& coarse = ends(scheme);
+  const Matrix& coarse = sampler_->ends(scheme);
   const Matrix& fine =
-      ends(scheme.family == Family::euler ? Scheme{Family::rk4, scheme.substeps}
-                                          : Scheme{scheme.family, 2 * scheme.substeps});
+      sampler_->ends(scheme.family == Family::euler ? Scheme{Family::rk4, scheme.substeps}
+                                                    : Scheme{scheme.family, 2 * scheme.substeps});
   std::vector<IntegrationError> errors(starts.cols());
   double widest = 0.0;
   for (int i = 0; i < starts.cols(); ++i) {

@@ -34,14 +34,12 @@ class ErrorGauge {
   integrate::Scheme sufficient(integrate::Scheme scheme);
 
  private:
-  const Matrix& ends(integrate::Scheme scheme);
   std::optional<integrate::Scheme> cheapest(integrate::Scheme from, double tolerance);
 
   StepSampler* sampler_;
   std::size_t moving_;
   double weight_;
   Vector ranges_;
-  std::map<std::pair<integrate::Family, int>, Matrix> ends_;
 };
 
 /// `scheme`, if no substep of it spans over `most` time constants of the fastest mode. Otherwise

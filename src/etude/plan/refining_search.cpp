@@ -70,14 +70,22 @@ RefiningSearch::Result RefiningSearch::result_of(const Model& model, const Task&
 RefiningSearch::Result RefiningSearch::solve_finer(const Model& model, Task task,
                                                    const SolveOptions& options, const Result& last,
                                                    const Verdict& verdict) {
-  const bool near = last.summary.usable && verdict.culprit.kind != Culprit::Kind::dynamics;
+  const bool near = last.summary.usable && !verdict.is_far_off;
   if (near) {
     task.guess_states = rows_of(last.trajectory.states);
     task.guess_controls = rows_of(last.trajectory.controls);
   }
+  const bool resumes = near && solver().can_resume() &&
+                       verdict.needed.constraint_parts == refinement().constraint_parts &&
+                       verdict.needed.bound_parts == refinement().bound_parts;
+  std::pmr::vector<double> snapshot;
+  if (resumes) solver().save(snapshot);
   go_to(model, verdict.needed, true);
-  Result result = result_of(model, task, levels_.front().search.solve(task, options));
-  if (near && result.first_guess == FirstGuess::given) result.first_guess = last.first_guess;
+  if (resumes) solver().restore(snapshot);
+  Multistart& search = levels_.front().search;
+  Result result = result_of(
+      model, task, resumes ? search.resolve(task, 0, options) : search.solve(task, options));
+  if (near && result.first_guess <= FirstGuess::given) result.first_guess = last.first_guess;
   result.summary.iterations += last.summary.iterations;
   return result;
 }

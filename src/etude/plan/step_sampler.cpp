@@ -108,6 +108,7 @@ void StepSampler::load(std::span<const double> parameters, const Trajectory& tra
   parameters_ = parameters;
   problem_.refinement.root_iterations = root_iterations;
   steps_ = trajectory.steps();
+  passes_.clear();
   const int width = points_.rows();
   if (steps_ > room_) {
     room_ = steps_;
@@ -140,28 +141,42 @@ void StepSampler::advance(integrate::Family family, double from, double to, int 
   check_interrupt();
 }
 
-Matrix StepSampler::ends(integrate::Scheme scheme) {
+const StepSampler::Pass& StepSampler::pass(integrate::Scheme scheme) {
+  const auto [found, is_new] = passes_.try_emplace({scheme.family, scheme.substeps});
+  Pass& made = found->second;
+  if (!is_new) return made;
   go_to(starts_, 0.0);
-  advance(scheme.family, 0.0, 1.0, scheme.substeps);
-  return read(points_, first_row_, static_cast<int>(names_.size()));
+  if (scheme.substeps % 2 == 0) {
+    advance(scheme.family, 0.0, 0.5, scheme.substeps / 2);
+    made.middles = current();
+    advance(scheme.family, 0.5, 1.0, scheme.substeps / 2);
+  } else {
+    advance(scheme.family, 0.0, 1.0, scheme.substeps);
+  }
+  made.ends = current();
+  return made;
 }
 
 void StepSampler::sample(integrate::Scheme scheme, int parts,
                          const std::function<void(const Matrix&, const Matrix&)>& visit) {
+  const auto visit_at = [&](const Matrix& states, double elapsed) {
+    if (slacks_.empty()) return visit(states, {});
+    go_to(states, elapsed);
+    visit(states, read(evaluate(Code::slacks), 0, static_cast<int>(slacks_.size())));
+  };
   const bool straight = scheme.family == integrate::Family::euler && scheme.substeps == 1;
-  const Matrix change = straight ? Matrix(ends(scheme) - starts_) : Matrix();
-  Matrix slacks(steps_, 0);
+  visit_at(starts_, 0.0);
+  if (parts == 2 && !straight) {  // the pass that measures the error has these
+    const Pass& doubled = pass({scheme.family, 2 * scheme.substeps});
+    visit_at(doubled.middles, 0.5);
+    return visit_at(doubled.ends, 1.0);
+  }
   go_to(starts_, 0.0);
-  for (int part = 0; part <= parts; ++part) {
+  for (int part = 1; part <= parts; ++part) {
     const double elapsed = 1.0 * part / parts;
-    if (straight) {
-      go_to(starts_ + elapsed * change, elapsed);
-    } else if (part > 0) {
+    if (!straight)
       advance(scheme.family, (part - 1.0) / parts, elapsed, (scheme.substeps + parts - 1) / parts);
-    }
-    if (!slacks_.empty())
-      slacks = read(evaluate(Code::slacks), 0, static_cast<int>(slacks_.size()));
-    visit(read(points_, first_row_, static_cast<int>(names_.size())), slacks);
+    visit_at(straight ? starts_ + elapsed * (ends(scheme) - starts_) : current(), elapsed);
   }
 }
 

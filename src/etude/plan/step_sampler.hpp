@@ -27,7 +27,7 @@ class StepSampler {
   [[nodiscard]] const Matrix& starts() const { return starts_; }
 
   /// The same as it ends.
-  Matrix ends(integrate::Scheme scheme);
+  const Matrix& ends(integrate::Scheme scheme) { return pass(scheme).ends; }
 
   /// Calls `visit(states, slacks)` at the start and after each of `parts` equal parts of the steps,
   /// under at least so fine a scheme. Euler's steps are the model itself, so they stay straight.
@@ -40,9 +40,18 @@ class StepSampler {
  private:
   enum class Code : std::uint8_t { euler, rk4, radau, starts, slacks, rates };
 
+  struct Pass {
+    Matrix middles;  ///< if a substep ends there
+    Matrix ends;
+  };
+
+  const Pass& pass(integrate::Scheme scheme);
   const compile::Function& function(Code code);
   const math::Blocks& evaluate(Code code);
   [[nodiscard]] Matrix read(const math::Blocks& blocks, int first_row, int rows) const;
+  [[nodiscard]] Matrix current() const {
+    return read(points_, first_row_, static_cast<int>(names_.size()));
+  }
   void go_to(const Matrix& states, double elapsed);
   void fill(int row, double value) const;
   void advance(integrate::Family family, double from, double to, int substeps);
@@ -60,6 +69,7 @@ class StepSampler {
   math::Blocks points_;
   std::map<Code, math::Blocks> outputs_;
   Matrix starts_;
+  std::map<std::pair<integrate::Family, int>, Pass> passes_;  ///< over the loaded steps
 };
 
 }  // namespace etude::plan

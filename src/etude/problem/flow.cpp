@@ -30,7 +30,7 @@ std::vector<Expression> radau_written_out(const FlowArguments<Expression>& flow)
         Expression residual = (-1.0 / flow.scheme.substeps) * flow.dt * rates[i];
         for (int j = 0; j < stages; ++j)
           residual =
-              residual + integrate::radau.inverse[s][j] * (unknowns[j * count + i] - state[i]);
+              residual + integrate::Radau::inverse[s][j] * (unknowns[j * count + i] - state[i]);
         guesses.push_back(state[i]);
         residuals.push_back(residual);
       }
