@@ -6,6 +6,7 @@
 #include "etude/plan/accuracy_check.hpp"
 #include "etude/plan/planner.hpp"
 #include "etude/plan/views.hpp"
+#include "etude/problem/phases.hpp"
 
 namespace etude {
 namespace {
@@ -81,6 +82,8 @@ Problem refined_for(const Problem& problem, std::span<const Trajectory> trajecto
 }
 
 Problem refined_for_control(const Problem& problem) {
+  problem::require_task(problem, "a controller");
+  problem::require_one_step_length(problem, "a controller");
   constexpr int drawn_starts = 2;
   constexpr int most_iterations = 200;  // a plan only has to show where the machine goes
   Model model(problem);

@@ -14,6 +14,7 @@
 #include "etude/plan/outputs.hpp"
 #include "etude/plan/refining_search.hpp"
 #include "etude/plan/views.hpp"
+#include "etude/problem/clock.hpp"
 #include "etude/problem/hidden_states.hpp"
 #include "etude/problem/names.hpp"
 
@@ -73,6 +74,7 @@ Plan Planner::solve(const Task& given, const PlanOptions& options) {
   } else {
     plan::add_outputs(with_refinement(model_, plan.refinement), plan.trajectory);
   }
+  problem::stamp(model_.problem(), plan.trajectory);
   return plan;
 }
 

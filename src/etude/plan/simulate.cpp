@@ -9,6 +9,8 @@
 #include "etude/plan/simulator.hpp"
 #include "etude/plan/step_cost.hpp"
 #include "etude/plan/views.hpp"
+#include "etude/problem/clock.hpp"
+#include "etude/problem/plain_task.hpp"
 
 namespace etude {
 namespace {
@@ -19,7 +21,9 @@ Matrix every_state(const Model& model, const Trajectory& trajectory) {
   const Vector first = trajectory.states.row(0);
   const Start start{first.array().isNaN().select(0.0, first), trajectory.signals.row(0)};
   Trajectory whole = trajectory;
-  simulate_states(model, model.complete(start).states, static_cast<int>(first.size()), whole);
+  whole.time = problem::solver_times(model.problem(), trajectory);
+  const Start timed = problem::with_durations(model.problem(), model.complete(start), trajectory);
+  simulate_states(model, timed.states, static_cast<int>(first.size()), whole);
   return std::move(whole.states);
 }
 
@@ -30,10 +34,11 @@ void each_moment(const Model& model, const Trajectory& trajectory, const Matrix&
   Stepper stepper(model.table());
   const Vector no_controls = Vector::Zero(model.table().controls);
   const int steps = trajectory.steps();
+  const Vector time = problem::solver_times(model.problem(), trajectory);
   for (int k = 0; k <= steps; ++k) {
     const Point point{rows_of(states)[k],
                       k < steps ? rows_of(trajectory.controls)[k] : span_of(no_controls),
-                      rows_of(trajectory.signals)[k], trajectory.time[k]};
+                      rows_of(trajectory.signals)[k], time[k]};
     const Stepper::Readings read = stepper.read(model.parameters(), point);
     for (const solve::Moment moment :
          {solve::Moment::departure, solve::Moment::arrival, solve::Moment::end}) {

@@ -3,6 +3,7 @@
 #include "etude/plan/accuracy.hpp"
 #include "etude/plan/outputs.hpp"
 #include "etude/plan/simulate.hpp"
+#include "etude/problem/clock.hpp"
 
 namespace etude::plan {
 
@@ -39,6 +40,7 @@ Trajectory Simulator::run(const Start& start, Rows controls, Rows signals) {
     if (needed == std::exchange(refinement, needed)) break;
   }
   add_outputs(level(refinement).model, trajectory);
+  problem::stamp(model_->problem(), trajectory);
   return trajectory;
 }
 
