@@ -8,7 +8,8 @@
 namespace etude {
 
 const char* to_string(FirstGuess guess) {
-  static constexpr std::array names{"warm", "given", "arriving", "held", "permissive", "perturbed"};
+  static constexpr std::array names{"warm",     "given", "detour",    "sampled",
+                                    "straight", "held",  "perturbed", "engaged"};
   return names[static_cast<std::size_t>(guess)];
 }
 
@@ -39,7 +40,7 @@ Summary Multistart::resolve(const Task& task, int shift, const SolveOptions& opt
   return search_->run(task, solver().can_resume() ? std::optional(shift) : std::nullopt, options);
 }
 
-FirstGuess Multistart::winner() const { return search_->winner(); }
+FirstGuess Multistart::winner() const { return static_cast<FirstGuess>(search_->winner()); }
 
 Solver& Multistart::solver() { return search_->solver(); }
 

@@ -4,35 +4,43 @@
 #include <array>
 #include <cmath>
 
-#include "etude/realtime/relaxation.hpp"
+#include "etude/realtime/idle_controls.hpp"
+#include "etude/solve/obstacles.hpp"
 
 namespace etude {
 namespace {
 
-constexpr std::array cold_guesses{FirstGuess::given, FirstGuess::arriving, FirstGuess::held,
-                                  FirstGuess::permissive, FirstGuess::perturbed};
+/// In the order in which they are tried, until a run converges.
+constexpr std::array cold_guesses{
+    GuessToMake::given,   GuessToMake::detour,   GuessToMake::detour,    GuessToMake::detour,
+    GuessToMake::sampled, GuessToMake::straight, GuessToMake::perturbed, GuessToMake::held};
+
+/// Those that then look for a better minimum. The first is the least like a rollout.
+constexpr std::array second_guesses{GuessToMake::straight, GuessToMake::held, GuessToMake::sampled};
 
 // A cold run gets a share of the iterations, so that one that wanders leaves some to the others,
 // but no fewer than the hardest swing-ups take.
 constexpr int cold_run_parts = 3;
 constexpr int least_cold_budget = 1000;
 
-/// For a run that is quick if it succeeds at all: a warm one, or one that only has to arrive.
-constexpr int quick_budget = 100;
+/// For a run that is one of many alike: a detour, or a random restart.
+constexpr int restart_budget = 300;
+
+/// More find a few more plans at the edge of what is feasible, and slow each solve that has none.
+constexpr int most_random_restarts = 16;
 
 /// A run in search of another minimum may take twice the first's iterations, and a few more after a
 /// very short one. More finds a few more minima, and slows every solve that has none to find.
 constexpr int second_opinion_budget(int first) { return 2 * first + 10; }
 
-/// Of a variable's size: enough to break a symmetry, and little enough to keep the guess's shape.
-constexpr double control_perturbation = 0.1;
-constexpr double state_perturbation = 0.01;
-
-/// A guess only has to arrive roughly.
-constexpr double arrival_violation = 1e-4;
+/// Each run that engages idle controls may leave others idle.
+constexpr int most_engagements = 3;
 
 /// Costs that differ by less than this share are one optimum's.
 constexpr double same_cost = 1e-7;
+
+/// A second run confirms a minimum within this share, which is what its tolerance leaves.
+constexpr double confirming_cost = 1e-5;
 
 /// A plan that did not converge is kept over one that did, if it is cheaper by this share. That is
 /// more than its tolerated violations can save.
@@ -42,75 +50,16 @@ constexpr double clearly_cheaper = 1e-3;
 
 Multistart::Search::Search(const ModelTable& model, int max_steps,
                            std::pmr::memory_resource* memory)
-    : model_(&model),
-      solver_(model, max_steps, memory),
-      snapshot_(memory),
-      states_(memory),
-      controls_(memory),
-      rules_(model.path_rules + model.terminal_rules, memory) {}
+    : solver_(model, max_steps, memory),
+      guesser_(model, solver_, budget_, memory),
+      snapshot_(memory) {}
 
 void Multistart::Search::reserve(int max_steps) {
   snapshot_.reserve(solver_.snapshot_capacity());
-  states_.reserve(static_cast<std::size_t>(max_steps + 1) * model_->states);
-  controls_.reserve(static_cast<std::size_t>(max_steps) * model_->controls);
+  guesser_.reserve(max_steps);
 }
 
-SolveOptions Multistart::Search::limited(int budget) const {
-  SolveOptions options = options_;
-  options.max_iterations = iterations_ + std::min(budget, options_.max_iterations - iterations_);
-  if (deadline_ < infinity && best_) options.time_limit = deadline_ - options_.clock();
-  return options;
-}
-
-// Adds a slow wave, whose phase differs between variables by the golden angle. Empty values are 0.
-Rows Multistart::Search::perturbed(Rows values, int rows, int first_variable, double share,
-                                   std::pmr::vector<double>& room) {
-  constexpr double golden_angle = 2.4;
-  constexpr double sweep = 5.0;  // radians over the horizon: it changes sign, and its mean is not 0
-  const int columns = first_variable == 0 ? model_->states : model_->controls;
-  room.resize(static_cast<std::size_t>(rows) * columns);
-  const MutableRows result{room.data(), rows, columns};
-  const auto sizes = solver_.sizes().variables.subspan(first_variable);
-  for (int k = 0; k < rows; ++k) {
-    for (int j = 0; j < columns; ++j) {
-      const double value = values.empty() ? 0.0 : values[k][j];
-      const double phase = 1.0 + golden_angle * (first_variable + j) + sweep * k / rows;
-      result[k][j] = value + share * std::max(sizes[j], std::abs(value)) * std::sin(phase);
-    }
-  }
-  return result;
-}
-
-void Multistart::Search::arrive(Task task) {
-  realtime::drop_path_rules(task, rules_, *model_);
-  task.running_scale = task.terminal_scale = 0.0;
-  task.tracking_weights = {};
-  task.end_value = {};
-  SolveOptions options = limited(quick_budget);
-  options.max_violation = std::max(options.max_violation, arrival_violation);
-  const Strategy strategy{
-      .permissive = true, .until_feasible = true, .first_iteration = iterations_};
-  iterations_ =
-      solver_.solve(with_guess(task, FirstGuess::perturbed), options, strategy).iterations;
-}
-
-Task Multistart::Search::with_guess(Task task, FirstGuess guess) {
-  if (guess == FirstGuess::held) task.guess_states = one_row(task.start);
-  if (guess == FirstGuess::perturbed) {
-    const Rows given = task.guess_controls.empty() ? task.anchor.controls : task.guess_controls;
-    task.guess_controls =
-        perturbed(given, task.steps, model_->states, control_perturbation, controls_);
-    task.guess_states = {};
-  }
-  if (guess == FirstGuess::arriving) {
-    arrive(task);
-    task.guess_states = perturbed(solver_.states(), task.steps + 1, 0, state_perturbation, states_);
-    task.guess_controls = perturbed(solver_.controls(), task.steps, model_->states, 0.0, controls_);
-  }
-  return task;
-}
-
-bool Multistart::Search::improves(const Summary& summary) const {
+bool Multistart::Search::improves(const Summary& summary, GuessToMake guess) const {
   if (!best_ || summary.status == Status::unbounded) return true;
   if (summary.usable != best_->usable) return summary.usable;
   // Of two failures, the first is the user's own guess, and `infeasible` says the most.
@@ -120,77 +69,123 @@ bool Multistart::Search::improves(const Summary& summary) const {
   }
   const bool converged = summary.status == Status::converged;
   const bool had_converged = best_->status == Status::converged;
-  if (had_converged && !converged) return false;
+  if (had_converged && !converged) {  // but a run converges on a flat for no good reason
+    return guess == GuessToMake::engaged &&
+           summary.cost < best_->cost - clearly_cheaper * std::abs(best_->cost);
+  }
   const double margin = converged && !had_converged ? clearly_cheaper : -same_cost;
   return summary.cost < best_->cost + margin * std::abs(best_->cost) ||
          (margin > 0.0 && summary.cost <= best_->cost);
 }
 
-Status Multistart::Search::attempt(const Task& task, FirstGuess guess, int budget, int shift) {
-  if (solver_has_best_) solver_.save(snapshot_);
-  started_ = with_guess(task, guess);
-  const Strategy strategy{.permissive = guess == FirstGuess::permissive,
-                          .first_iteration = iterations_};
-  Summary summary = guess == FirstGuess::warm ? solver_.resolve(started_, shift, limited(budget))
-                                              : solver_.solve(started_, limited(budget), strategy);
-  iterations_ = summary.iterations;
-  const bool spent = iterations_ >= options_.max_iterations;
+void Multistart::Search::record(Summary summary, GuessToMake guess) {
+  budget_.spent = summary.iterations;
+  last_ = summary;
   if (summary.status == Status::time_limit || summary.status == Status::unbounded) {
     limit_ = summary.status;
-  } else if (summary.status == Status::iteration_limit && !spent) {
-    summary.status = Status::stalled;  // its own budget is no limit of the user's
-  } else if (spent) {
+  } else if (budget_.left() <= 0) {
     limit_ = Status::iteration_limit;
+  } else if (summary.status == Status::iteration_limit) {
+    summary.status = Status::stalled;  // its own budget is no limit of the user's
   }
-  solver_has_best_ = improves(summary);
-  if (solver_has_best_) {
-    best_ = summary;
-    winner_ = guess;
-  }
-  return summary.status;
+  solver_has_best_ = improves(summary, guess);
+  if (!solver_has_best_) return;
+  best_ = summary;
+  winner_ = guess;
 }
 
-// A run that sets out on an axis of symmetry stays on it, also where that is a ridge.
-bool Multistart::Search::leave_saddle(const Task& task, int budget) {
-  if (!solver_.is_at_saddle()) return false;
+bool Multistart::Search::attempt(const Task& task, GuessToMake guess, int iterations, int shift) {
+  if (limit_ || !guesser_.offers(task, guess)) return false;
+  if (std::exchange(solver_has_best_, false)) solver_.save(snapshot_);
+  auto outset = guesser_.make(task, guess);
+  if (!outset) return false;
+  started_ = outset->task;
+  outset->strategy.first_iteration = budget_.spent;
+  SolveOptions options = budget_.part(iterations);
+  Summary summary;
+  if (outset->resumes) {  // which counts its iterations from zero
+    options.max_iterations -= budget_.spent;
+    summary = solver_.resolve(started_, shift, options);
+    summary.iterations += budget_.spent;
+  } else {
+    summary = solver_.solve(started_, options, outset->strategy);
+  }
+  record(summary, guess);
+  return solver_has_best_ && best_->status == Status::converged;
+}
+
+// A gradient can be zero by accident: where a control has no effect, or on an axis of symmetry,
+// which may be a ridge. Returns whether the solver is left at a minimum, the best so far.
+bool Multistart::Search::escape(const Task& task) {
+  if (limit_) return false;
+  for (int round = 0; round < most_engagements && task.anchor.states.empty() &&
+                      has_wasted_control(solver_.iterate(), guesser_.probe());
+       ++round) {
+    if (!attempt(task, GuessToMake::engaged, least_cold_budget)) return false;
+  }
+  if (!solver_.is_at_saddle()) return true;
   best_->status = Status::stalled;
-  attempt(task, FirstGuess::perturbed, budget);
-  return true;
+  return attempt(task, GuessToMake::perturbed, least_cold_budget);
+}
+
+// A plan that leans on an obstacle may have passed it on the wrong side, or have stopped at it.
+// Else other guesses are tried until one leads to the best minimum a second time.
+void Multistart::Search::seek_other_minima(const Task& task, int iterations) {
+  const solve::Iterate& solution = solver_.iterate();
+  const bool is_doubtful = solver_.may_have_other_minima();
+  if (task.guess_states.empty() && solution.end.table.curvature &&
+      (presses_on_obstacle(solution, solution.end) ||
+       (is_doubtful && presses_on_obstacle(solution, solution.path)))) {
+    attempt(task, GuessToMake::detour, std::max(iterations, realtime::quick_iterations));
+    return;
+  }
+  if (!is_doubtful) return;
+  for (const GuessToMake guess : second_guesses) {
+    if (!guesser_.offers(task, guess)) continue;
+    const double best = best_->cost;
+    attempt(task, guess, iterations);
+    const bool confirms = std::abs(last_.cost - best) <= confirming_cost * std::abs(best);
+    // A task that was quick to solve is not worth more runs after one that failed.
+    if (last_.status == Status::converged ? confirms : iterations < realtime::quick_iterations)
+      return;
+  }
 }
 
 void Multistart::Search::try_cold_guesses(const Task& task) {
-  const int budget = std::max(least_cold_budget, options_.max_iterations / cold_run_parts);
-  for (const FirstGuess guess : cold_guesses) {
-    const int before = iterations_;
-    const bool converged = attempt(task, guess, budget) == Status::converged;
-    if (limit_) return;
-    if (!converged || !solver_has_best_) continue;
-    if (!leave_saddle(task, budget) && solver_.may_have_other_minima() &&
-        guess == FirstGuess::given) {
-      attempt(task, FirstGuess::permissive, second_opinion_budget(iterations_ - before));
+  const int iterations =
+      std::max(least_cold_budget, budget_.options.max_iterations / cold_run_parts);
+  for (const GuessToMake guess : cold_guesses) {
+    const int before = budget_.spent;
+    if (!attempt(task, guess, guess == GuessToMake::detour ? restart_budget : iterations)) continue;
+    if (escape(task) && guess == GuessToMake::given) {
+      seek_other_minima(task, second_opinion_budget(budget_.spent - before));
     }
     return;
+  }
+  for (int i = 0; i < most_random_restarts && !best_->usable && budget_.left() > restart_budget;
+       ++i) {
+    attempt(task, GuessToMake::perturbed, restart_budget);
   }
 }
 
 Summary Multistart::Search::run(const Task& task, std::optional<int> shift,
                                 const SolveOptions& options) {
-  options_ = options;
   const bool timed = options.time_limit < infinity && options.clock != nullptr;
-  deadline_ = timed ? options.clock() + options.time_limit : infinity;
-  iterations_ = 0;
+  budget_ = {options, timed ? options.clock() + options.time_limit : infinity};
+  guesser_.reset();
   limit_.reset();
   best_.reset();
   solver_has_best_ = false;
 
-  const bool done =
-      shift && attempt(task, FirstGuess::warm, quick_budget, *shift) == Status::converged;
-  if (done && !limit_) leave_saddle(task, least_cold_budget);
-  if (!done && !limit_) try_cold_guesses(task);
+  if (shift && attempt(task, GuessToMake::warm, realtime::quick_iterations, *shift)) {
+    escape(task);
+  } else {
+    try_cold_guesses(task);
+  }
   if (!solver_has_best_) solver_.restore(snapshot_);
   Summary summary = best_.value_or(Summary{});
   if (limit_ && summary.status != Status::converged) summary.status = *limit_;
-  summary.iterations = iterations_;
+  summary.iterations = budget_.spent;
   return summary;
 }
 

@@ -2,8 +2,8 @@
 
 #include <optional>
 
+#include "etude/realtime/guesser.hpp"
 #include "etude/realtime/multistart.hpp"
-#include "etude/solve/strategy.hpp"
 
 namespace etude {
 
@@ -17,37 +17,32 @@ class Multistart::Search {
   /// With a shift, it tries first from the last solution.
   Summary run(const Task& task, std::optional<int> shift, const SolveOptions& options);
 
-  [[nodiscard]] FirstGuess winner() const { return winner_; }
+  [[nodiscard]] GuessToMake winner() const { return winner_; }
   [[nodiscard]] Solver& solver() { return solver_; }
   [[nodiscard]] std::pmr::memory_resource* memory() const {
     return snapshot_.get_allocator().resource();
   }
 
  private:
-  bool leave_saddle(const Task& task, int budget);
+  bool escape(const Task& task);
   void try_cold_guesses(const Task& task);
-  Status attempt(const Task& task, FirstGuess guess, int budget, int shift = 0);
-  Task with_guess(Task task, FirstGuess guess);
-  void arrive(Task task);
-  Rows perturbed(Rows values, int rows, int first_variable, double share,
-                 std::pmr::vector<double>& room);
-  [[nodiscard]] SolveOptions limited(int budget) const;
-  [[nodiscard]] bool improves(const Summary& summary) const;
+  void seek_other_minima(const Task& task, int iterations);
 
-  const ModelTable* model_;
+  /// Whether it converged, to the best result so far.
+  bool attempt(const Task& task, GuessToMake guess, int iterations, int shift = 0);
+  void record(Summary summary, GuessToMake guess);
+  [[nodiscard]] bool improves(const Summary& summary, GuessToMake guess) const;
+
   Solver solver_;
+  realtime::Budget budget_;
+  realtime::Guesser guesser_;
   std::pmr::vector<double> snapshot_;  ///< of the best result, while the solver is at another
-  std::pmr::vector<double> states_;    ///< what a guess views
-  std::pmr::vector<double> controls_;
-  std::pmr::vector<Rule> rules_;
 
-  Task started_;  ///< the last run's, which the solver views
-  SolveOptions options_;
-  double deadline_ = infinity;
-  int iterations_ = 0;
+  Task started_;                 ///< the last run's, which the solver views
   std::optional<Status> limit_;  ///< what has ended the search
+  Summary last_;                 ///< of the last run
   std::optional<Summary> best_;
-  FirstGuess winner_ = FirstGuess::given;
+  GuessToMake winner_ = GuessToMake::given;
   bool solver_has_best_ = false;
 };
 

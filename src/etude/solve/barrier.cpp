@@ -204,7 +204,7 @@ void Barrier::add_to_right_side(double mu, bool corrector) {
   }
 }
 
-void Barrier::correct(double alpha) {
+void Barrier::correct(double alpha, bool closes_room) {
   for (const Row& row : rows) {
     with_pairs(row, [&](auto surplus, auto shortfall) {
       each_pack(row, [&](Pack& pack, int k) {
@@ -212,7 +212,8 @@ void Barrier::correct(double alpha) {
         Simd trial = pack.trial_value;
         if constexpr (surplus) {
           aimed += pack.surplus.pull;
-          trial -= pack.surplus.trial;
+          trial -=
+              closes_room ? pack.surplus.slack + alpha * pack.surplus.step : pack.surplus.trial;
         }
         if constexpr (shortfall) {
           aimed -= pack.shortfall.pull;

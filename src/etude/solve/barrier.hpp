@@ -56,9 +56,8 @@ class Barrier {
   void start_warm(double mu, double unit);
 
   /// Lets each hard constraint yield at `penalty` over its scale, and centres every pair on the
-  /// trial values, so that no row has a residual. With `by_distance`, rules cost more the further
-  /// off they are, as in least squares, which has other false minima than the plain sum.
-  void make_elastic(double mu, double penalty, bool by_distance);
+  /// trial values, so that no row has a residual.
+  void make_elastic(double mu, double penalty);
 
   /// Measures the trial values, with slacks `alpha` along their steps.
   void try_step(double alpha, Merit& merit);
@@ -72,7 +71,8 @@ class Barrier {
   void add_to_right_side(double mu, bool corrector);
 
   /// Makes the right side aim at `alpha` times the residuals that it did, plus the trial point's.
-  void correct(double alpha);
+  /// With `closes_room`, those include the room that a curved rule gave beyond what was expected.
+  void correct(double alpha, bool closes_room);
 
   /// Recovers the steps of multipliers and slacks from the stage's step.
   void follow(SlackStep& slacks);

@@ -82,11 +82,11 @@ void Barrier::start_warm(double mu, double unit) {
 }
 
 // surplus - shortfall = value, and mu / surplus + mu / shortfall = the room for y.
-void Barrier::make_elastic(double mu, double penalty, bool by_distance) {
+void Barrier::make_elastic(double mu, double penalty) {
   for (Row& row : rows) {
     if (row.hard && !rows.bounds_control(row)) {
       row.elastic = true;
-      row.penalty = penalty / row.scale * (by_distance ? row.distance * row.distance : 1.0);
+      row.penalty = penalty / row.scale;
     }
     const double t = mu / dual_room(row);
     each_pack(row, [&](Pack& pack, int) {

@@ -16,8 +16,10 @@ constexpr double bound_parting = 1e-9;
 /// of its scale: less would ask for more accuracy than the proximal term gives.
 constexpr double least_size_share = 1e-3;
 
-/// A rule counts as at most this many of its gradient's steps away.
-constexpr double most_distance = 1e2;
+// A curved inequality may be huge far from where it binds, as a fourth power is. Its scale is at
+// most a multiple of its size there, unless that vanishes.
+constexpr double most_scale_per_size = 10.0;
+constexpr double least_scale_share = 1e-6;
 
 /// Memory is taken in these, so that it does not depend on the width of vectors.
 int whole_blocks(int steps) { return (steps + block_steps - 1) / block_steps * block_steps; }
@@ -52,7 +54,7 @@ void ConstraintRows::add(Row row, int from, bool constant, const BoundAt& bound_
   row.packs = packs_.span().subspan(size_ * vectors, vectors);
   row.hard = row.penalty == infinity;
   row.elastic = !row.hard;
-  row.scale = row.size = row.distance = 1.0;
+  row.scale = row.size = 1.0;
   Simd size{};
   each_pack(row, [&](Pack& pack, int k) {
     Simd bound = splat(bound_at(0));
@@ -162,10 +164,13 @@ void ConstraintRows::measure_rule(Row& row, const double* variable_scales) const
   });
   row.scale = std::max(row.scale, max_of(most_change));
   if (row.scale == 0.0) row.scale = 1.0;  // it is zero and flat, so that any scale serves
-  row.distance = row.scale / std::max(max_of(most_change), row.scale / most_distance);
 
   const double lowest = -max_of(-least);
   const double change = max_of(keep(least == lowest, nearest_change));
+  if (!row.equality && stage_.table.curvature) {
+    row.scale = std::clamp(most_scale_per_size * std::max(change, std::abs(lowest)),
+                           least_scale_share * row.scale, row.scale);
+  }
   row.size = row.equality ? row.scale : std::max({change, -lowest, least_size_share * row.scale});
 }
 

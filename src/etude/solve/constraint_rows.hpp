@@ -44,9 +44,8 @@ struct Row {
   bool elastic;    ///< it has a shortfall, at `penalty`: it is soft, or restoration made it elastic
   double penalty;  ///< bounds y
   double scale;    ///< its size, or its change over the variables' typical sizes if more
-  double distance;  ///< its largest value over the change that its gradient gives, and at least 1
-  double size;      ///< the same where it is nearest to being violated: its tolerance rests on this
-  int count;        ///< how many steps it applies at
+  double size;     ///< the same where it is nearest to being violated: its tolerance rests on this
+  int count;       ///< how many steps it applies at
   std::span<Pack> packs;
 
   [[nodiscard]] bool has_surplus() const { return !equality || elastic; }

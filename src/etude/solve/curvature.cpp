@@ -1,5 +1,7 @@
 #include "etude/solve/curvature.hpp"
 
+#include <algorithm>
+
 namespace etude::solve {
 namespace {
 
@@ -17,6 +19,15 @@ constexpr double first_increase = 10.0;
 constexpr double later_increase = 6.0;
 constexpr double decrease = 3.0;
 
+// Levenberg and Marquardt's damping, for a model that is convex but too flat, as where the cost is
+// linear. It begins when a step longer than the variables' sizes is cut to under `cut_step`.
+constexpr double cut_step = 0.3;
+constexpr double whole_step = 0.5;
+constexpr double first_damping = 1.0;
+constexpr double damping_factor = 4.0;
+constexpr double least_damping = 1e-3;
+constexpr double most_damping = 1e3;  ///< a step that is long even then is the constraints' doing
+
 }  // namespace
 
 void Curvature::reassemble(bool exact) {
@@ -26,15 +37,15 @@ void Curvature::reassemble(bool exact) {
 }
 
 bool Curvature::factorise(double mu, double error) {
-  regularisation_ = 0.0;
+  regularisation_ = damping_;
   fell_back_ = false;
   newton_.assemble(exact_);
   newton_.set_right_side(mu, false);
-  if (newton_.factorise(0.0)) return true;
+  if (newton_.factorise(damping_)) return true;
   met_saddle_ = true;
   if (exact_ && gauss_newton_trusted_ && error > near_optimum && iterate_.curved()) {
     reassemble(false);
-    fell_back_ = newton_.factorise(0.0);
+    fell_back_ = newton_.factorise(damping_);
     ever_fell_back_ = ever_fell_back_ || fell_back_;
     if (fell_back_) return true;
     gauss_newton_trusted_ = false;
@@ -51,15 +62,31 @@ bool Curvature::regularise() {
   const bool first = last_regularisation_ == 0.0;
   regularisation_ = first ? first_regularisation
                           : std::max(least_regularisation, last_regularisation_ / decrease);
-  while (!newton_.factorise(regularisation_)) {
+  while (!newton_.factorise(damping_ + regularisation_)) {
     regularisation_ *= first ? first_increase : later_increase;
     if (regularisation_ > most_regularisation) return false;
   }
   last_regularisation_ = regularisation_;
+  regularisation_ += damping_;
   return true;
 }
 
+void Curvature::begin_damped() { damping_ = first_damping; }
+
+void Curvature::adapt_damping(double alpha) {
+  if (alpha > whole_step && damping_ == 0.0) return;
+  const double size = iterate_.step_size();
+  if (alpha < cut_step && size > 1.0) {
+    damping_ = std::clamp(damping_factor * damping_, first_damping, most_damping);
+  } else if (alpha > whole_step || size < cut_step) {
+    damping_ = damping_ < least_damping ? 0.0 : damping_ / damping_factor;
+  }
+}
+
 void Curvature::review(double alpha, bool backtracked, double error) {
+  // A regularisation that only just made the model convex leaves it too flat.
+  if (backtracked && regularisation_ > damping_) last_regularisation_ *= later_increase;
+  adapt_damping(alpha);
   if (fell_back_ && (backtracked || alpha < poor_step)) gauss_newton_trusted_ = false;
   exact_ = exact_ || error < near_optimum || ++steps_ >= most_gauss_newton_steps;
 }

@@ -11,15 +11,13 @@ inline constexpr double poor_step = 0.1;
 /// regularised.
 class Curvature {
  public:
-  /// Without `fall_back`, a Hessian that is not convex is always regularised.
-  Curvature(Iterate& iterate, Newton& newton, bool fall_back)
-      : iterate_(iterate),
-        newton_(newton),
-        exact_(!iterate.model.dynamics.costly_curvature),
-        gauss_newton_trusted_(fall_back) {}
+  Curvature(Iterate& iterate, Newton& newton)
+      : iterate_(iterate), newton_(newton), exact_(!iterate.model.dynamics.costly_curvature) {}
 
   /// Assembles and factorises a convex system, aimed at `mu`. `error` is the relative stationarity.
   bool factorise(double mu, double error);
+
+  void begin_damped();
 
   /// Learns from the step just taken, and from the error that it led to.
   void review(double alpha, bool backtracked, double error);
@@ -30,22 +28,25 @@ class Curvature {
   /// Whether any exact Hessian was not convex: a sign that there may be other minima.
   [[nodiscard]] bool met_saddle() const { return met_saddle_; }
 
+  [[nodiscard]] bool fell_back() const { return fell_back_; }
   [[nodiscard]] bool ever_fell_back() const { return ever_fell_back_; }
 
  private:
   void reassemble(bool exact);
   bool regularise();
+  void adapt_damping(double alpha);
 
   Iterate& iterate_;
   Newton& newton_;
   bool exact_;
-  bool gauss_newton_trusted_;
+  bool gauss_newton_trusted_ = true;
   bool fell_back_ = false;
   bool ever_fell_back_ = false;
   bool met_saddle_ = false;
   int steps_ = 0;
 
-  double regularisation_ = 0.0;
+  double damping_ = 0.0;
+  double regularisation_ = 0.0;  ///< with the damping
   double last_regularisation_ = 0.0;
 };
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "etude/solve/culprit.hpp"
+#include "etude/solve/obstacles.hpp"
 #include "etude/solve/rollout.hpp"
 
 namespace etude::solve {
@@ -18,6 +19,12 @@ constexpr double warm_mu = 1e-6;   ///< of the gradient's scale: where a solutio
 constexpr double least_mu = 1e-2;  ///< times the tolerance squared, which decides a degenerate pair
 constexpr double good_step = 0.5;  ///< after which a held mu is set free
 
+// After some poor steps, mu falls no lower than a share of the error, as under Ipopt's
+// `adaptive_mu_safeguard_factor`. Else a run that is not convex crawls along its bounds. Sooner
+// slows the runs that recover by themselves.
+constexpr int safeguarded_after = 8;
+constexpr double mu_per_error = 0.1;
+
 // The fraction to the boundary: tau_min of Wächter and Biegler (2006), equation 8, and a most that
 // keeps slacks clear of round-off.
 constexpr double least_fraction = 0.99;
@@ -25,8 +32,7 @@ constexpr double most_fraction = 1.0 - 1e-6;
 
 // The filter's theta_max, over the first infeasibility. The paper's 1e4 crosses ridges, but takes
 // more iterations on most problems.
-constexpr double usual_ceiling = 2.0;
-constexpr double permissive_ceiling = 1e4;
+constexpr double filter_ceiling = 2.0;
 
 // Convergence. These shares of `max_violation` leave the rest for the final rollout.
 constexpr double defect_share = 0.1;
@@ -59,6 +65,9 @@ constexpr int most_restorations = 10;
 constexpr BoundPush restoration_push{.controls = 1e-3};  ///< less than a guess's, to keep progress
 constexpr double most_rollout_cost = 1e3;  ///< times the cost's size: a dearer rollout has run away
 
+/// A run that may give way does so after this many poor steps at an obstacle.
+constexpr int most_obstructed_steps = 3;
+
 // A run that needs restoring this often at a feasible point is at a kink. Secant damping then gets
 // enough steps to bisect to round-off, and the run ends.
 constexpr int kink_restorations = 2;
@@ -76,15 +85,20 @@ constexpr double mu_per_penalty = 1e-3;  ///< rounds the penalty's corner over t
 }  // namespace
 
 InteriorPoint::InteriorPoint(Iterate& iterate, Newton& newton, const SolveOptions& options,
-                             const Strategy& strategy, bool warm)
+                             const Strategy& strategy, FirstPoint first)
     : iterate_(iterate),
       newton_(newton),
       options_(options),
-      permissive_(strategy.permissive),
-      warm_(warm),
-      curvature_(iterate, newton, !strategy.permissive),
+      gives_way_(strategy.gives_way),
+      trusts_guess_(strategy.trusts_guess),
+      first_(first),
+      warm_(first == FirstPoint::warm),
+      curvature_(iterate, newton),
       line_search_(iterate, newton),
-      iterations_(strategy.first_iteration) {}
+      iterations_(strategy.first_iteration) {
+  // Newton's first steps from rest would wind an arm past its nearest solution.
+  if (first == FirstPoint::trimmed) curvature_.begin_damped();
+}
 
 Status InteriorPoint::run(Monitor& monitor) {
   if (!start()) return Status::not_finite;
@@ -100,6 +114,15 @@ Status InteriorPoint::iterate_until_done(Monitor& monitor) {
     if (iterations_ >= options_.max_iterations) return Status::iteration_limit;
     if (const auto status = advance()) return *status;
   }
+}
+
+// A warm run sets out from a minimum, and is doubted only if it met a saddle itself. But the last
+// Hessian was weighted by the costates before its step, and says nothing if they were others.
+bool InteriorPoint::seen_convex() const {
+  const bool is_exact = warm_ ? !curvature_.fell_back() : factorised_ && curvature_.exact();
+  if (!is_exact || kink_steps_ > 0 || curvature_.regularisation() > 0.0) return false;
+  return step_.alpha == 0.0 || !iterate_.dynamics.curved() ||
+         iterate_.costate_step_size() < 0.5 * iterate_.scales.gradient;
 }
 
 bool InteriorPoint::evaluate_guess() {
@@ -147,7 +170,7 @@ bool InteriorPoint::start() {
 void InteriorPoint::reweigh() {
   merit_ = iterate_.measure(0.0);
   complementarity_ = iterate_.accept_multipliers(0.0, 0.0);
-  line_search_.filter.reset(merit_.infeasibility, permissive_ ? permissive_ceiling : usual_ceiling);
+  line_search_.filter.reset(merit_.infeasibility, filter_ceiling);
 }
 
 void InteriorPoint::settle() {
@@ -247,6 +270,8 @@ std::optional<Status> InteriorPoint::conclude() {
 
 std::optional<Status> InteriorPoint::advance() {
   if (step_.alpha > 0.0) review();
+  if (gives_way_ && poor_steps_ >= most_obstructed_steps && is_obstructed(iterate_))
+    return Status::stalled;
   if (kink_steps_ > 0) ++kink_steps_;
   if (kink_steps_ > kink_steps) return Status::stalled;
   factorised_ = curvature_.factorise(mu_held_ ? mu_ : 0.0, error_);
@@ -267,6 +292,8 @@ std::optional<Status> InteriorPoint::advance() {
       line_search_.must_move = true;
       newton_.damp_kinks(true);
     }
+    const bool was_wild = first_ == FirstPoint::crashed || first_ == FirstPoint::drawn;
+    if (gives_way_ && (was_wild || is_obstructed(iterate_))) return Status::stalled;
     if (++restorations_ > most_restorations) return Status::stalled;
     restore_feasibility();
     return std::nullopt;
@@ -291,6 +318,7 @@ void InteriorPoint::review() {
   curvature_.review(step_.alpha, step_.backtracked, error_);
   newton_.update_kinks(step_.alpha);
   const bool poor = step_.backtracked || step_.alpha < poor_step;
+  poor_steps_ += poor ? 1 : 0;
   if (poor && !mu_held_ && pairs_ > 0) {
     mu_held_ = true;
     mu_ = std::max(mu_, complementarity_.sum / pairs_);
@@ -313,7 +341,9 @@ LineSearch::Request InteriorPoint::choose_direction() {
                                  0.0, 1.0);
   const double least =
       least_mu * options_.tolerance * options_.tolerance * iterate_.scales.gradient;
-  mu_ = std::max(left * left * sum / pairs_, least);
+  const double safeguard = mu_per_error * error_ * iterate_.scales.cost / iterate_.steps();
+  mu_ = std::max({left * left * sum / pairs_, least,
+                  poor_steps_ >= safeguarded_after ? std::min(mu_, safeguard) : 0.0});
   const bool corrector = std::min(alpha, dual_alpha) > poor_step && !step_.backtracked;
   newton_.set_right_side(mu_, corrector);
   newton_.sweep(iterate_.dynamics.defects);
@@ -346,8 +376,7 @@ void InteriorPoint::go_elastic() {
   }
   iterate_.fix_weights();
   mu_ = std::max(first_mu_, mu_per_penalty * elastic_penalty_ / iterate_.steps());
-  for (Barrier& barrier : iterate_.barriers)
-    barrier.make_elastic(mu_, elastic_penalty_, permissive_);
+  for (Barrier& barrier : iterate_.barriers) barrier.make_elastic(mu_, elastic_penalty_);
   settle();
 }
 

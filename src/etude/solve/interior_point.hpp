@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "etude/solve/curvature.hpp"
+#include "etude/solve/first_point.hpp"
 #include "etude/solve/line_search.hpp"
 #include "etude/solve/options.hpp"
 #include "etude/solve/strategy.hpp"
@@ -21,9 +22,8 @@ class InteriorPoint {
     ~Monitor() = default;
   };
 
-  /// `warm` says that the iterate holds an earlier solution's multipliers and sizes.
   InteriorPoint(Iterate& iterate, Newton& newton, const SolveOptions& options,
-                const Strategy& strategy, bool warm);
+                const Strategy& strategy, FirstPoint first);
 
   Status run(Monitor& monitor);
 
@@ -31,16 +31,14 @@ class InteriorPoint {
   [[nodiscard]] bool factorised() const { return factorised_; }
 
   /// Whether the last step's own Hessian showed the end to be a minimum.
-  [[nodiscard]] bool seen_convex() const {
-    // A warm run sets out from a minimum, and is doubted only if it met a saddle itself.
-    return (warm_ || (factorised_ && curvature_.exact())) && kink_steps_ == 0 &&
-           curvature_.regularisation() == 0.0;
-  }
+  [[nodiscard]] bool seen_convex() const;
 
-  /// Whether there may be other minima, and a permissive run would have gone another way.
+  /// Whether the run met a Hessian that was not convex, far from its end: it then chose among
+  /// minima. One that kept near a guess has left that choice to whoever made the guess.
   [[nodiscard]] bool may_have_other_minima() const {
-    return curvature_.ever_fell_back() ||
-           (curvature_.met_saddle() && line_search_.filter.hit_ceiling());
+    const bool chose = curvature_.ever_fell_back() ||
+                       (curvature_.met_saddle() && line_search_.filter.hit_ceiling());
+    return restorations_ > 0 ? curvature_.met_saddle() : chose && !trusts_guess_;
   }
 
   [[nodiscard]] bool has_outgrown_sizes() const { return outgrown_; }
@@ -68,7 +66,9 @@ class InteriorPoint {
   Iterate& iterate_;
   Newton& newton_;
   const SolveOptions& options_;
-  bool permissive_;
+  bool gives_way_;
+  bool trusts_guess_;
+  FirstPoint first_;
   bool warm_;
   Curvature curvature_;
   LineSearch line_search_;
@@ -91,6 +91,7 @@ class InteriorPoint {
   double mu_ = 0.0;
   double first_mu_ = 0.0;
   bool mu_held_ = false;  ///< after a poor step, until a good one
+  int poor_steps_ = 0;
   int short_steps_ = 0;
 
   double elastic_penalty_ =

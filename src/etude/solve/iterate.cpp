@@ -284,6 +284,14 @@ double Iterate::defect_cost() const {
   return sum_of(sum);
 }
 
+double Iterate::costate_step_size() const {
+  double most = 0.0;
+  for (int i = 0; i < model.states; ++i) {
+    most = std::max(most, scale[i] * largest(path, dynamics.costate_step, i));
+  }
+  return most;
+}
+
 double Iterate::step_size() const {
   double most = 0.0;
   for (int j = 0; j < variables(); ++j) {

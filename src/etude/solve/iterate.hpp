@@ -75,6 +75,9 @@ class Iterate {
   /// The step's largest entry, over its variable's scale.
   [[nodiscard]] double step_size() const;
 
+  /// The largest step of a costate, times its state's scale.
+  [[nodiscard]] double costate_step_size() const;
+
   /// The largest magnitude in a row of a stage's array, leaving out a state's given start.
   [[nodiscard]] double largest(const Stage& stage, const Blocks& values, int row,
                                int state = -1) const;

@@ -23,6 +23,13 @@ double LineSearch::slope(const SlackStep& slacks, double mu) const {
          mu * slacks.log_slope;
 }
 
+// A straight step along a concave rule leaves it, which costs, yet shows as no infeasibility. That
+// is the Maratos effect too, and a correction brings the step back.
+bool LineSearch::slides(const Merit& present) const {
+  constexpr double nearly_feasible = 1e-4;
+  return iterate_.path.table.curvature && present.infeasibility < nearly_feasible;
+}
+
 LineSearch::Step LineSearch::search(const Request& request) {
   const auto& [present, slacks, mu, fraction, corrector] = request;
   filter.rebase(present, mu);
@@ -35,7 +42,9 @@ LineSearch::Step LineSearch::search(const Request& request) {
       (finite && iterate_.step_size() < tiny_step)) {
     return {trial, longest, longest_step(slacks.dual_rate, fraction)};
   }
-  const bool bent = finite && trial.infeasibility > (1.0 - 0.5 * longest) * present.infeasibility;
+  const bool bent =
+      finite &&
+      (trial.infeasibility > (1.0 - 0.5 * longest) * present.infeasibility || slides(present));
   if (bent) {
     if (const Step step = correct(request, trial, longest, descent); step.alpha > 0.0) return step;
   }
@@ -47,7 +56,7 @@ LineSearch::Step LineSearch::correct(const Request& request, Merit trial, double
   double alpha = longest;
   for (int tries = 0; tries < most_corrections; ++tries) {
     const double before = trial.infeasibility;
-    const SlackStep slacks = newton_.correct(alpha, tries > 0);
+    const SlackStep slacks = newton_.correct(alpha, tries > 0, slides(request.present));
     alpha = longest_step(slacks.primal_rate, request.fraction);
     trial = iterate_.try_step(alpha);
     // Corrections can cancel the step, and the filter alone would let that go on for ever.

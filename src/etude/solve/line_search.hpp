@@ -38,6 +38,7 @@ class LineSearch {
 
  private:
   [[nodiscard]] double slope(const SlackStep& slacks, double mu) const;
+  [[nodiscard]] bool slides(const Merit& present) const;
   Step correct(const Request& request, Merit trial, double longest, double slope);
   Step backtrack(const Request& request, bool direction_spoilt);
 

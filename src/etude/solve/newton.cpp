@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "etude/math/cholesky.hpp"
+
 namespace etude::solve {
 namespace {
 
@@ -158,14 +160,10 @@ bool Newton::factorise_free_start() {
   const std::size_t n = free.size();
   for (std::size_t a = 0; a < n; ++a) {
     for (std::size_t b = 0; b <= a; ++b) {
-      double sum = factors(0)[free[a] * layout().width + free[b]];
-      for (std::size_t c = 0; c < b; ++c)
-        sum -= start_factor_[a * n + c] * start_factor_[b * n + c];
-      if (a == b && !(sum > 0.0)) return false;
-      start_factor_[a * n + b] = a == b ? std::sqrt(sum) : sum / start_factor_[b * n + b];
+      start_factor_[a * n + b] = factors(0)[free[a] * layout().width + free[b]];
     }
   }
-  return true;
+  return factorise_cholesky(start_factor_.data(), n);
 }
 
 // The free states minimise the value at step 0, given the others.
@@ -173,20 +171,15 @@ void Newton::choose_free_start() const {
   const auto free = iterate_.task().free_states;
   const std::size_t n = free.size();
   const Blocks& step = iterate_.path.step;
-  for (const int state : free) step(0, state) = 0.0;
   for (std::size_t a = 0; a < n; ++a) {
     double sum = -factors(0)[layout().value_gradient() + free[a]];
     for (int i = 0; i < layout().states; ++i) {
       if (!iterate_.is_free(i)) sum -= factors(0)[free[a] * layout().width + i] * step(0, i);
     }
-    for (std::size_t b = 0; b < a; ++b) sum -= start_factor_[a * n + b] * step(0, free[b]);
-    step(0, free[a]) = sum / start_factor_[a * n + a];
+    step(0, free[a]) = sum;
   }
-  for (std::size_t a = n; a-- > 0;) {
-    double sum = step(0, free[a]);
-    for (std::size_t b = a + 1; b < n; ++b) sum -= start_factor_[b * n + a] * step(0, free[b]);
-    step(0, free[a]) = sum / start_factor_[a * n + a];
-  }
+  solve_cholesky(start_factor_.data(), n,
+                 [&](std::size_t a) -> double& { return step(0, free[a]); });
 }
 
 void Newton::forward(const Blocks& defects, std::span<const double> start_change) {
@@ -198,7 +191,7 @@ void Newton::forward(const Blocks& defects, std::span<const double> start_change
   for (int i = 0; i < layout().states; ++i) iterate_.end.step(0, i) = step(iterate_.steps(), i);
 }
 
-SlackStep Newton::correct(double alpha, bool again) {
+SlackStep Newton::correct(double alpha, bool again, bool closes_room) {
   const Dynamics& dynamics = iterate_.dynamics;
   const Blocks& earlier = again ? corrected_defects_ : dynamics.defects;
   for (int k = 0; k < iterate_.steps(); k += simd_width) {
@@ -206,7 +199,7 @@ SlackStep Newton::correct(double alpha, bool again) {
       corrected_defects_[k][i] = alpha * earlier[k][i] + dynamics.trial_defects[k][i];
     }
   }
-  for (Barrier& barrier : iterate_.barriers) barrier.correct(alpha);
+  for (Barrier& barrier : iterate_.barriers) barrier.correct(alpha, closes_room);
   sweep(corrected_defects_);
   return direction(corrected_defects_);
 }

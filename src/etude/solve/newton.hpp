@@ -46,7 +46,7 @@ class Newton {
 
   /// A second-order correction: the direction again, allowing for what the trial point at `alpha`
   /// showed of the constraints' curvature. `again` says that the last direction was one too.
-  SlackStep correct(double alpha, bool again);
+  SlackStep correct(double alpha, bool again, bool closes_room);
 
   [[nodiscard]] const FactorLayout& layout() const { return iterate_.model.riccati.layout; }
   [[nodiscard]] double* factors(int step) const { return factors_.data() + step * step_size_; }

@@ -73,12 +73,16 @@ void place_states(const Iterate& iterate, BoundPush push) {
   }
 }
 
-bool roll_out(Iterate& iterate, BoundPush push) {
+Rollout roll_out(Iterate& iterate, BoundPush push) {
   const Blocks& z = iterate.path.trial;
   const int states = iterate.model.states;
   const bool bounded = push.states >= 0.0 && has_bounds(iterate, false);
+  bool crashed = false;
   for (int k = 0; k < iterate.steps(); ++k) {
     iterate.dynamics.advance(z, k);
+    for (int i = 0; bounded && !crashed && i < states; ++i) {
+      crashed = within_bounds(iterate.task(), k + 1, i, z(k + 1, i)) != z(k + 1, i);
+    }
     if (bounded) place_range(iterate, k + 1, 0, states, push.states);
   }
   // Polynomial growth multiplies a state by little over the second half; exponential, by far more.
@@ -89,9 +93,9 @@ bool roll_out(Iterate& iterate, BoundPush push) {
       early = std::max(early, std::abs(z((k * iterate.steps() + 7) / 8, i)));
     }
     const double limit = early == 0.0 ? infinity : runaway_growth * early;
-    if (!(std::abs(z(iterate.steps(), i)) < limit)) return false;
+    if (!(std::abs(z(iterate.steps(), i)) < limit)) return Rollout::ran_away;
   }
-  return true;
+  return crashed ? Rollout::crashed : Rollout::clear;
 }
 
 void hold_start(const Iterate& iterate, BoundPush push) {

@@ -25,8 +25,10 @@ void place_start_and_controls(const Iterate& iterate, BoundPush push);
 /// Brings the trial states within their bounds.
 void place_states(const Iterate& iterate, BoundPush push);
 
-/// The states that the trial controls lead to. False if they run away.
-bool roll_out(Iterate& iterate, BoundPush push);
+enum class Rollout : std::uint8_t { clear, crashed, ran_away };
+
+/// The states that the trial controls lead to, kept within their bounds: then they have crashed.
+Rollout roll_out(Iterate& iterate, BoundPush push);
 
 /// The trial states all at the start.
 void hold_start(const Iterate& iterate, BoundPush push);

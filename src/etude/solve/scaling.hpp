@@ -67,6 +67,11 @@ class Scaling {
 /// Of a variable's bounds at the middle step; infinite unless it has two that differ.
 double width_of(const Task& task, int variable);
 
+inline double within_bounds(const Task& task, int step, int variable, double value) {
+  if (!task.lower.empty()) value = std::max(value, task.lower[step][variable]);
+  return task.upper.empty() ? value : std::min(value, task.upper[step][variable]);
+}
+
 /// Sizes below this count as zero, since their fourth powers would underflow.
 inline constexpr double negligible_size = 1e-60;
 

@@ -1,12 +1,23 @@
 #pragma once
 
+#include <cstdint>
+
 namespace etude {
+
+/// Where a run's states come from, if its task does not guess them.
+enum class GuessedStates : std::uint8_t {
+  steady,    ///< the start, held by other controls, if that costs less; else a rollout
+  rollout,   ///< of the guessed controls; held if that runs away
+  held,      ///< the start, at every step
+  straight,  ///< a line from the start to the nearest end that the terminal constraints allow
+};
 
 /// How one run goes about its task.
 struct Strategy {
-  bool permissive = false;      ///< iterates may stray far from the dynamics
-  bool until_feasible = false;  ///< the first usable plan counts as converged
-  int first_iteration = 0;      ///< those of earlier runs, which count towards `max_iterations`
+  GuessedStates states = GuessedStates::rollout;
+  bool gives_way = false;     ///< it ends early at an obstacle, or after a wild rollout
+  bool trusts_guess = false;  ///< the guess was made to choose among minima
+  int first_iteration = 0;    ///< those of earlier runs, which count towards `max_iterations`
 };
 
 }  // namespace etude

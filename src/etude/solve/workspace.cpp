@@ -25,13 +25,13 @@ Solver::Workspace::Workspace(const ModelTable& model, int max_steps,
       iterate(model, max_steps, memory),
       newton(iterate, max_steps, memory),
       sensitivity(iterate, newton, max_steps, memory),
+      trim_(model, memory),
       best_(model.path.variables, max_steps, memory),
       plan_(static_cast<std::size_t>(max_steps + 1) * model.path.variables, memory),
       warm_(model, max_steps, memory) {}
 
 std::optional<Status> Solver::Workspace::watch(const solve::Merit& merit) {
   const bool usable = merit.is_within(options_.max_violation);
-  if (usable && until_feasible_) return Status::converged;
   if (usable && merit.cost + merit.soft_cost < best_cost_) {
     best_cost_ = merit.cost + merit.soft_cost;
     best_.copy(iterate.path.z, iterate.steps());
@@ -39,21 +39,6 @@ std::optional<Status> Solver::Workspace::watch(const solve::Merit& merit) {
   if (options_.cancelled != nullptr && options_.cancelled()) return Status::time_limit;
   if (deadline_ == infinity || options_.clock() < deadline_) return std::nullopt;
   return Status::time_limit;
-}
-
-void Solver::Workspace::load_guess(const Task& task) {
-  const math::Blocks& z = iterate.path.trial;
-  const int states = iterate.model.states;
-  const Rows controls = task.guess_controls.empty() ? task.anchor.controls : task.guess_controls;
-  if (!controls.empty()) z.load(controls, task.steps, states, iterate.model.controls);
-  const bool given = !task.guess_states.empty();
-  z.load(given ? task.guess_states : one_row(task.start), given ? task.steps + 1 : 1, 0, states);
-  for (int k = 0; given && k <= task.steps; ++k) {
-    for (int i = 0; i < states; ++i) z(k, i) = std::isnan(z(k, i)) ? task.start[i] : z(k, i);
-  }
-  place_start_and_controls(iterate, solve::cold_push);
-  if (given) return place_states(iterate, solve::cold_push);
-  if (!roll_out(iterate, solve::cold_push)) hold_start(iterate, solve::cold_push);
 }
 
 void Solver::Workspace::load_warm_start(int shift) {
@@ -131,7 +116,6 @@ Summary Solver::Workspace::finish(Status status, const solve::InteriorPoint& met
 Summary Solver::Workspace::run(const Task& task, std::optional<int> shift,
                                const SolveOptions& options, const Strategy& strategy) {
   options_ = options;
-  until_feasible_ = strategy.until_feasible;
   const bool timed = options.time_limit < infinity && options.clock != nullptr;
   deadline_ = timed ? options.clock() + options.time_limit : infinity;
   best_cost_ = infinity;
@@ -140,8 +124,8 @@ Summary Solver::Workspace::run(const Task& task, std::optional<int> shift,
   if (shift) keep_iterate();
   iterate.begin(task);
   if (shift) load_warm_start(*shift);
-  if (!shift) load_guess(task);
-  solve::InteriorPoint method(iterate, newton, options_, strategy, shift.has_value());
+  const auto first = shift ? solve::FirstPoint::warm : load_guess(iterate, trim_, strategy.states);
+  solve::InteriorPoint method(iterate, newton, options_, strategy, first);
   status_ = method.run(*this);
   kept_ = false;
   may_have_other_minima = method.may_have_other_minima();
@@ -210,13 +194,12 @@ void Solver::Workspace::factorise_solution(const Task& task, double response_ste
         .max_violation = options_.max_violation,
         .max_iterations = status_ == Status::converged ? recentring_iterations : 0};
     deadline_ = infinity;
-    until_feasible_ = false;
     iterate.begin(task);
     warm_.give(iterate, 0);
     iterate.path.trial.load(states(), steps_ + 1, 0, iterate.model.states);
     iterate.path.trial.load(controls(), steps_, iterate.model.states, iterate.model.controls);
     place_start_and_controls(iterate, warm_push);
-    solve::InteriorPoint(iterate, newton, options, {}, true).run(*this);
+    solve::InteriorPoint(iterate, newton, options, {}, solve::FirstPoint::warm).run(*this);
   }
   sensitivity.factorise(response_steps);
 }

@@ -3,6 +3,7 @@
 #include "etude/solve/interior_point.hpp"
 #include "etude/solve/sensitivity.hpp"
 #include "etude/solve/solver.hpp"
+#include "etude/solve/trim.hpp"
 #include "etude/solve/warm_start.hpp"
 
 namespace etude {
@@ -43,7 +44,6 @@ class Solver::Workspace final : solve::InteriorPoint::Monitor {
 
  private:
   std::optional<Status> watch(const solve::Merit& merit) override;
-  void load_guess(const Task& task);
   void load_warm_start(int shift);
   void keep_iterate();
   bool judge(Summary& summary, bool rescale);
@@ -52,8 +52,8 @@ class Solver::Workspace final : solve::InteriorPoint::Monitor {
   [[nodiscard]] std::span<double> plan() const;
 
   SolveOptions options_;
-  bool until_feasible_ = false;
   double deadline_ = infinity;
+  solve::Trim trim_;
   math::Blocks best_;            ///< the variables of the run's cheapest usable iterate
   double best_cost_ = infinity;  ///< infinite while there is none
 

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "etude/math/blocks.hpp"
+#include "etude/solve/model_table.hpp"
+#include "etude/solve/task.hpp"
+
+namespace etude::realtime {
+
+/// Evaluates a model at a block of unrelated points at once, one in each lane.
+class Probe {
+ public:
+  Probe(const ModelTable& table, std::pmr::memory_resource* memory);
+
+  /// Gives a lane the signals and the time of a step.
+  void place(const Task& task, int lane, int step) const;
+  void place_all(const Task& task, int step) const;
+
+  /// Fills `next`.
+  void advance(const Task& task) const;
+
+  /// Fills `cost` and `rules`, with those of the path or of the end.
+  void evaluate(const Task& task, const StageTable& stage) const;
+
+  const ModelTable& model;
+  math::Blocks z;  ///< states, then controls
+  math::Blocks next;
+  math::Blocks cost;
+  math::Blocks rules;
+
+ private:
+  math::Blocks context_;
+};
+
+}  // namespace etude::realtime
