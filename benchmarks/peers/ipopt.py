@@ -103,18 +103,25 @@ def assemble(rows: int, columns: int, places: list[tuple[int, int]], values: ca.
 
 
 class IpoptPeer:
-    """`settings` go to Ipopt, over its best cold ones."""
+    """`settings` go to Ipopt, over its best cold ones.
 
-    def __init__(self, problem: Problem, settings: dict[str, Any] | None = None) -> None:
-        self.problem = problem
+    With `own_time`, a result's seconds leave out the functions, which then need no compiling.
+    """
+
+    def __init__(
+        self, problem: Problem, settings: dict[str, Any] | None = None, *, own_time: bool = False
+    ) -> None:
+        self.problem, self.own_time = problem, own_time
         self.parts = parts = Transcription(problem)
         functions = parts.functions()
-        library = str(compile_functions(list(functions.values())))
+        called = functions
+        if not own_time:
+            library = str(compile_functions(list(functions.values())))
+            called = {key: ca.external(key, library) for key in functions}
         usual = {"tol": 1e-6, "max_iter": 1000, "nlp_scaling_method": "none"}
         options: dict[str, Any] = {
-            "cache": {
-                f"nlp_{key}": renamed(f"nlp_{key}", ca.external(key, library)) for key in functions
-            },
+            "cache": {f"nlp_{key}": renamed(f"nlp_{key}", it) for key, it in called.items()},
+            "record_time": own_time,
             "print_time": False,
             "calc_lam_p": False,
             "show_eval_warnings": False,
@@ -153,6 +160,8 @@ class IpoptPeer:
         out = self.solver.call(inputs)
         seconds = time.perf_counter() - began
         stats = self.solver.stats()
+        if self.own_time:
+            seconds -= sum(it for key, it in stats.items() if key.startswith("t_wall_nlp_"))
         return Result(
             bool(stats["success"]),
             float(out["f"]),

@@ -41,6 +41,7 @@ FUNCTIONS: dict[str, Any] = {
     "max": ca.fmax,
     "clip": lambda x, low, high: ca.fmin(ca.fmax(x, low), high),
     "wrap": lambda x: ca.atan2(ca.sin(x), ca.cos(x)),
+    "if_else": ca.if_else,
     "pi": math.pi,
 }
 
@@ -87,13 +88,14 @@ class Names(dict[str, Any]):
     def __call__(self, text: str | float) -> Any:
         if not isinstance(text, str):
             return text
-        return eval(text.replace("^", "**"), {"__builtins__": {}}, self)
+        python = re.sub(r"\bif\(", "if_else(", text).replace("^", "**")
+        return eval(python, {"__builtins__": {}}, self)
 
 
 class Problem:
     """Formulas of the symbols `x`, `u` and `context`, which is the signals and then the time."""
 
-    def __init__(self, path: Path, steps: int | None = None) -> None:
+    def __init__(self, path: Path, steps: int | None = None, substeps: int | None = None) -> None:
         """With `steps`, the horizon has that many of the file's `dt`."""
         self.file = file = read(path)
         self.name: str = file.get("name", path.stem)
@@ -113,7 +115,8 @@ class Problem:
         known |= {name: value_of(p) for name, p in file.get("parameters", {}).items()}
         self.names = names = Names(known | {"dt": self.dt}, file.get("define", {}))
 
-        self.next = self._integrate(model.get("integrator", "rk4"), model.get("substeps", 1))
+        substeps = substeps or model.get("substeps", 1)
+        self.next = self._integrate(model.get("integrator", "rk4"), substeps)
         for quaternion in model.get("quaternions", []):
             rows = [self.states.index(name) for name in quaternion]
             self.next[rows] = self.next[rows] / ca.norm_2(self.next[rows])

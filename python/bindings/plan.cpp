@@ -3,6 +3,7 @@
 #include "etude/commands/simulate.hpp"
 #include "etude/commands/solve.hpp"
 #include "etude/plan/sensitivities.hpp"
+#include "etude/problem/logs/guess_file.hpp"
 #include "session.hpp"
 
 namespace etude::python {
@@ -12,7 +13,8 @@ namespace {
 struct Request {
   PlanOptions options;
   SignalSeries series;
-  Matrix future = {};  ///< of the signals, which `options` views
+  Matrix future = {};                            ///< of the signals, which `options` views
+  std::shared_ptr<const Trajectory> guess = {};  ///< likewise
 
   /// The start, with the signals that the series gives, and options to go with it.
   Start follow(const Problem& problem, Start start) {
@@ -29,6 +31,10 @@ void make_request(Request* place, const Dict& given) {
   read_option(given, "tolerance", solver.tolerance);
   read_option(given, "max_iterations", solver.max_iterations);
   read_option(given, "time_limit", solver.time_limit);
+  Trajectory guess;
+  read_option(given, "guess", guess);
+  if (guess.time.size() > 0) request.guess = std::make_shared<Trajectory>(std::move(guess));
+  request.options.guess = request.guess.get();
   if (!(solver.tolerance >= 0 && solver.time_limit >= 0 && solver.max_iterations >= 0))
     throw InputError("tolerance, time_limit and max_iterations must be 0 or more");
   new (place) Request(std::move(request));
@@ -159,6 +165,7 @@ void bind_plan(nb::module_& module) {
              [](const Problem& problem, std::vector<Plan> plans, const std::vector<int>& episodes) {
                return commands::plan_columns(problem, std::move(plans), episodes);
              });
+  module.def("read_guess", problem::read_guess);
   module.def("is_experience", is_experience);
 }
 

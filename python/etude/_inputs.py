@@ -176,10 +176,9 @@ def signals_of(layout: Layout, signals: Table | None) -> _core.SignalSeries:
 
 
 def with_signals_read(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options with their file of signals read, which a worker may not have."""
-    if options.get("signals") is None:
-        return dict(options)
-    return {**options, "signals": columns_of("signals", options["signals"])}
+    """The options with their files of signals and of a guess read, which a worker may not have."""
+    tables = (key for key in ("signals", "guess") if options.get(key) is not None)
+    return {**options, **{key: columns_of(key, options[key]) for key in tables}}
 
 
 def files_of(logs: Logs) -> list[_core.Columns]:

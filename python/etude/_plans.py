@@ -56,7 +56,7 @@ class Plan(Trajectory):
 
     @property
     def first_guess(self) -> str:
-        """The one that the plan came from: `given`, unless a restart did better."""
+        """The one that the plan came from: `given`, unless another guess did better."""
         return self._plan.first_guess
 
     @property

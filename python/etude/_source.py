@@ -38,6 +38,7 @@ class SolveOptions(TypedDict, total=False):
     """The flags of `etude solve`."""
 
     gains: bool
+    guess: Table | None
     signals: Table | None
     tolerance: float
     max_iterations: int
@@ -117,10 +118,13 @@ class Source(Drawn):
         if not options:
             return self._layout, _DEFAULTS
         given = checked(options, SolveOptions)
-        if given.get("signals") is None:
+        if given.get("signals") is None and given.get("guess") is None:
             return self._layout, _core.Request(given)
         with _core.Reading() as reading:
-            given["signals"] = _inputs.signals_of(self._layout, given["signals"])
+            given["signals"] = _inputs.signals_of(self._layout, given.get("signals"))
+            if given.get("guess") is not None:
+                columns = _inputs.columns_of("guess", given["guess"])
+                given["guess"] = _core.read_guess(self._layout.problem, columns)
         return self._layout.having_read(reading), _core.Request(given)
 
     def solve(self, start: Start = None, **options: Unpack[SolveOptions]) -> Plan:

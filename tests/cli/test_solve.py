@@ -192,7 +192,6 @@ def test_a_hung_plant_gets_safe_controls_and_leaves_no_child(etude, outcome):
     assert not any(map(is_running, children))
 
 
-@pytest.mark.xfail(reason="each first guess ends at a local minimum of the violation")
 def test_a_crane_at_the_edge_of_its_reach_finds_the_plan_that_ipopt_does(etude):
     start = "x=0.37284982949869183,rope=7.682497658774521,swing=0.014718951157425011"
     [line] = etude.json("solve", "examples/suite/crane.toml", "--start", start)

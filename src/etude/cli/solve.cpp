@@ -6,6 +6,7 @@
 #include "etude/cli/output.hpp"
 #include "etude/cli/shared_flags.hpp"
 #include "etude/commands/describe.hpp"
+#include "etude/problem/logs/guess_file.hpp"
 #include "etude/report/reports.hpp"
 
 namespace etude::cli {
@@ -31,6 +32,7 @@ class Solve final : public Command {
     flags.exclusive("--draw", "--start");
     flags.exclusive("--draw", "--starts");
     flags.flag("--gains", options_.gains, "Plan for feedback, and add its gains to --out");
+    flags.option("--guess", guess_file_, "CSV with an earlier plan to start from, on any grid");
     signals_.declare(flags);
     out_.declare(flags, "Write the usable plans as CSV");
     report_.declare(flags, "Write a page of figures, as HTML", "--report");
@@ -46,6 +48,10 @@ class Solve final : public Command {
     const std::vector<Start> starts = chosen_starts(problem);
     const bool many = draws_ || !start_.file.empty();
     if (verbose_) options_.solver.log = print_iteration;
+    if (!guess_file_.empty()) {
+      guess_ = problem::read_guess(problem, read_csv(guess_file_));
+      options_.guess = &guess_;
+    }
 
     std::vector<Fields> rows;
     std::vector<Plan> kept;
@@ -96,6 +102,8 @@ class Solve final : public Command {
   SourceFlags source_;
   StartFlags start_;
   std::optional<int> draws_;
+  std::filesystem::path guess_file_;
+  Trajectory guess_;
   SignalFlags signals_;
   OutputFlag out_;
   OutputFlag report_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
+#include <map>
 #include <set>
 
 #include "etude/compile/formulas.hpp"
@@ -11,6 +13,8 @@
 #include "etude/problem/flow.hpp"
 #include "etude/problem/graph.hpp"
 #include "etude/problem/transform.hpp"
+#include "etude/solve/constraints.hpp"
+#include "etude/solve/iterate.hpp"
 
 namespace etude {
 namespace {
@@ -45,16 +49,55 @@ std::vector<Formula> suspects(const Problem& problem, const Culprit& culprit, in
   return terms;
 }
 
+std::string name_of(const Problem& problem, const Culprit& culprit, int last_step) {
+  if (culprit.kind != Kind::lower_bound && culprit.kind != Kind::upper_bound) {
+    return suspects(problem, culprit, last_step).front().name;
+  }
+  return fmt::format("the {} bound on {}", culprit.kind == Kind::lower_bound ? "lower" : "upper",
+                     compile::point_names(problem)[culprit.index]);
+}
+
 std::string violated(const Problem& problem, const Task& task, const Summary& summary) {
   const Culprit& culprit = summary.culprit;
-  std::string what;
-  if (culprit.kind == Kind::lower_bound || culprit.kind == Kind::upper_bound) {
-    what = fmt::format("the {} bound on {}", culprit.kind == Kind::lower_bound ? "lower" : "upper",
-                       compile::point_names(problem)[culprit.index]);
-  } else {
-    what = suspects(problem, culprit, task.steps).front().name;
+  return fmt::format("{} is missed at step {} by {:.4g}", name_of(problem, culprit, task.steps),
+                     culprit.step, culprit.amount);
+}
+
+/// The other limits that keep the violation from falling, the strongest first. A multiplier times
+/// its limit's size is what would be gained if the limit gave way by that size.
+std::string in_the_way(const Problem& problem, const Task& task, const Solver& solver,
+                       const Culprit& missed) {
+  constexpr std::size_t most_names = 4;
+  constexpr double least_share = 1e-2;  // of the strongest; the barrier leaves a little on all
+  const ModelTable& table = solver.iterate().model;
+  const int variables = table.path.variables;
+  const Sizes sizes = solver.sizes();
+  std::map<std::pair<Kind, int>, double> forces;
+  for (int k = 0; k <= task.steps; ++k) {
+    const StageTable& stage = k < task.steps ? table.path : table.end;
+    for (int slot = 0; slot < 2 * variables + stage.rules; ++slot) {
+      const Culprit limit =
+          slot >= 2 * variables
+              ? solve::culprit_of(stage.rule_info[slot - 2 * variables], k)
+              : Culprit{slot < variables ? Kind::lower_bound : Kind::upper_bound, slot % variables};
+      const bool is_rule = limit.kind == Kind::rule;
+      if (is_rule && solve::rule_of(task, limit.index).penalty < infinity) continue;
+      forces[{limit.kind, limit.index}] += std::abs(solver.multiplier(k, slot)) *
+                                           (is_rule ? sizes.rules : sizes.variables)[limit.index];
+    }
   }
-  return fmt::format("{} is missed at step {} by {:.4g}", what, culprit.step, culprit.amount);
+  forces.erase({missed.kind, missed.index});
+  std::vector<std::pair<double, std::pair<Kind, int>>> ranked;
+  for (const auto& [limit, force] : forces) {
+    if (force > 0.0) ranked.emplace_back(force, limit);
+  }
+  std::ranges::sort(ranked, std::greater());
+  std::vector<std::string> names;
+  for (const auto& [force, limit] : ranked) {
+    if (names.size() == most_names || force < least_share * ranked.front().first) break;
+    names.push_back(name_of(problem, {limit.first, limit.second}, task.steps));
+  }
+  return names.empty() ? "" : fmt::format("; in its way: {}", fmt::join(names, ", "));
 }
 
 /// The innermost part of the formula that is not finite although its arguments are.
@@ -155,7 +198,8 @@ std::string explain(const Model& model, const Task& task, const Solver& solver,
     case Status::converged:
       return {};
     case Status::infeasible:
-      return with_plan("no plan was found that meets the constraints");
+      return with_plan("no plan was found that meets the constraints") +
+             in_the_way(problem, task, solver, summary.culprit);
     case Status::iteration_limit:
       return with_plan(fmt::format("it stopped after {} iterations", summary.iterations));
     case Status::time_limit:

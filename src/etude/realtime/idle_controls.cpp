@@ -50,7 +50,7 @@ void each_idle_step(const solve::Iterate& solution, const ControlColumn& column,
 }
 
 struct Alternative {
-  double value;       ///< the nearest that lowers the Hamiltonian, or else the present one
+  double value;       ///< the nearest that acts and lowers the Hamiltonian, or else the present one
   double gain = 0.0;  ///< the most that any lowers it by
 };
 
@@ -65,8 +65,8 @@ Alternative climb_ladder(const solve::Iterate& solution, const Probe& probe, int
   for (int j = 0; j < solution.variables(); ++j) {
     std::ranges::fill(probe.z.data()[j].at, solution.path.z(k, j));
   }
-  const auto hamiltonian = [&](int lane) {
-    double sum = task.running_scale * probe.cost(lane, 0);
+  const auto motion_cost = [&](int lane) {
+    double sum = 0.0;
     for (int i = 0; i < probe.model.states; ++i) {
       sum += solution.dynamics.costates(k, i) * (probe.next(lane, i) - solution.path.z(k + 1, i));
     }
@@ -74,7 +74,8 @@ Alternative climb_ladder(const solve::Iterate& solution, const Probe& probe, int
   };
   probe.advance(task);
   probe.evaluate(task, probe.model.path);
-  const double now = hamiltonian(0);
+  const double present_motion = motion_cost(0);
+  const double present_cost = probe.cost(0, 0);
   Alternative best{present};
   for (int rung = 0; rung < (bounded ? bounded_rungs : unbounded_rungs); rung += block_steps / 2) {
     for (int lane = 0; lane < block_steps; ++lane) {
@@ -85,8 +86,9 @@ Alternative climb_ladder(const solve::Iterate& solution, const Probe& probe, int
     probe.advance(task);
     probe.evaluate(task, probe.model.path);
     for (int lane = 0; lane < block_steps; ++lane) {
-      const double gain = now - hamiltonian(lane);
-      if (!(gain > best.gain)) continue;
+      const double by_motion = present_motion - motion_cost(lane);
+      const double gain = by_motion + task.running_scale * (present_cost - probe.cost(lane, 0));
+      if (!(by_motion > 0.0 && gain > best.gain)) continue;
       best = {best.gain > 0.0 ? best.value : probe.z(lane, variable), gain};
     }
   }
@@ -118,6 +120,21 @@ bool has_wasted_control(const solve::Iterate& solution, const Probe& probe) {
         promise > least_promise * std::max(std::abs(solution.cost()), solution.scales.gradient);
   });
   return wasted;
+}
+
+bool is_cut_off(const solve::Iterate& solution) {
+  const Pattern& pattern = solution.model.dynamics.jacobian;
+  const auto is_zero = [&](const math::Blocks& values, int row) {
+    return solution.largest(solution.path, values, row) == 0.0;
+  };
+  for (int e = pattern.size - 1; e >= 0 && pattern.entries[e].column >= solution.model.states;
+       --e) {
+    if (!is_zero(solution.dynamics.costates, pattern.entries[e].row)) return false;
+  }
+  for (int i = 0; i < solution.model.states; ++i) {
+    if (!is_zero(solution.dynamics.costates, i)) return true;
+  }
+  return false;
 }
 
 void engage_controls(const solve::Iterate& solution, const Probe& probe, MutableRows controls) {

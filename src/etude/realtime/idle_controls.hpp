@@ -12,6 +12,9 @@ namespace etude::realtime {
 /// Whether the solution has an idle control, at a step where another value promises much.
 bool has_wasted_control(const solve::Iterate& solution, const Probe& probe);
 
+/// Whether some states matter, but none that a control moves: a flat lies behind a lag or a delay.
+bool is_cut_off(const solve::Iterate& solution);
+
 /// Moves each idle one of the solution's `controls` to the nearest value that does better.
 void engage_controls(const solve::Iterate& solution, const Probe& probe, MutableRows controls);
 

@@ -123,7 +123,10 @@ bool Multistart::Search::escape(const Task& task) {
        ++round) {
     if (!attempt(task, GuessToMake::engaged, least_cold_budget)) return false;
   }
-  if (!solver_.is_at_saddle()) return true;
+  if (!solver_.is_at_saddle()) {
+    return !realtime::is_cut_off(solver_.iterate()) ||
+           attempt(task, GuessToMake::sampled, restart_budget);
+  }
   best_->status = Status::stalled;
   return attempt(task, GuessToMake::perturbed, least_cold_budget);
 }
@@ -162,8 +165,7 @@ void Multistart::Search::try_cold_guesses(const Task& task) {
     }
     return;
   }
-  for (int i = 0; i < most_random_restarts && !best_->usable && budget_.left() > restart_budget;
-       ++i) {
+  for (int i = 0; i < most_random_restarts && !best_->usable && budget_.left() > iterations; ++i) {
     attempt(task, GuessToMake::perturbed, restart_budget);
   }
 }
