@@ -124,15 +124,16 @@ bool has_wasted_control(const solve::Iterate& solution, const Probe& probe) {
 
 bool is_cut_off(const solve::Iterate& solution) {
   const Pattern& pattern = solution.model.dynamics.jacobian;
-  const auto is_zero = [&](const math::Blocks& values, int row) {
-    return solution.largest(solution.path, values, row) == 0.0;
-  };
+  const solve::Dynamics& dynamics = solution.dynamics;
   for (int e = pattern.size - 1; e >= 0 && pattern.entries[e].column >= solution.model.states;
        --e) {
-    if (!is_zero(solution.dynamics.costates, pattern.entries[e].row)) return false;
+    for (int k = 0; k < solution.steps(); ++k) {
+      if (dynamics.jacobian(k, e) * dynamics.costates(k, pattern.entries[e].row) != 0.0)
+        return false;
+    }
   }
   for (int i = 0; i < solution.model.states; ++i) {
-    if (!is_zero(solution.dynamics.costates, i)) return true;
+    if (solution.largest(solution.path, dynamics.costates, i) > 0.0) return true;
   }
   return false;
 }
