@@ -259,6 +259,9 @@ std::optional<Outset> Guesser::make(const Task& given, GuessToMake guess) {
   switch (guess) {
     case GuessToMake::warm:
       break;
+    case GuessToMake::permissive:
+      strategy = {.states = usual_states(task, model_.states), .permissive = true};
+      break;
     case GuessToMake::given:
       // Constant controls say little of the way round obstacles.
       strategy.gives_way = task.guess_states.empty();

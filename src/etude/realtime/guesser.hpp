@@ -18,6 +18,7 @@ enum class GuessToMake : std::uint8_t {
   sampled,
   straight,
   held,
+  permissive,
   perturbed,
   engaged
 };

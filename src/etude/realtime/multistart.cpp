@@ -8,8 +8,8 @@
 namespace etude {
 
 const char* to_string(FirstGuess guess) {
-  static constexpr std::array names{"warm",     "given", "detour",    "sampled",
-                                    "straight", "held",  "perturbed", "engaged"};
+  static constexpr std::array names{"warm", "given",      "detour",    "sampled", "straight",
+                                    "held", "permissive", "perturbed", "engaged"};
   return names[static_cast<std::size_t>(guess)];
 }
 

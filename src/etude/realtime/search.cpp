@@ -15,7 +15,7 @@ constexpr std::array cold_guesses{
     GuessToMake::given,   GuessToMake::detour,   GuessToMake::detour,    GuessToMake::detour,
     GuessToMake::sampled, GuessToMake::straight, GuessToMake::perturbed, GuessToMake::held};
 
-/// Those that then look for a better minimum. The first is the least like a rollout.
+/// Those that then look for a better minimum.
 constexpr std::array second_guesses{GuessToMake::straight, GuessToMake::held, GuessToMake::sampled};
 
 // A cold run gets a share of the iterations, so that one that wanders leaves some to the others,
@@ -132,8 +132,10 @@ bool Multistart::Search::escape(const Task& task) {
 }
 
 // A plan that leans on an obstacle may have passed it on the wrong side, or have stopped at it.
-// Else other guesses are tried until one leads to the best minimum a second time.
-void Multistart::Search::seek_other_minima(const Task& task, int iterations) {
+// Else a quick run, of `first` iterations, is made again in another way. After a long one, other
+// guesses are tried until one leads to the best minimum a second time.
+void Multistart::Search::seek_other_minima(const Task& task, int first) {
+  const int iterations = second_opinion_budget(first);
   const solve::Iterate& solution = solver_.iterate();
   const bool is_doubtful = solver_.may_have_other_minima();
   if (task.guess_states.empty() && solution.end.table.curvature &&
@@ -143,6 +145,10 @@ void Multistart::Search::seek_other_minima(const Task& task, int iterations) {
     return;
   }
   if (!is_doubtful) return;
+  if (first <= most_repeated_iterations) {
+    attempt(task, GuessToMake::permissive, iterations);
+    return;
+  }
   for (const GuessToMake guess : second_guesses) {
     if (!guesser_.offers(task, guess)) continue;
     const double best = best_->cost;
@@ -161,7 +167,7 @@ void Multistart::Search::try_cold_guesses(const Task& task) {
     const int before = budget_.spent;
     if (!attempt(task, guess, guess == GuessToMake::detour ? restart_budget : iterations)) continue;
     if (escape(task) && guess == GuessToMake::given) {
-      seek_other_minima(task, second_opinion_budget(budget_.spent - before));
+      seek_other_minima(task, budget_.spent - before);
     }
     return;
   }

@@ -26,7 +26,7 @@ class Multistart::Search {
  private:
   bool escape(const Task& task);
   void try_cold_guesses(const Task& task);
-  void seek_other_minima(const Task& task, int iterations);
+  void seek_other_minima(const Task& task, int first);
 
   /// Whether it converged, to the best result so far.
   bool attempt(const Task& task, GuessToMake guess, int iterations, int shift = 0);

@@ -11,8 +11,12 @@ inline constexpr double poor_step = 0.1;
 /// regularised.
 class Curvature {
  public:
-  Curvature(Iterate& iterate, Newton& newton)
-      : iterate_(iterate), newton_(newton), exact_(!iterate.model.dynamics.costly_curvature) {}
+  /// Without `fall_back`, a Hessian that is not convex is always regularised.
+  Curvature(Iterate& iterate, Newton& newton, bool fall_back)
+      : iterate_(iterate),
+        newton_(newton),
+        exact_(!iterate.model.dynamics.costly_curvature),
+        gauss_newton_trusted_(fall_back) {}
 
   /// Assembles and factorises a convex system, aimed at `mu`. `error` is the relative stationarity.
   bool factorise(double mu, double error);
@@ -39,7 +43,7 @@ class Curvature {
   Iterate& iterate_;
   Newton& newton_;
   bool exact_;
-  bool gauss_newton_trusted_ = true;
+  bool gauss_newton_trusted_;
   bool fell_back_ = false;
   bool ever_fell_back_ = false;
   bool met_saddle_ = false;

@@ -32,7 +32,8 @@ constexpr double most_fraction = 1.0 - 1e-6;
 
 // The filter's theta_max, over the first infeasibility. The paper's 1e4 crosses ridges, but takes
 // more iterations on most problems.
-constexpr double filter_ceiling = 2.0;
+constexpr double usual_ceiling = 2.0;
+constexpr double permissive_ceiling = 1e4;
 
 // Convergence. These shares of `max_violation` leave the rest for the final rollout.
 constexpr double defect_share = 0.1;
@@ -89,11 +90,12 @@ InteriorPoint::InteriorPoint(Iterate& iterate, Newton& newton, const SolveOption
     : iterate_(iterate),
       newton_(newton),
       options_(options),
+      permissive_(strategy.permissive),
       gives_way_(strategy.gives_way),
       trusts_guess_(strategy.trusts_guess),
       first_(first),
       warm_(first == FirstPoint::warm),
-      curvature_(iterate, newton),
+      curvature_(iterate, newton, !strategy.permissive),
       line_search_(iterate, newton),
       iterations_(strategy.first_iteration) {
   // Newton's first steps from rest would wind an arm past its nearest solution.
@@ -170,7 +172,7 @@ bool InteriorPoint::start() {
 void InteriorPoint::reweigh() {
   merit_ = iterate_.measure(0.0);
   complementarity_ = iterate_.accept_multipliers(0.0, 0.0);
-  line_search_.filter.reset(merit_.infeasibility, filter_ceiling);
+  line_search_.filter.reset(merit_.infeasibility, permissive_ ? permissive_ceiling : usual_ceiling);
 }
 
 void InteriorPoint::settle() {

@@ -34,11 +34,12 @@ class InteriorPoint {
   [[nodiscard]] bool seen_convex() const;
 
   /// Whether the run met a Hessian that was not convex, far from its end: it then chose among
-  /// minima. One that kept near a guess has left that choice to whoever made the guess.
+  /// minima. A long one that kept near a guess has left that choice to whoever made the guess.
   [[nodiscard]] bool may_have_other_minima() const {
     const bool chose = curvature_.ever_fell_back() ||
                        (curvature_.met_saddle() && line_search_.filter.hit_ceiling());
-    return restorations_ > 0 ? curvature_.met_saddle() : chose && !trusts_guess_;
+    return restorations_ > 0 ? curvature_.met_saddle()
+                             : chose && (!trusts_guess_ || iterations_ <= most_repeated_iterations);
   }
 
   [[nodiscard]] bool has_outgrown_sizes() const { return outgrown_; }
@@ -66,6 +67,7 @@ class InteriorPoint {
   Iterate& iterate_;
   Newton& newton_;
   const SolveOptions& options_;
+  bool permissive_;
   bool gives_way_;
   bool trusts_guess_;
   FirstPoint first_;

@@ -12,11 +12,15 @@ enum class GuessedStates : std::uint8_t {
   straight,  ///< a line from the start to the nearest end that the terminal constraints allow
 };
 
+/// A run of up to so many iterations is quick enough to be made again in another way.
+inline constexpr int most_repeated_iterations = 20;
+
 /// How one run goes about its task.
 struct Strategy {
   GuessedStates states = GuessedStates::rollout;
   bool gives_way = false;     ///< it ends early at an obstacle, or after a wild rollout
   bool trusts_guess = false;  ///< the guess was made to choose among minima
+  bool permissive = false;    ///< iterates may stray far from the dynamics
   int first_iteration = 0;    ///< those of earlier runs, which count towards `max_iterations`
 };
 
