@@ -234,3 +234,12 @@ def test_equations_without_a_root_are_named(etude, equation, message):
     assert done.status != 0
     assert "algebraic.d" in done.out + done.err
     assert message in done.out + done.err
+
+
+@pytest.mark.parametrize(
+    ("path", "cost"),
+    [("examples/classics/heat_dae.toml", 4.3728e-5), ("cases/classics/polymer.toml", -17235)],
+)
+def test_a_rod_and_a_stiff_reactor_reach_their_right_values(etude, path, cost):
+    (line,) = etude.json("solve", path)
+    assert line["cost"] == pytest.approx(cost, rel=1e-3)
