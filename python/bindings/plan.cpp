@@ -4,6 +4,7 @@
 #include "etude/commands/solve.hpp"
 #include "etude/plan/sensitivities.hpp"
 #include "etude/problem/logs/guess_file.hpp"
+#include "prediction.hpp"
 #include "session.hpp"
 
 namespace etude::python {
@@ -76,30 +77,37 @@ auto differentiate(Session& session, const Start& start, const Names& names, Req
 }
 
 /// The arguments of Python's `Simulation`.
-using Simulations = std::vector<std::tuple<Trajectory, double, std::string, Dict, std::string>>;
+using Simulations =
+    std::vector<std::tuple<Trajectory, double, std::string, Dict, std::string, Dict>>;
 
 /// `keep` gets what was measured, also when a failure follows.
 void roll_out(Session& session, const std::vector<Log>& logs, const std::vector<Start>& starts,
               const Names& given, const SignalSeries& series, Plant* plant,
-              const std::function<void(Simulations)>& keep) {
+              std::optional<double> warm_up, const std::function<void(Simulations)>& keep) {
   std::vector<commands::Simulation> results;
   const std::exception_ptr failure = base::failure_of([&] {
     without_gil([&] {
-      commands::simulate(session.problem(), std::bind_front(&Session::model, &session), plant,
+      commands::simulate(session.problem(), std::bind_front(&Session::learned_problem, &session),
+                         plant,
                          commands::playbacks_of(session.source(), logs, {starts, given}, series),
+                         warm_up ? std::optional(commands::WarmUp{*warm_up, logs}) : std::nullopt,
                          [&](commands::Simulation it) { results.push_back(std::move(it)); });
     });
   });
   Simulations kept;
-  for (commands::Simulation& it : results)
-    kept.emplace_back(std::move(it.trajectory), it.cost, it.outcome, to_dict(it.end), it.message);
+  for (commands::Simulation& it : results) {
+    kept.emplace_back(std::move(it.trajectory), it.cost, it.outcome, to_dict(it.end), it.message,
+                      to_dict(it.violations));
+  }
   keep(std::move(kept));
   if (failure) std::rethrow_exception(failure);
 }
 
-Vector score_logs(Session& session, std::vector<Log> logs, double ahead) {
-  return session.use(
-      [&](Source& source) { return commands::score(source, std::move(logs), ahead).score.rms; });
+Vector score_logs(Session& session, std::vector<Log> logs, const Dict& how) {
+  const commands::Prediction prediction = prediction_of(how);
+  return session.use([&](Source& source) {
+    return commands::score(source, std::move(logs), prediction).score.rms;
+  });
 }
 
 void bind_plans(nb::module_& module) {
@@ -159,7 +167,7 @@ void bind_plan(nb::module_& module) {
       .def("sensitivities", differentiate)
       .def("trace", solve_traced)
       .def("simulate", roll_out, nb::arg("logs"), nb::arg("starts"), nb::arg("given"),
-           nb::arg("signals"), nb::arg("plant").none(), nb::arg("keep"))
+           nb::arg("signals"), nb::arg("plant").none(), nb::arg("warm_up").none(), nb::arg("keep"))
       .def("score", score_logs);
   module.def("plan_columns",
              [](const Problem& problem, std::vector<Plan> plans, const std::vector<int>& episodes) {

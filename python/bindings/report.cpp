@@ -2,6 +2,7 @@
 #include "etude/commands/logs.hpp"
 #include "etude/report/reports.hpp"
 #include "etude/report/summaries.hpp"
+#include "prediction.hpp"
 #include "session.hpp"
 
 namespace etude::python {
@@ -64,9 +65,10 @@ void bind_report(nb::module_& module) {
     report.figures.push_back(series_figure(problem, tracks));
     return Drawing{{}, std::move(report)};
   });
-  module.def("draw_score", [](Session& session, std::vector<Log> logs, double ahead) {
+  module.def("draw_score", [](Session& session, std::vector<Log> logs, const Dict& how) {
+    const commands::Prediction prediction = prediction_of(how);
     return session.use([&](Source& source) {
-      const commands::ScoredLogs scored = commands::score(source, std::move(logs), ahead);
+      const commands::ScoredLogs scored = commands::score(source, std::move(logs), prediction);
       return Drawing{{}, score_report(source, scored.logs, scored.score)};
     });
   });

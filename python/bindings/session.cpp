@@ -2,6 +2,11 @@
 
 namespace etude::python {
 
+Problem Session::learned_problem() {
+  const std::scoped_lock lock(mutex_);
+  return source_.learned_problem();
+}
+
 Model Session::model() {
   const std::scoped_lock lock(mutex_);
   if (has_experience()) return Model(source_.learned_problem());

@@ -28,6 +28,7 @@ class Session {
   }
 
   /// These need the GIL released. A plain problem serves many threads at once.
+  Problem learned_problem();
   Model model();
   Plan plan(const Start& start, const PlanOptions& options);
   std::vector<Plan> plan_all(std::span<const Start> starts, const PlanOptions& options);

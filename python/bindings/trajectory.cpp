@@ -3,6 +3,7 @@
 
 #include "common.hpp"
 #include "etude/base/error.hpp"
+#include "etude/problem/outputs.hpp"
 #include "etude/trajectory/cell_reader.hpp"
 #include "etude/trajectory/cells.hpp"
 #include "etude/trajectory/layout.hpp"
@@ -74,18 +75,21 @@ void restore_columns(Columns* place, const ColumnsState& state) {
 }  // namespace
 
 void bind_trajectory(nb::module_& module) {
-  using State = std::tuple<Vector, Matrix, Matrix, Matrix>;
+  using State = std::tuple<Vector, Matrix, Matrix, Matrix, Matrix>;
   nb::class_<Trajectory>(module, "Trajectory")
       .def_ro("time", &Trajectory::time)
       .def_ro("states", &Trajectory::states)
       .def_ro("controls", &Trajectory::controls)
       .def_ro("signals", &Trajectory::signals)
+      .def_ro("outputs", &Trajectory::outputs)
       .def("__getstate__",
-           [](const Trajectory& it) { return State(it.time, it.states, it.controls, it.signals); })
+           [](const Trajectory& it) {
+             return State(it.time, it.states, it.controls, it.signals, it.outputs);
+           })
       .def("__setstate__", [](Trajectory* place, State state) {
-        auto& [time, states, controls, signals] = state;
-        new (place)
-            Trajectory{std::move(time), std::move(states), std::move(controls), std::move(signals)};
+        auto& [time, states, controls, signals, outputs] = state;
+        new (place) Trajectory{std::move(time), std::move(states), std::move(controls),
+                               std::move(signals), std::move(outputs)};
       });
 
   nb::class_<Columns>(module, "Columns")
@@ -96,11 +100,14 @@ void bind_trajectory(nb::module_& module) {
   module.def("read_csv", [](const std::filesystem::path& path) {
     return released([&] { return read_csv(path); });
   });
-  module.def("to_columns",
-             [](const Names& states, const Names& controls, const Names& signals,
-                const std::vector<Trajectory>& trajectories, const std::vector<int>& episodes) {
-               return to_columns({states, controls, signals}, trajectories, episodes);
-             });
+  module.def("output_names", problem::output_names);
+  module.def("to_columns", [](const Names& states, const Names& controls, const Names& signals,
+                              const Names& outputs, const std::vector<Trajectory>& trajectories,
+                              const std::vector<int>& episodes) {
+    return to_columns(
+        {.states = states, .controls = controls, .signals = signals, .outputs = outputs},
+        trajectories, episodes);
+  });
 }
 
 }  // namespace etude::python

@@ -51,6 +51,14 @@ class SimulateOptions(TypedDict, total=False):
     plant: AnyPlant | None
     signals: Table | None
     seed: int
+    warm_up: float | None
+
+
+class ScoreOptions(TypedDict, total=False):
+    """The flags of `etude score`, besides `ahead`."""
+
+    free_run: bool
+    warm_up: float | None
 
 
 def checked(options: Mapping[str, Any], known: Any) -> dict[str, Any]:
@@ -88,6 +96,7 @@ class Source(Drawn):
         self._layout = Layout(
             session.problem, self.states, self.controls, self.signals, origin.inputs
         )
+        self.outputs: tuple[str, ...] = self._layout.outputs
         gathered = self._layout.arrays.gathered
         self.parameters: Mapping[str, Any] = MappingProxyType(gathered(facts["parameters"]))
         self.weights: Mapping[str, float] = MappingProxyType(facts["weights"])
@@ -180,7 +189,8 @@ class Source(Drawn):
     ) -> Simulation:
         """Rolls out a plan, a table of controls or an array of them, on the model or on a plant.
 
-        What `start` leaves out is as in the table's first row, or else as `[starts]` says.
+        What `start` leaves out is as in the table's first row, or else as `[starts]` says. With
+        `warm_up`, the table's measurements over so many seconds set the state.
         """
         return self._simulate(controls, start, None, options, only_one=True)[0]
 
@@ -220,21 +230,27 @@ class Source(Drawn):
             opened = None if plant is None else open_plant(layout.problem, plant, seed or 0)[0]
         layout = layout.having_read(reading)
         return _keeping_runs(
-            partial(self._session.simulate, logs, *given, series, opened),
+            partial(self._session.simulate, logs, *given, series, opened, options.get("warm_up")),
             lambda runs: [Simulation(layout, *run) for run in runs],
             on_plant=opened is not None,
         )
 
-    def score(self, logs: AnyLogs, ahead: float) -> dict[str, Any]:
-        """Each state's RMS error when the model predicts the logs `ahead` seconds."""
-        rms = self._session.score(_inputs.logs_of(self._layout, logs), ahead)
-        return self._layout.arrays.gathered(dict(zip(self.states, rms.tolist(), strict=True)))
+    def score(
+        self, logs: AnyLogs, ahead: float | None = None, **options: Unpack[ScoreOptions]
+    ) -> dict[str, Any]:
+        """RMS errors of states and outputs, `ahead` seconds from each sample or in a free run."""
+        how = {"ahead": ahead, **checked(options, ScoreOptions)}
+        rms = self._session.score(_inputs.logs_of(self._layout, logs), how).tolist()
+        return self._layout.arrays.gathered(dict(zip(self.states + self.outputs, rms, strict=True)))
 
-    def score_report(self, logs: AnyLogs, ahead: float) -> Report:
+    def score_report(
+        self, logs: AnyLogs, ahead: float | None = None, **options: Unpack[ScoreOptions]
+    ) -> Report:
         """Those predictions beside the logs."""
         with _core.Reading() as reading:
             episodes = _inputs.logs_of(self._layout, logs)
-        drawing = _core.draw_score(self._session, episodes, ahead)
+        how = {"ahead": ahead, **checked(options, ScoreOptions)}
+        drawing = _core.draw_score(self._session, episodes, how)
         return Report(drawing, self._layout.having_read(reading).inputs)
 
     def _served(self, signals: Table | None, options: Mapping[str, Any]) -> _core.Served:

@@ -29,9 +29,14 @@ class Layout:
     inputs: tuple[Path, ...] = ()  #: the files that a result came from, which it may not replace
 
     @cached_property
+    def outputs(self) -> tuple[str, ...]:
+        """The problem's sensors, then its algebraic unknowns."""
+        return tuple(_core.output_names(self.problem))
+
+    @cached_property
     def arrays(self) -> Arrays:
         """The problem's arrays."""
-        return Arrays(self.problem, self.states + self.controls + self.signals)
+        return Arrays(self.problem, self.states + self.controls + self.signals + self.outputs)
 
     def having_read(self, reading: _core.Reading) -> "Layout":
         """With more inputs."""
@@ -41,12 +46,12 @@ class Layout:
         self, trajectories: Sequence[_core.Trajectory], episodes: Iterable[int] = ()
     ) -> _core.Columns:
         """The trajectories as the columns of one file."""
-        names = self.states, self.controls, self.signals
+        names = self.states, self.controls, self.signals, self.outputs
         return _core.to_columns(*names, trajectories, list(episodes))
 
 
 class Trajectory(Drawn):
-    """A plan, a log or a demonstration. `trajectory["x"]` is a state, a control, a signal or `t`.
+    """A plan, a log or a demonstration. `trajectory["x"]` is the column of that name.
 
     An array's name gives all its elements, with the samples along the first axis.
     Arrays are read-only, with a row for each sample, and columns in the problem's order.
@@ -82,6 +87,13 @@ class Trajectory(Drawn):
         """Shaped (steps + 1, signals)."""
         return self._data.signals
 
+    @property
+    def outputs(self) -> Array:
+        """Shaped (steps + 1, outputs): sensors, then algebraic unknowns. NaN means not measured."""
+        values = self._data.outputs
+        shape = self.steps + 1, len(self._layout.outputs)
+        return values if values.size else np.broadcast_to(np.nan, shape)
+
     def __getitem__(self, name: str) -> Array:
         shape, names = self._layout.arrays.select(name)
         if not shape:
@@ -96,10 +108,11 @@ class Trajectory(Drawn):
             (layout.states, self.states),
             (layout.controls, self.controls),
             (layout.signals, self.signals),
+            (layout.outputs, self.outputs),
         ):
             if name in names:
                 return values[:, names.index(name)]
-        known = ("t", *layout.states, *layout.controls, *layout.signals)
+        known = ("t", *layout.states, *layout.controls, *layout.signals, *layout.outputs)
         raise KeyError(_core.unknown_name("column", str(name), known))
 
     def columns(self) -> dict[str, Array]:
@@ -125,10 +138,11 @@ class Simulation(Trajectory):
     outcome: str  #: what ended it on a plant
     end: dict[str, Any]  #: the last states, with estimates of those that a plant does not report
     message: str  #: why a rollout on the model is of no use
+    violations: dict[str, float]  #: the worst amount of each hard limit that it broke
 
     def __init__(self, layout: Layout, data: _core.Trajectory, *summary: Any) -> None:
         super().__init__(layout, data)
-        self.cost, self.outcome, end, self.message = summary
+        self.cost, self.outcome, end, self.message, self.violations = summary
         self.end = layout.arrays.gathered(end)
 
     def __repr__(self) -> str:

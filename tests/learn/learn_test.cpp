@@ -69,7 +69,8 @@ TEST(Structure, FullOneBeginsAsTheProblem) {
 TEST(Innovations, JacobianAgreesWithDifferences) {
   const Trajectory log = Cart().run(0);
   const learn::Scales scales = learn::measure_scales(cart(), {&log, 1});
-  const learn::Predictor predictor(full_structure(cart(), scales));
+  learn::Predictor predictor(full_structure(cart(), scales));
+  predictor.set_segment_steps(4);
   const learn::Fit fit = first_fit(predictor, scales);
   const learn::Innovations centre =
       innovations_of(predictor, predictor.at(fit.values), fit.noise, log, true);

@@ -14,18 +14,20 @@ class ScoreCommand final : public Command {
   void declare(Flags& flags) override {
     source_.declare(flags);
     flags.required("LOG", files_, "Logs to predict");
-    flags.required("--ahead", ahead_, "How far ahead to predict, in seconds");
+    flags.option("--ahead", how_.ahead, "How far ahead of each sample to predict, in seconds");
+    flags.flag("--free-run", how_.free_run, "Predict each whole log from its controls instead");
+    flags.option("--warm-up", how_.warm_up, "The seconds of a free run that set its state");
     logs_.declare(flags);
     report_.declare(flags, "Write a page of figures, as HTML", "--report");
   }
 
   Exit run() override {
     Source source = source_.open();
-    const auto [logs, result] =
-        commands::score(source, logs_.load(source.problem(), files_), ahead_);
+    const auto [logs, result] = commands::score(source, logs_.load(source.problem(), files_), how_);
+    const std::vector<std::string> names = learn::scored_names(source.problem());
     Fields rms;
     for (int i = 0; i < result.rms.size(); ++i) {
-      if (!std::isnan(result.rms[i])) rms.add(source.problem().states[i], result.rms[i]);
+      if (!std::isnan(result.rms[i])) rms.add(names[i], result.rms[i]);
     }
     print_fields(Fields().add("rms", rms).add("ahead", result.ahead).add("windows", result.windows),
                  json);
@@ -38,7 +40,7 @@ class ScoreCommand final : public Command {
  private:
   SourceFlags source_;
   std::vector<std::filesystem::path> files_;
-  double ahead_ = 0.0;
+  commands::Prediction how_;
   LogFlags logs_;
   OutputFlag report_;
 };

@@ -13,6 +13,8 @@ class Simulate final : public Command {
   void declare(Flags& flags) override {
     source_.declare(flags);
     flags.required("--controls", controls_, "CSV with the controls, such as a plan or a log");
+    flags.option("--warm-up", warm_up_,
+                 "Estimate the state from the log's first seconds, then run free");
     start_.declare(flags);
     signals_.declare(flags);
     logs_.declare(flags);
@@ -37,14 +39,17 @@ class Simulate final : public Command {
       if (playbacks.size() > 1) row.add("episode", result.number);
       if (plant) row.add("outcome", result.outcome);
       row.add("cost", result.cost).add("steps", result.trajectory.steps()).add("end", result.end);
+      row.add("violations", result.violations);
       if (!result.message.empty()) row.add("message", result.message);
       if (!result.message.empty() || result.outcome == "diverged") status = Exit::unusable;
       numbers.push_back(result.number);
       if (out_.given()) trajectories.push_back(std::move(result.trajectory));
     };
-    const auto model = [&] { return Model(source.learned_problem(), {.solver = false}); };
+    const auto learned = [&] { return source.learned_problem(); };
+    const auto warm_up = warm_up_ ? std::optional(commands::WarmUp{*warm_up_, logs}) : std::nullopt;
     const std::exception_ptr failure = base::failure_of([&] {
-      commands::simulate(problem, model, plant.get(), playbacks, take, terminal_progress());
+      commands::simulate(problem, learned, plant.get(), playbacks, warm_up, take,
+                         terminal_progress());
     });
     if (playbacks.size() == 1) numbers.clear();
     if (!trajectories.empty())
@@ -57,6 +62,7 @@ class Simulate final : public Command {
  private:
   SourceFlags source_;
   std::vector<std::filesystem::path> controls_;
+  std::optional<double> warm_up_;
   StartFlags start_;
   SignalFlags signals_;
   LogFlags logs_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "etude/base/progress.hpp"
 #include "etude/commands/fields.hpp"
@@ -18,6 +19,13 @@ struct Simulation {
   double cost = 0.0;
   Fields end = {};           ///< the last states
   std::string message = {};  ///< why a rollout on the model is of no use
+  Fields violations = {};    ///< the worst amount of each hard limit that it broke
+};
+
+/// The seconds for which the logs' measurements set the state, before the model runs free.
+struct WarmUp {
+  double seconds = 0.0;
+  std::span<const Log> logs;  ///< those of the playbacks
 };
 
 /// Pairs logs of controls with starts. A log supplies the states and signals that neither the
@@ -25,10 +33,10 @@ struct Simulation {
 std::vector<plant::Playback> playbacks_of(const Source& source, std::span<const Log> logs,
                                           GivenStarts given, const SignalSeries& signals);
 
-/// Rolls each out on the plant or, if that is null, on `learned_model()`. If the plant fails or the
-/// user interrupts, `take` gets what was measured, and then the cause is thrown.
-void simulate(const Problem& problem, const std::function<Model()>& learned_model, Plant* plant,
-              std::span<const plant::Playback> playbacks,
+/// Rolls each out on the plant or, if that is null, on `learned_problem()`. If the plant fails or
+/// the user interrupts, `take` gets what was measured, and then the cause is thrown.
+void simulate(const Problem& problem, const std::function<Problem()>& learned_problem, Plant* plant,
+              std::span<const plant::Playback> playbacks, const std::optional<WarmUp>& warm_up,
               const std::function<void(Simulation)>& take, const Progress& progress = {});
 
 }  // namespace etude::commands

@@ -65,10 +65,9 @@ Expression add_curve(Basis& basis, const std::string& control, const Expression&
 // mixes the input with both states, which gives the zeros that stand for a short dead time.
 Expression add_servo(Basis& basis, const std::string& control, const Expression& input, double peak,
                      std::vector<Expression>& next) {
-  // The search for a lag begins at a fortieth of the horizon, with a pull three times as quick and
-  // a
-  // rate limit that just does not act. Its ranges allow a lag twenty times as slow.
-  const double steps_of_lag = std::clamp(basis.user.steps / 40.0, 1.5, 12.0);
+  // The search for a lag begins at three quarters of a segment, with a pull three times as quick
+  // and a rate limit that just does not act. Its ranges allow a lag twenty times as slow.
+  const double steps_of_lag = std::clamp(0.75 * basis.scales.segment, 1.5, 12.0);
   const int shape = basis.group({"", control, ModelLevel::mechanisms, false});
   const int lag = basis.group({"lag", control, ModelLevel::mechanisms});
   const auto logarithmic = [&](double spread, double centre, double low, double high) {

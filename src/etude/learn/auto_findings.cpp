@@ -24,12 +24,50 @@ std::vector<Findings::Estimate> estimates_of(const Problem& problem, const Struc
     if (delay.range) estimates.push_back({problem::delay_name(delay.name), delay.value});
   }
   for (int c = 0; c < fit.low.size(); ++c) {
-    const double value = fit.values[c];
+    const double value = fit.predicting()[c];
     const std::string& name = structure.coefficients[c].name;
     *std::ranges::find(estimates, name, &Findings::Estimate::name) = {
         name, value, Range{std::min(fit.low[c], value), std::max(fit.high[c], value)}};
   }
   return estimates;
+}
+
+/// The fit in use, with intervals that also hold those of single steps, where it has parameters
+/// alone.
+Fit with_wider_intervals(const Learner& learner, const Experience& experience,
+                         std::span<const int> numbers) {
+  constexpr int most_samples = 4'000;  // more would narrow the intervals, and slow every report
+  const Knowledge& knowledge = learner.memory().knowledge;
+  Fit fit = knowledge.fit();
+  if (fit.low.size() == 0 || knowledge.full_in_use) return fit;
+  Fitter fitter(experience.problem());
+  std::vector<Trajectory> logs;
+  std::vector<int> episodes = learner.trusted(learner.memory().seen);
+  for (int room = most_samples; room > 0 && !episodes.empty(); episodes.pop_back()) {
+    for (const Trajectory& log : fitter.runs_in(experience.log(numbers[episodes.back()]))) {
+      logs.push_back(first_steps(log, room));
+      room -= log.steps();
+    }
+  }
+  if (logs.empty()) return fit;
+  const Fit other = fitter.one_step_fit(runs_to_fit(logs, knowledge.scales.segment), knowledge);
+  fit.low = fit.low.cwiseMin(other.low);
+  fit.high = fit.high.cwiseMax(other.high);
+  return fit;
+}
+
+/// The parameters of which the data rule out less than half of the range.
+void describe_undetermined(const Structure& structure, const Fit& fit, Notes& notes) {
+  std::vector<std::string> names;
+  for (int c = 0; c < fit.low.size(); ++c) {
+    const Coefficient& coefficient = structure.coefficients[c];
+    if (fit.high[c] - fit.low[c] > coefficient.spread) names.push_back(coefficient.name);
+  }
+  if (names.empty()) return;
+  notes.emplace_back(
+      "undetermined",
+      fmt::format("{}: the data cannot tell; vary the controls more, and apart from any feedback",
+                  fmt::join(names, ", ")));
 }
 
 /// Such as "lag (steer, accel); drag (v)".
@@ -56,13 +94,17 @@ void describe_model(const Structure& structure, const Knowledge& knowledge, Note
   for (int c = structure.count(ModelLevel::declared); c < structure.count(ModelLevel::adjusted);
        ++c) {
     const Coefficient& coefficient = structure.coefficients[c];
-    if (std::abs(fit.values[c] - coefficient.centre) < 2e-3 * coefficient.spread) continue;
-    adjusted.push_back(fmt::format("{} {:.4g} (given as {:.4g})", coefficient.name, fit.values[c],
-                                   coefficient.centre));
+    const double value = fit.predicting()[c];
+    if (structure.groups[coefficient.group].subject.empty() ||
+        std::abs(value - coefficient.centre) < 2e-3 * coefficient.spread) {
+      continue;
+    }
+    adjusted.push_back(
+        fmt::format("{} {:.4g} (given as {:.4g})", coefficient.name, value, coefficient.centre));
   }
   if (knowledge.full_in_use) {
     notes.emplace_back("model", "fitted parameters, with " + parts_in_use(structure, fit));
-  } else if (fit.level == ModelLevel::nominal && !fit.anchored) {
+  } else if (fit.predicting() == fit.centres && !fit.anchored) {
     notes.emplace_back("model", "as given: no fit predicts held-out data clearly better");
   } else {
     notes.emplace_back("model", "fitted parameters alone");
@@ -81,17 +123,19 @@ void describe_errors(const Learner& learner, const Experience& experience,
       runs.push_back(std::move(run));
     }
   }
+  const int segment = learner.memory().knowledge.scales.segment;
+  runs = runs_to_fit(runs, segment);
   if (runs.empty()) return;
   const auto latest = std::span(runs).last(std::min(runs.size(), most_runs));
-  const int steps = std::clamp(problem.steps / 4, 1, latest.back().steps());
+  const int steps = std::clamp(segments_in_move * segment / 4, 1, latest.back().steps());
   const int stride = std::max(1, steps / 4);
   const Score before = score(problem, problem, latest, steps * problem.dt(), stride);
   const Score after = score(learner.problem(), problem, latest, steps * problem.dt(), stride);
+  const std::vector<std::string> names = scored_names(problem);
   std::vector<std::string> errors;
   for (int i = 0; i < before.rms.size(); ++i) {
     if (std::isnan(before.rms[i])) continue;
-    errors.push_back(
-        fmt::format("{} {:.2g} -> {:.2g}", problem.states[i], before.rms[i], after.rms[i]));
+    errors.push_back(fmt::format("{} {:.2g} -> {:.2g}", names[i], before.rms[i], after.rms[i]));
   }
   notes.emplace_back(
       "prediction error",
@@ -120,12 +164,14 @@ Findings findings_of(const Learner& learner, const Experience& experience,
                      std::span<const int> numbers) {
   const Knowledge& knowledge = learner.memory().knowledge;
   const Structure structure = learner.structure();
-  Findings findings{estimates_of(experience.problem(), structure, knowledge.fit())};
+  const Fit fit = with_wider_intervals(learner, experience, numbers);
+  Findings findings{estimates_of(experience.problem(), structure, fit)};
   if (!begun(knowledge.fit())) {
     findings.notes.emplace_back("model", "as given: there is no episode to learn from yet");
     return findings;
   }
   describe_model(structure, knowledge, findings.notes);
+  describe_undetermined(structure, fit, findings.notes);
   describe_errors(learner, experience, numbers, findings.notes);
   describe_episodes(learner.memory(), numbers, findings.notes);
   return findings;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "etude/learn/smooth_inputs.hpp"
 #include "etude/problem/hidden_states.hpp"
 #include "etude/problem/transform.hpp"
 
@@ -17,8 +18,22 @@ std::set<std::string> names_in(const Problem& problem, std::span<const Expressio
 
 Basis::Basis(const Problem& problem, const Scales& data_scales)
     : user(problem), scales(data_scales), structure_(plain_structure(problem)), fresh_(problem) {
+  structure_.problem = with_input_shapes(std::move(structure_.problem));
   if (problem.receding) return;
-  progress_ = Expression(Op::min, {Expression::named("t") * number(1 / problem.duration), 1.0});
+  const double per_duration = scales.duration > 0.0 ? 1 / scales.duration : 0.0;
+  progress_ = Expression(Op::min, {Expression::named("t") * number(per_duration), 1.0});
+}
+
+// With z from -1 to 1 across the data:   centre + (x - centre) / (1 + max(z^2 - 1, 0)^3).
+Expression Basis::within_data(int state) {
+  const Expression x = Expression::named(user.states[state]);
+  const Expression middle = number(0.0);
+  const Expression per_half_width = number(0.0);
+  structure_.extents.push_back({state, middle.name(), per_half_width.name()});
+  const Expression z = (x - middle) * per_half_width;
+  const Expression beyond(Op::max, {z * z - 1.0, 0.0});
+  const Expression centre = number(scales.centre[state]);
+  return centre + (x - centre) / (1.0 + beyond * beyond * beyond);
 }
 
 std::string Basis::fresh_name() { return fresh_("_learned_" + std::to_string(names_++)); }

@@ -32,7 +32,10 @@ class Basis {
   /// The sum of the features, each with a new coefficient.
   Expression weighted(int group, std::span<const Expression> features, double spread);
 
-  /// From 0 to 1 over a task. It is the number 0 under a sliding horizon, which has no clock.
+  /// A state as far as the data reach. Beyond, it fades to its centre.
+  Expression within_data(int state);
+
+  /// From 0 to 1 over an episode. It is the number 0 under a sliding horizon, which has no clock.
   [[nodiscard]] const Expression& progress() const { return progress_; }
 
   /// `next` has the user's states one step later, then the hidden ones in the order they were made.

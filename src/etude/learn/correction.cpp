@@ -76,7 +76,7 @@ EpisodeResiduals residuals_of(const Model& model, const Trajectory& run, int epi
 
 Correction::Correction(const Problem& problem, const Scales& scales,
                        std::vector<EpisodeResiduals> episodes)
-    : spread_(scales.spread) {
+    : spread_(scales.spread.head(std::ssize(problem.states))) {
   for (const std::string& state : problem.states) {
     angle_.push_back(std::ranges::count(problem.angles, state) > 0);
   }

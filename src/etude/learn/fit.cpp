@@ -48,18 +48,21 @@ Vector start_variances(const Predictor& predictor, const Scales& scales) {
 Noise floor_of(const Predictor& predictor, const Scales& scales, const Noise& noise) {
   const Vector finest = (resolution * scales.spread).cwiseAbs2();
   const Vector rates = scales.rate.cwiseAbs2();
-  const double worst = noise.process.cwiseQuotient(rates).maxCoeff();
+  const int own = predictor.visible() - predictor.outputs();
+  const double worst = noise.process.cwiseQuotient(rates).head(own).maxCoeff();
   const double steps = predictor.segment_steps();
-  return {(finest / steps).cwiseMax(least_process_share * worst * rates),
+  return {noise.runs_free()
+              ? noise.process
+              : Vector((finest / steps).cwiseMax(least_process_share * worst * rates)),
           finest.cwiseMax(scales.noise.cwiseAbs2()),
           least_start_share * start_variances(predictor, scales)};
 }
 
 /// One refinement of a fit. `predictions_` is always that of the fit's present values.
-class Refinement {
+class FitSearch {
  public:
-  Refinement(const Predictor& predictor, const Scales& scales, std::span<const Trajectory> runs,
-             Fit& fit, bool jacobians = false)
+  FitSearch(const Predictor& predictor, const Scales& scales, std::span<const Trajectory> runs,
+            Fit& fit, bool jacobians = false)
       : predictor_(predictor),
         scales_(scales),
         runs_(runs),
@@ -83,7 +86,7 @@ class Refinement {
   }
 
   /// The predictions must have their Jacobians.
-  void linearise() { linear_ = Linearisation(predictions_, weights_); }
+  void linearise() { linear_ = Linearisation(predictions_, weights_, fit_.noise.runs_free()); }
   [[nodiscard]] std::span<const fit::NormalEquations> folds() const { return linear_.folds(); }
 
   [[nodiscard]] std::vector<double> misfits() const { return predictions_.misfits(); }
@@ -98,6 +101,7 @@ class Refinement {
     double sum = 0.0;
     double count = 0.0;
     for (std::size_t run = 0; run < runs_.size(); ++run) {
+      if (predictions_.runs()[run].failed && fit_.noise.runs_free()) return infinity;
       sum += predictions_.runs()[run].volume -
              predictions_.runs()[run].count * std::log(weights_[run]);
       count += predictions_.runs()[run].count;
@@ -244,7 +248,7 @@ Fit first_fit(const Predictor& predictor, const Scales& scales) {
 
 double tune_noise(const Predictor& predictor, const Scales& scales,
                   std::span<const Trajectory> runs, int rounds, Fit& fit) {
-  Refinement refinement(predictor, scales, runs, fit);
+  FitSearch refinement(predictor, scales, runs, fit);
   for (int round = 0; round < rounds; ++round) refinement.tune_noise();
   return refinement.unlikelihood(0.0);
 }
@@ -255,9 +259,10 @@ void refine(const Predictor& predictor, const Scales& scales, std::span<const Tr
   const int climb = fresh ? std::min(steps - 1, first_step_of_selection) : 0;
   // A single step tunes the noise afterwards, which saves a pass over the runs.
   const bool single = steps == 1 && !fresh;
-  Refinement refinement(predictor, scales, runs, fit, single);
+  FitSearch refinement(predictor, scales, runs, fit, single);
   if (fresh) refinement.tune_noise();
   bool settled = false;
+  fit.preferred = {};
   for (int step = 0; step < steps; ++step) {
     const bool last = settled || step == steps - 1;
     if (!single) refinement.tune_noise(true);

@@ -17,6 +17,12 @@ struct Fit {
   double damping = 1e-7;   ///< of the next step, as a share of the typical curvature
   bool anchored = false;   ///< the centres are an earlier fit, to be left only with reason
 
+  /// Values that predict free runs better, if any were found since the last refinement.
+  Vector preferred = {};
+  [[nodiscard]] const Vector& predicting() const {
+    return preferred.size() > 0 ? preferred : values;
+  }
+
   // As of the last refinement.
   double held_out = 0.0;  ///< the negative log-likelihood of an error that was not fitted to
   double errors = 0.0;    ///< how many errors that is the mean of

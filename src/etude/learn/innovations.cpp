@@ -11,7 +11,8 @@
 // Over a segment of m steps, with d the error of the state at its start, w a steady push on the
 // visible states and v what the mean of the samples adds:
 //
-//     [d'; error] = [A; C] d + [E; D] w + [0; v],   var w = q / m,   var v = r / samples + q m / 12
+//     [d'; error] = [A; C] d + [E; D] w + [0; v],   var w = q / m,
+//     var v = r / samples + q (m - 1 / m) / 12
 //
 // The last term is the part of a random walk that a steady push does not describe. The gain K of
 // the Kalman predictor makes d' - K error as small as it can be, and W' W is the inverse of the
@@ -30,8 +31,13 @@ constexpr double wild = 25.0;
 /// that no fit gains by breaking down.
 constexpr double failure_loss = 100 * wild;
 
-/// A random walk of m steps of variance q strays from its trend, in the mean, by q m times this.
-constexpr double bridge_variance = 1.0 / 12;
+/// A random walk of m steps of variance q strays from its trend, in the mean, by q times this.
+double bridge_variance(int steps) { return (steps - 1.0 / steps) / 12; }
+
+bool is_sensed(const Trajectory& run, int sample, Eigen::Index state) {
+  return !std::isnan(run.states(sample, state)) &&
+         (sample > 0 || !std::isnan(run.states(1, state)));
+}
 
 /// The covariance of the estimate's error, from one segment to the next.
 class StateCovariance {
@@ -45,7 +51,8 @@ class StateCovariance {
     covariance_.diagonal() = noise_->start;
     if (run.time[sample] == 0.0) covariance_.bottomRows(n_ - m_).setZero();
     for (int i = 0; i < m_; ++i) {
-      if (!std::isnan(run.states(sample, i))) covariance_(i, i) = noise_->measurement[i];
+      if (is_sensed(run, sample, i) && !noise_->runs_free())
+        covariance_(i, i) = noise_->measurement[i];
     }
   }
 
@@ -62,7 +69,7 @@ class StateCovariance {
       const double samples = segment.samples[i];
       variances_[i] = noise_->process[i] / steps;
       variances_[m_ + i] = samples > 0 ? noise_->measurement[i] / samples +
-                                             noise_->process[i] * steps * bridge_variance
+                                             noise_->process[i] * bridge_variance(steps)
                                        : 1.0;
     }
     joint_.resize(n_ + m_, gains.cols());
@@ -139,6 +146,7 @@ class Pass {
     samples_.row(index) = segment.samples;
     if (gains.size() == 0 || !segment.error.allFinite() || !segment.end.allFinite()) {
       restart(first(index + 1));
+      result.failed = true;
       result.count += static_cast<double>(m_);
       result.loss += failure_loss * static_cast<double>(m_);
       return 0.0;
@@ -202,13 +210,13 @@ class Pass {
       for (Eigen::Index i = 0; i < m_; ++i) {
         sum.process[i] += squares[n_ + i] / steps(index);
         if (samples_(index, i) == 0.0) continue;
-        sum.process[i] += squares[n_ + m_ + i] * steps(index) * bridge_variance;
+        sum.process[i] += squares[n_ + m_ + i] * bridge_variance(steps(index));
         sum.measurement[i] += squares[n_ + m_ + i] / samples_(index, i);
       }
       sum.start = squares.head(n_);
     }
     for (Eigen::Index i = 0; i < n_; ++i) {
-      if (i < m_ ? !std::isnan(run_->states(0, i)) : run_->time[0] == 0.0) sum.start[i] = 0.0;
+      if (i < m_ ? is_sensed(*run_, 0, i) : run_->time[0] == 0.0) sum.start[i] = 0.0;
     }
     return sum;
   }

@@ -14,6 +14,10 @@ struct Noise {
   Vector measurement;  ///< of each visible state's sensor
   Vector start;  ///< of each state, where the first sample lacks it; but hidden states begin an
                  ///< episode as `[starts]` says
+
+  /// Whether the model is taken to be right, so that it runs free. `start` then holds for
+  /// measured states too, and `measurement` takes up all the error.
+  [[nodiscard]] bool runs_free() const { return process.isZero(0.0); }
 };
 
 /// How the Kalman predictor took in each segment of a run: see innovations.cpp. A matrix is empty
@@ -34,6 +38,7 @@ struct Innovations {
 
   double count = 0.0;   ///< of the errors that were measured
   double loss = 0.0;    ///< their sum of squares, growing only slowly with a wild one
+  bool failed = false;  ///< the model gave no numbers somewhere
   double volume = 0.0;  ///< the log determinant of their covariance
 
   /// For each variance, the squared score that was seen and the one that it predicts. At the most
@@ -45,7 +50,7 @@ struct Innovations {
   [[nodiscard]] double misfit() const { return count > 0.0 ? loss / count : 0.0; }
 };
 
-/// `run` is at the model's `dt`.
+/// `run` is at the model's `dt`. A state that its first sample has and its second lacks is a guess.
 Innovations innovations_of(const Predictor& predictor, const Predictor::Setting& setting,
                            const Noise& noise, const Trajectory& run, bool jacobian);
 

@@ -2,10 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "etude/base/statistics.hpp"
+#include "etude/learn/free_runs.hpp"
+#include "etude/learn/output_states.hpp"
 #include "etude/learn/prediction_errors.hpp"
+#include "etude/learn/runs.hpp"
 #include "etude/learn/smooth.hpp"
+#include "etude/learn/smooth_inputs.hpp"
+#include "etude/plan/accuracy.hpp"
+#include "etude/problem/outputs.hpp"
 
 namespace etude::learn {
 namespace {
@@ -88,32 +95,102 @@ bool Knowledge::exact() const {
 
 Problem fitted_problem(const Structure& structure, const Fit& fit, const Scales& scales) {
   if (!begun(fit)) return structure.problem;
-  Problem problem = structure.with(fit.values);
-  for (int i = 0; i < fit.noise.process.size(); ++i) {
-    const std::string& state = problem.states[i];
+  Problem problem = structure.with(fit.predicting(), scales);
+  const std::vector<std::string> states = problem::visible_names(problem);
+  for (int i = 0; i < std::ssize(states); ++i) {
+    const std::string& state = states[i];
     problem.process_noise.try_emplace(state, std::sqrt(fit.noise.process[i] / problem.dt()));
     // Noise that is small beside the model's own error is not worth a filter.
     if (scales.noise[i] * scales.noise[i] > fit.noise.process[i] / 2) {
       problem.measurement_noise.try_emplace(state, scales.noise[i]);
     }
   }
+  // Nothing depends on an output, so all that is wrong with it is its sensor's noise.
+  const double pushes = 1 + scales.segment * scales.segment / 12.0;  // as innovations.cpp has them
+  for (auto i = std::ssize(states); const std::string& output : problem::output_names(problem)) {
+    const double variance = fit.noise.measurement[i] + pushes * fit.noise.process[i];
+    problem.measurement_noise.try_emplace(output, std::sqrt(variance));
+    ++i;
+  }
   return problem;
 }
 
-Fitter::Fitter(Problem problem) : problem_(std::move(problem)) {}
+Fitter::Fitter(Problem problem) : problem_(std::move(problem)), logged_(for_logs(problem_)) {}
+
+std::vector<Trajectory> Fitter::runs_in(const Trajectory& log) const {
+  std::vector<Trajectory> runs = runs_of(problem_, log);
+  for (Trajectory& run : runs) run = with_output_columns(logged_, shaped(logged_, std::move(run)));
+  return runs;
+}
+
+Structure Fitter::structure(const Knowledge& knowledge, bool full) const {
+  Problem refined = problem_;
+  refined.refinement = knowledge.refinement;
+  return full ? full_structure(refined, knowledge.basis) : plain_structure(refined);
+}
+
+/// Brings the predictors to come in line with the knowledge.
+void Fitter::follow(const Knowledge& knowledge) {
+  segment_ = knowledge.scales.segment;
+  if (problem_.refinement == knowledge.refinement) return;
+  problem_.refinement = knowledge.refinement;
+  plain_.reset();
+  full_.reset();
+}
+
+/// Makes the integration accurate on the runs. Returns whether that changed it.
+bool Fitter::find_refinement(std::span<const Trajectory> runs, Knowledge& knowledge) const {
+  std::vector<Trajectory> samples;
+  for (const Trajectory& run : runs) samples.push_back(without_output_columns(logged_, run));
+  const Problem fitted =
+      for_logs(fitted_problem(structure(knowledge, false), knowledge.plain, knowledge.scales));
+  const Refinement needed = refined_for(fitted, samples).refinement;
+  return std::exchange(knowledge.refinement, needed) != needed;
+}
+
+Model Fitter::smoothing_model(const Knowledge& knowledge) const {
+  return Model(
+      for_logs(fitted_problem(structure(knowledge, false), knowledge.plain, knowledge.scales)),
+      {.solver = false});
+}
+
+// The fit is linear in the error of a run's start, so it needs a fair guess of what the first
+// sample lacks. `[starts]` is one only as an episode begins, and not even then if outputs can tell
+// more.
+std::vector<Trajectory> Fitter::with_starts(std::vector<Trajectory> runs,
+                                            const Knowledge& knowledge) const {
+  constexpr int smoothed_segments = 8;
+  const auto states = std::ssize(problem_.states);
+  std::optional<Model> model;
+  for (Trajectory& run : runs) {
+    const bool known = run.time[0] == 0.0 && run.states.cols() == states;
+    if (known || !run.states.row(0).head(states).hasNaN()) continue;
+    if (!model) model = smoothing_model(knowledge);
+    const Trajectory first = first_steps(run, smoothed_segments * knowledge.scales.segment);
+    const Matrix guess = smooth(*model, without_output_columns(logged_, first)).states;
+    for (Eigen::Index i = 0; i < states && guess.allFinite(); ++i) {
+      if (std::isnan(run.states(0, i)) && std::isnan(run.states(1, i)))
+        run.states(0, i) = guess(0, i);
+    }
+  }
+  return runs;
+}
 
 const Predictor& Fitter::plain() {
   if (!plain_) plain_.emplace(plain_structure(problem_));
+  plain_->set_segment_steps(segment_);
   return *plain_;
 }
 
 const Predictor& Fitter::full(const Scales& basis) {
   if (!full_ || basis.spread != basis_.spread || basis.centre != basis_.centre ||
       basis.rate != basis_.rate || basis.controls != basis_.controls ||
-      basis.peaks != basis_.peaks) {
+      basis.peaks != basis_.peaks || basis.segment != basis_.segment ||
+      basis.duration != basis_.duration) {
     full_.emplace(full_structure(problem_, basis));
     basis_ = basis;
   }
+  full_->set_segment_steps(segment_);
   return *full_;
 }
 
@@ -124,6 +201,7 @@ const Predictor* Fitter::warm_up() {
 }
 
 const Predictor& Fitter::predictor(const Knowledge& knowledge) {
+  follow(knowledge);
   return knowledge.full_in_use ? full(knowledge.basis) : plain();
 }
 
@@ -133,23 +211,39 @@ void Fitter::refit_plain(std::span<const Trajectory> runs, int steps, Knowledge&
                       knowledge.plain.held_out > knowledge.full.held_out + 1.0;
   const bool fresh = !begun(knowledge.plain) || knowledge.plain.errors == 0.0;
   const auto recent = runs.last(std::min(runs.size(), 2 * few_runs));
-  const bool unmeasured = runs.back().states.array().isNaN().colwise().all().any();
-  if (!unmeasured || !begun(knowledge.plain)) knowledge.scales = measure_scales(problem_, runs);
-  if (!begun(knowledge.plain)) knowledge.plain = first_fit(plain(), knowledge.scales);
-  if (fresh || runs.size() <= few_runs)
-    scan_delays(plain(), knowledge.scales, recent, knowledge.plain);
-  if (fresh) steps = std::max(steps, fresh_steps);
-  refine(plain(), knowledge.scales, behind ? recent : runs, behind ? 1 : steps, fresh,
-         knowledge.plain);
-  if (!unmeasured) return;
-
-  const Model model(fitted_problem(plain().structure(), knowledge.plain, knowledge.scales));
-  std::vector<Trajectory> filled(recent.begin(), recent.end());
-  for (Trajectory& run : filled) {
-    const Matrix smoothed = smooth(model, run).states.leftCols(run.states.cols());
-    run.states = run.states.array().isNaN().select(smoothed, run.states);
+  const auto states = std::ssize(problem_.states);
+  const bool unmeasured = runs.back().states.leftCols(states).array().isNaN().colwise().all().any();
+  const Scales scales = measure_scales(problem_, runs);
+  const bool first = !begun(knowledge.plain);
+  if (!unmeasured || first) knowledge.scales = scales;
+  knowledge.scales.segment = scales.segment;
+  if (fresh || runs.size() <= few_runs) find_refinement(recent, knowledge);
+  follow(knowledge);
+  // Only the model can tell how large a state is that no sensor reads.
+  const auto fill_scales = [&] {
+    const Model model = smoothing_model(knowledge);
+    std::vector<Trajectory> filled(recent.begin(), recent.end());
+    for (Trajectory& run : filled) {
+      const Matrix smoothed = smooth(model, without_output_columns(logged_, run)).states;
+      auto own = run.states.leftCols(states);
+      own = own.array().isNaN().select(smoothed.leftCols(states), own);
+    }
+    knowledge.scales = scales.completed_by(measure_scales(problem_, filled), runs.back());
+  };
+  if (first && unmeasured) fill_scales();
+  if (first) knowledge.plain = first_fit(plain(), knowledge.scales);
+  const auto used = behind ? recent : runs;
+  const std::vector<Trajectory> started = with_starts({used.begin(), used.end()}, knowledge);
+  if (fresh || runs.size() <= few_runs) {
+    scan_delays(plain(), knowledge.scales, std::span(started).last(recent.size()), knowledge.plain);
   }
-  knowledge.scales = measure_scales(problem_, filled);
+  if (fresh) steps = std::max(steps, fresh_steps);
+  refine(plain(), knowledge.scales, started, behind ? 1 : steps, fresh, knowledge.plain);
+  if (fresh && find_refinement(recent, knowledge)) {  // the machine is quicker than was thought
+    follow(knowledge);
+    refine(plain(), knowledge.scales, started, steps, fresh, knowledge.plain);
+  }
+  if (unmeasured) fill_scales();
 }
 
 void Fitter::refit_full(std::span<const Trajectory> runs, int steps, Knowledge& knowledge) {
@@ -161,7 +255,8 @@ void Fitter::refit_full(std::span<const Trajectory> runs, int steps, Knowledge& 
     fit.values.head(declared) = knowledge.plain.values.head(declared);
   }
   const bool fresh = fit.errors == 0.0;
-  refine(full(knowledge.basis), knowledge.scales, runs,
+  refine(full(knowledge.basis), knowledge.scales,
+         with_starts({runs.begin(), runs.end()}, knowledge),
          fresh ? std::max(steps, fresh_steps) : steps, fresh, fit);
 }
 
@@ -172,13 +267,79 @@ void Fitter::refit(std::span<const Trajectory> runs, int steps, Knowledge& knowl
       !knowledge.exact() && small_enough(problem_) && !one_move(runs, knowledge.scales);
   if (wanted) refit_full(runs, steps, knowledge);
   knowledge.full_in_use = wanted && full_is_better(knowledge, runs.size());
+  knowledge.overruled = false;
   find_control_range(runs, knowledge);
+}
+
+void Fitter::judge(std::span<const Trajectory> logs, Knowledge& knowledge) {
+  constexpr int shortening = 4;      // of the stretches, until the model predicts them
+  constexpr int least_segments = 4;  // in a stretch
+  constexpr double margin = 0.05;    // by which another model's errors must be smaller
+  const Scales& scales = knowledge.scales;
+  int length = 0;
+  int samples = 0;
+  for (const Trajectory& log : logs) {
+    length = std::max(length, log.steps());
+    samples += log.steps();
+  }
+  if (length == 0 || knowledge.exact()) return;
+  std::vector<Trajectory> stretches;
+  FreeRun best;
+  FreeRun other;  // the plain fit, beside a full one
+  int tried = 0;
+  do {
+    ++tried;
+    stretches = with_starts(pieces_of(logs, length), knowledge);
+    best = judge_free_run(predictor(knowledge), scales, stretches, knowledge.fit());
+    if (knowledge.full_in_use) other = judge_free_run(plain(), scales, stretches, knowledge.plain);
+    length /= shortening;
+  } while (!best.predicts && !other.predicts && length >= least_segments * scales.segment);
+
+  const FreeRun parameters = knowledge.full_in_use ? other : best;
+  std::optional<FreeRun> mechanisms = knowledge.full_in_use ? std::optional(best) : std::nullopt;
+  const auto challenge = [&](const FreeRun& rival, bool full) {
+    if (!(rival.loss + margin < best.loss || (std::isinf(best.loss) && !full))) return;
+    best = rival;
+    knowledge.overruled = true;
+    knowledge.full_in_use = full;
+    Fit& fit = full ? knowledge.full : knowledge.plain;
+    fit.preferred = rival.fit.values;
+    fit.use = rival.fit.use;
+  };
+  challenge(parameters, false);
+  Fit given = knowledge.plain;
+  given.values = first_fit(plain(), scales).values;
+  challenge(judge_free_run(plain(), scales, stretches, given), false);
+  // Along one move, any parameter could stand in for the error of any other. And where no model
+  // predicts whole logs, the process noise is real, and a fit without it would fit its drift.
+  if (!is_long(samples, scales.segment) || tried > 1 || !(best.predicts || parameters.predicts)) {
+    return;
+  }
+  challenge(refine_free_run(plain(), scales, stretches, parameters), false);
+  if (!mechanisms && begun(knowledge.full) && knowledge.full.level >= ModelLevel::mechanisms) {
+    mechanisms = judge_free_run(full(knowledge.basis), scales, stretches, knowledge.full);
+  }
+  if (mechanisms) {
+    challenge(refine_free_run(full(knowledge.basis), scales, stretches, *mechanisms), true);
+  }
+}
+
+Fit Fitter::one_step_fit(std::span<const Trajectory> runs, const Knowledge& knowledge) {
+  constexpr int steps = 8;
+  follow(knowledge);
+  segment_ = 1;
+  Fit fit = knowledge.plain;
+  fit.tempering = 1.0;
+  refine(plain(), knowledge.scales, with_starts({runs.begin(), runs.end()}, knowledge), steps, true,
+         fit);
+  return fit;
 }
 
 // Held-out folds can wrong the full fit: its noise is tuned so low that any new error looks vast.
 // Here both are judged under the plain fit's noise.
 void Fitter::compare(std::span<const Trajectory> runs, Knowledge& knowledge) {
   if (runs.empty() || !begun(knowledge.full) || !begun(knowledge.plain)) return;
+  follow(knowledge);
   const auto misfit = [&](const Predictor& predictor, const Fit& fit) {
     const Noise& common = knowledge.plain.noise;
     const Noise noise{common.process, common.measurement, fit.noise.start};

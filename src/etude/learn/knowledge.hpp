@@ -18,6 +18,9 @@ struct Knowledge {
   /// squared error over the full one's.
   double lead = 0.0;
 
+  bool overruled = false;  ///< free runs chose another model than the short predictions did
+  Refinement refinement;   ///< how finely the fits integrate
+
   Vector lowest;  ///< the least of each control in the runs that are explained
   Vector highest;
 
@@ -39,11 +42,28 @@ class Fitter {
   /// Compiles all that any later fit can need. Returns the full structure's predictor, if any.
   const Predictor* warm_up();
 
+  /// A log at `dt` with the columns that the fits read; none if it is shorter than a step.
+  [[nodiscard]] std::vector<Trajectory> runs_in(const Trajectory& log) const;
+
+  /// Those runs, with a guess of the states that their first samples lack.
+  [[nodiscard]] std::vector<Trajectory> with_starts(std::vector<Trajectory> runs,
+                                                    const Knowledge& knowledge) const;
+
+  /// The structure of the plain or the full fit.
+  [[nodiscard]] Structure structure(const Knowledge& knowledge, bool full) const;
+
   /// The predictor of the fit that is in use.
   const Predictor& predictor(const Knowledge& knowledge);
 
   /// Moves the knowledge towards the best fit to the runs, in about so many steps.
   void refit(std::span<const Trajectory> runs, int steps, Knowledge& knowledge);
+
+  /// Gives free runs through the logs the last word on which model is used, and on its values.
+  void judge(std::span<const Trajectory> logs, Knowledge& knowledge);
+
+  /// The plain fit, from predictions of a single step. Within a longer segment, a feedback loop's
+  /// controls answer the noise, which biases the fit and passes for information.
+  Fit one_step_fit(std::span<const Trajectory> runs, const Knowledge& knowledge);
 
   /// Updates the full fit's lead with runs that neither fit has seen.
   void compare(std::span<const Trajectory> runs, Knowledge& knowledge);
@@ -52,12 +72,17 @@ class Fitter {
   Knowledge loosened(Knowledge knowledge);
 
  private:
+  void follow(const Knowledge& knowledge);
+  bool find_refinement(std::span<const Trajectory> runs, Knowledge& knowledge) const;
   const Predictor& plain();
   const Predictor& full(const Scales& basis);
+  [[nodiscard]] Model smoothing_model(const Knowledge& knowledge) const;
   void refit_plain(std::span<const Trajectory> runs, int steps, Knowledge& knowledge);
   void refit_full(std::span<const Trajectory> runs, int steps, Knowledge& knowledge);
 
   Problem problem_;
+  Problem logged_;  ///< for_logs()
+  int segment_ = shortest_segment;
   std::optional<Predictor> plain_;
   std::optional<Predictor> full_;
   Scales basis_;  ///< of full_

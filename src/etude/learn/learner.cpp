@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
+#include <utility>
 
 #include "etude/base/statistics.hpp"
 #include "etude/learn/prediction_errors.hpp"
@@ -22,6 +24,12 @@ int samples_in(std::span<const Trajectory> runs) {
   int samples = 0;
   for (const Trajectory& run : runs) samples += run.steps();
   return samples;
+}
+
+/// The samples in one refit, whose time grows with its segments too.
+int room_for(int segment) {
+  constexpr int most_segments = 6'000;
+  return std::min(most_samples, most_segments * segment);
 }
 
 /// How many Gauss-Newton steps a refit to this many samples may take.
@@ -62,7 +70,7 @@ Learner::Learner(Problem problem, Reader reader, Memory memory)
 const std::vector<Trajectory>& Learner::runs(int episode) {
   auto found = runs_.find(episode);
   if (found == runs_.end()) {
-    found = runs_.emplace(episode, runs_of(fitter_.problem(), reader_(episode))).first;
+    found = runs_.emplace(episode, fitter_.runs_in(reader_(episode))).first;
   }
   return found->second;
 }
@@ -79,6 +87,7 @@ void Learner::catch_up(int episodes) {
       if (memory_.suspects >= change_episodes && try_change()) continue;
       refit(arrived);
     }
+    if (memory_.fitted != before.fitted) judge(before);
   } catch (...) {
     memory_ = before;
     throw;
@@ -96,10 +105,11 @@ void Learner::screen(int end) {
   const Fit& fit = memory_.knowledge.fit();
   const double usual = usual_misfit(memory_);
   for (int episode = begin; episode < end; ++episode) {
+    const auto pieces = runs_to_fit(runs(episode), memory_.knowledge.scales.segment);
     const PredictionErrors predictions(fitter_.predictor(memory_.knowledge), fit.values, fit.noise,
-                                       runs(episode));
+                                       pieces);
     const double misfit = base::lower_median(predictions.misfits());
-    fitter_.compare(runs(episode), memory_.knowledge);
+    fitter_.compare(pieces, memory_.knowledge);
     memory_.suspects = settled && misfit > surprising * usual ? memory_.suspects + 1 : 0;
     if (settled && misfit > unlike * usual) memory_.set_aside.insert(episode);
     if (memory_.surprises.size() == remembered) memory_.surprises.erase(memory_.surprises.begin());
@@ -117,7 +127,7 @@ bool Learner::try_change() {
     for (int episode = begin; episode < end; ++episode) {
       all.insert(all.end(), runs(episode).begin(), runs(episode).end());
     }
-    return all;
+    return runs_to_fit(all, memory_.knowledge.scales.segment);
   };
   const auto fitted_to = [this](const std::vector<Trajectory>& data) {
     Knowledge knowledge = fitter_.loosened(memory_.knowledge);
@@ -170,13 +180,17 @@ void Learner::refit(int arrived) {
 
   const std::vector<int> episodes = working_set(end);
   std::vector<Trajectory> all;
-  std::vector<int> owners;
   for (const int episode : episodes) {
     all.insert(all.end(), runs(episode).begin(), runs(episode).end());
+  }
+  const int segment = segment_of(fitter_.problem(), std::exchange(all, {}));
+  std::vector<int> owners;
+  for (const int episode : episodes) {
+    std::ranges::move(runs_to_fit(runs(episode), segment), std::back_inserter(all));
     owners.resize(all.size(), episode);
   }
   std::erase_if(runs_, [&](auto& e) { return !std::ranges::binary_search(episodes, e.first); });
-  const std::vector<std::size_t> kept = thinned(all, most_samples);
+  const std::vector<std::size_t> kept = thinned(all, room_for(segment));
   std::vector<Trajectory> data;
   for (const std::size_t run : kept) data.push_back(std::move(all[run]));
 
@@ -188,15 +202,34 @@ void Learner::refit(int arrived) {
   if (misfits.size() != kept.size()) return;
   const double limit = unlike * std::max(base::lower_median(misfits), 1.0);
   for (const int episode : episodes) memory_.set_aside.erase(episode);
-  for (std::size_t i = 0; i < kept.size(); ++i) {
-    if (misfits[i] > limit) memory_.set_aside.insert(owners[kept[i]]);
+  std::map<int, std::vector<double>> by_episode;
+  for (std::size_t i = 0; i < kept.size(); ++i) by_episode[owners[kept[i]]].push_back(misfits[i]);
+  for (const auto& [episode, own] : by_episode) {
+    if (base::upper_median(own) > limit) memory_.set_aside.insert(episode);
   }
 }
 
+// Free runs take several times as long as a refit. They judge where most of the data is new, and
+// again for as long as they disagree with the short predictions.
+void Learner::judge(const Memory& before) {
+  constexpr int least_stretches = 8;  // that are taken from more data than a refit has room for
+  std::vector<Trajectory> logs;
+  int added = 0;
+  for (const int episode : working_set(memory_.fitted)) {
+    if (memory_.set_aside.contains(episode)) continue;
+    logs.insert(logs.end(), runs(episode).begin(), runs(episode).end());
+    if (episode >= before.seen) added += samples_in(runs(episode));
+  }
+  if (2 * added <= samples_in(logs) && !before.knowledge.overruled) return;
+  const int room = room_for(memory_.knowledge.scales.segment);
+  const int longest = samples_in(logs) > room ? room / least_stretches : room;
+  const std::vector<Trajectory> all = pieces_of(std::exchange(logs, {}), longest);
+  for (const std::size_t log : thinned(all, room)) logs.push_back(all[log]);
+  fitter_.judge(logs, memory_.knowledge);
+}
+
 Structure Learner::structure() const {
-  const Knowledge& knowledge = memory_.knowledge;
-  return knowledge.full_in_use ? full_structure(fitter_.problem(), knowledge.basis)
-                               : plain_structure(fitter_.problem());
+  return fitter_.structure(memory_.knowledge, memory_.knowledge.full_in_use);
 }
 
 Problem Learner::problem() const {
@@ -204,7 +237,7 @@ Problem Learner::problem() const {
 }
 
 Problem Learner::plain_problem() const {
-  return fitted_problem(plain_structure(fitter_.problem()), memory_.knowledge.plain,
+  return fitted_problem(fitter_.structure(memory_.knowledge, false), memory_.knowledge.plain,
                         memory_.knowledge.scales);
 }
 

@@ -51,10 +51,11 @@ class Learner {
   [[nodiscard]] std::vector<int> trusted(int count) const;
 
  private:
-  const std::vector<Trajectory>& runs(int episode);
+  const std::vector<Trajectory>& runs(int episode);  ///< one, or none if it has no step
   void screen(int end);
   bool try_change();
   void refit(int arrived);
+  void judge(const Memory& before);
   std::vector<int> working_set(int end);
 
   Fitter fitter_;

@@ -3,13 +3,14 @@
 #include <cmath>
 
 #include "etude/problem/hidden_states.hpp"
+#include "etude/problem/outputs.hpp"
 #include "etude/problem/transform.hpp"
 
 namespace etude::learn {
 namespace {
 
 /// Rises whenever the numbers, or the features that they weigh, change their meaning.
-constexpr double edition = 3;
+constexpr double edition = 4;
 
 /// Calls `visit` on each field, in the stored order.
 template <class Visit>
@@ -17,21 +18,24 @@ void each_field(Memory& memory, Visit visit) {
   const auto all = [&](auto&... fields) { (visit(fields), ...); };
   Knowledge& known = memory.knowledge;
   all(memory.seen, memory.first, memory.fitted, memory.samples, memory.suspects, memory.surprises,
-      memory.set_aside, known.full_in_use, known.lead, known.lowest, known.highest);
+      memory.set_aside, known.full_in_use, known.lead, known.lowest, known.highest, known.overruled,
+      known.refinement.substeps, known.refinement.implicit, known.refinement.root_iterations);
   for (Scales* scales : {&known.scales, &known.basis}) {
     all(scales->centre, scales->spread, scales->rate, scales->noise, scales->controls,
-        scales->peaks);
+        scales->peaks, scales->low, scales->high, scales->segment, scales->duration);
   }
   for (Fit* fit : {&known.plain, &known.full}) {
     all(fit->values, fit->centres, fit->relevance, fit->noise.process, fit->noise.measurement,
         fit->noise.start, fit->level, fit->tempering, fit->damping, fit->anchored, fit->held_out,
-        fit->errors, fit->use, fit->low, fit->high);
+        fit->errors, fit->use, fit->low, fit->high, fit->preferred);
   }
 }
 
 bool has_sizes(const Problem& problem, const Scales& scales) {
-  const auto states = std::ssize(problem.states);
-  return scales.centre.size() == states && scales.spread.size() == states &&
+  const auto states = std::ssize(problem.states) + std::ssize(problem::output_names(problem));
+  return scales.low.size() == states && scales.high.size() == states &&
+         scales.segment >= shortest_segment && scales.segment <= longest_segment &&
+         scales.centre.size() == states && scales.spread.size() == states &&
          scales.rate.size() == states && scales.noise.size() == states &&
          scales.controls.size() == std::ssize(problem.controls) &&
          scales.peaks.size() == scales.controls.size();
@@ -41,13 +45,14 @@ bool has_sizes(const Structure& structure, const Fit& fit) {
   const auto coefficients = std::ssize(structure.coefficients);
   const auto groups = std::ssize(structure.groups);
   const Problem problem = problem::with_control_memory(structure.problem);
-  const auto visible = problem::visible_count(problem);
-  return fit.values.size() == coefficients && fit.centres.size() == coefficients &&
+  const auto visible = problem::visible_count(problem) + std::ssize(problem::output_names(problem));
+  return fit.predicting().size() == coefficients && fit.predicting().allFinite() &&
+         fit.values.size() == coefficients && fit.centres.size() == coefficients &&
          fit.values.allFinite() && fit.relevance.size() == groups && fit.use.size() == groups &&
          fit.low.size() == structure.count(ModelLevel::declared) &&
          fit.high.size() == fit.low.size() && fit.noise.process.size() == visible &&
          fit.noise.measurement.size() == visible &&
-         fit.noise.start.size() == std::ssize(problem.states);
+         fit.noise.start.size() == visible + problem.hidden_states;
 }
 
 bool suits(const Memory& memory, const Problem& problem) {
@@ -55,6 +60,7 @@ bool suits(const Memory& memory, const Problem& problem) {
   if (memory.first < 0 || memory.suspects < 0 || memory.first + memory.suspects > memory.seen) {
     return false;
   }
+  if (known.refinement.substeps < 1 || known.refinement.root_iterations < 1) return false;
   if (!begun(known.plain)) return !begun(known.full) && !known.full_in_use;
   if (!has_sizes(problem, known.scales) || !has_sizes(plain_structure(problem), known.plain) ||
       known.lowest.size() != known.scales.controls.size() ||

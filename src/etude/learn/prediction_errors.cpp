@@ -86,24 +86,22 @@ Noise PredictionErrors::likelier(const Noise& noise, const Noise& floor) const {
   return result;
 }
 
-Linearisation::Linearisation(PredictionErrors& predictions, std::span<const double> weights) {
+Linearisation::Linearisation(PredictionErrors& predictions, std::span<const double> weights,
+                             bool free) {
   std::vector<Innovations>& runs = predictions.runs_;
   for (Innovations& run : runs) jacobians_.push_back(std::move(run.jacobian));
-  const bool alone = runs.size() == 1;
-  folds_.resize(alone ? fold_count : std::min(fold_count, runs.size()), fit::NormalEquations(0));
+  const std::size_t parts = runs.size() < (free ? fold_count : 2) ? fold_count : 1;
+  folds_.resize(std::min(fold_count, parts * runs.size()), fit::NormalEquations(0));
   parallel_for(folds_.size(), [&](std::size_t fold) {
     folds_[fold] = fit::NormalEquations(jacobians_.front().rows());
     Matrix jacobian;
-    if (alone) {
-      const auto rows = static_cast<std::size_t>(runs[0].errors.size());
-      const auto first = static_cast<Eigen::Index>(fold * rows / fold_count);
-      const auto size = static_cast<Eigen::Index>((fold + 1) * rows / fold_count) - first;
-      jacobian = jacobians_[0].middleCols(first, size).cast<double>();
-      return folds_[fold].add(jacobian, runs[0].errors.segment(first, size), 1.0);
-    }
-    for (std::size_t run = fold; run < runs.size(); run += folds_.size()) {
-      jacobian = jacobians_[run].cast<double>();
-      folds_[fold].add(jacobian, runs[run].errors, weights[run]);
+    for (std::size_t part = fold; part < parts * runs.size(); part += folds_.size()) {
+      const std::size_t run = part / parts;
+      const auto rows = static_cast<std::size_t>(runs[run].errors.size());
+      const auto first = static_cast<Eigen::Index>(part % parts * rows / parts);
+      const auto size = static_cast<Eigen::Index>((part % parts + 1) * rows / parts) - first;
+      jacobian = jacobians_[run].middleCols(first, size).cast<double>();
+      folds_[fold].add(jacobian, runs[run].errors.segment(first, size), weights[run]);
     }
   });
 }

@@ -46,9 +46,10 @@ class Linearisation {
   Linearisation() = default;
 
   /// It takes the Jacobians out of `predictions`.
-  Linearisation(PredictionErrors& predictions, std::span<const double> weights);
+  Linearisation(PredictionErrors& predictions, std::span<const double> weights, bool free);
 
-  /// Parts that can each be held out: whole runs, or quarters of the only one.
+  /// Parts that can each be held out: whole runs; or quarters of the only one, or of a few that are
+  /// `free` runs.
   [[nodiscard]] std::span<const fit::NormalEquations> folds() const { return folds_; }
 
   /// `J' errors` for the errors at other values of the coefficients.

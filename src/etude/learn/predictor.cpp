@@ -2,12 +2,17 @@
 
 #include <algorithm>
 
+#include "etude/learn/output_states.hpp"
+#include "etude/learn/smooth_inputs.hpp"
+#include "etude/problem/outputs.hpp"
 #include "etude/problem/transform.hpp"
 
 namespace etude::learn {
 
 Predictor::Predictor(Structure structure)
-    : structure_(std::move(structure)), model_(structure_.problem) {
+    : structure_(std::move(structure)),
+      model_(with_output_states(for_logs(structure_.problem))),
+      outputs_(static_cast<int>(problem::output_names(structure_.problem).size())) {
   const Problem& problem = model_.problem();
   const std::vector<Coefficient>& coefficients = structure_.coefficients;
   start_ = make_start(problem).states;
@@ -33,12 +38,6 @@ Predictor::Predictor(Structure structure)
     }
     parts_.push_back(std::move(part));
   }
-}
-
-int Predictor::segment_steps() const {
-  constexpr int fewest = 2;  // so that a position feels its control
-  constexpr int most = 64;   // bounds a segment's memory
-  return std::clamp(model_.problem().steps / segments_in_horizon, fewest, most);
 }
 
 Predictor::Setting Predictor::at(const Vector& values) const {

@@ -10,7 +10,8 @@
 
 namespace etude::learn {
 
-/// A Structure with the native code that fitting needs. A const one serves any number of threads.
+/// A Structure with the native code that fitting needs. Its model is for_logs(), and has the
+/// outputs as states. A const one serves any number of threads.
 class Predictor {
  public:
   explicit Predictor(Structure structure);
@@ -20,8 +21,11 @@ class Predictor {
   [[nodiscard]] int states() const { return static_cast<int>(model_.problem().states.size()); }
   [[nodiscard]] int visible() const { return problem::visible_count(model_.problem()); }
 
+  [[nodiscard]] int outputs() const { return outputs_; }  ///< the last of the visible states
+
   /// The steps that the model runs on its own between two comparisons with a log.
-  [[nodiscard]] int segment_steps() const;
+  [[nodiscard]] int segment_steps() const { return segment_steps_; }
+  void set_segment_steps(int steps) { segment_steps_ = steps; }
 
   /// The model at some values of its coefficients.
   struct Setting {
@@ -44,6 +48,8 @@ class Predictor {
  private:
   Structure structure_;
   Model model_;
+  int outputs_;
+  int segment_steps_ = shortest_segment;
   std::vector<int> places_;  ///< of the coefficients in the model's parameters
   std::vector<Part> parts_;
   Vector start_;

@@ -3,6 +3,7 @@
 
 #include "etude/base/random.hpp"
 #include "etude/learn/basis.hpp"
+#include "etude/problem/logs/log_columns.hpp"
 #include "etude/problem/transform.hpp"
 
 namespace etude::learn {
@@ -32,9 +33,12 @@ struct StateTraits {
   bool velocity = false;  ///< it is another state's rate
   bool angle = false;
   bool quaternion = false;
+  bool defining = false;  ///< its rate is a state that is not measured, which that equation defines
+  Expression seen = {};   ///< as residuals see it
 };
 
-std::vector<StateTraits> traits_of(const Problem& problem, const Actuators& actuators) {
+std::vector<StateTraits> traits_of(Basis& basis, const Actuators& actuators) {
+  const Problem& problem = basis.user;
   const std::vector<Expression> commanded = problem::resolve(problem, problem.dynamics);
   const std::vector<Expression> acting =
       substitute(commanded, [&](const std::string& name) -> std::optional<Expression> {
@@ -59,6 +63,13 @@ std::vector<StateTraits> traits_of(const Problem& problem, const Actuators& actu
         std::ranges::any_of(commanded, is_state),
         holds_state(problem.angles),
         std::ranges::any_of(problem.quaternions, holds_state),
+        commanded[i].op() == Op::name && !discrete &&
+            std::ranges::count(problem.states, commanded[i].name()) > 0 &&
+            !problem::is_measured(problem, commanded[i].name()),
+        // What the given dynamics do not depend on may matter, but only where that was seen.
+        felt.contains(state) || holds_state(problem.angles)
+            ? Expression::named(state)
+            : basis.within_data(static_cast<int>(i)),
     });
   }
   return traits;
@@ -85,7 +96,7 @@ Inputs inputs_of(Basis& basis, const std::vector<StateTraits>& traits, const Act
     if (linear) inputs.linear.push_back(input);
   };
   for (int i = 0; i < std::ssize(traits); ++i) {
-    const Expression state = Expression::named(basis.user.states[i]);
+    const Expression& state = traits[i].seen;
     if (traits[i].angle) {
       add(Expression(Op::sin, {state}), true);
       add(Expression(Op::cos, {state}), true);
@@ -142,9 +153,10 @@ Expression speed_of(const Problem& problem, const std::vector<StateTraits>& trai
 
 std::vector<Expression> add_residuals(Basis& basis, const Actuators& actuators) {
   const Problem& problem = basis.user;
-  const std::vector<StateTraits> traits = traits_of(problem, actuators);
+  const std::vector<StateTraits> traits = traits_of(basis, actuators);
   const auto has_row = [&](const StateTraits& state) {
-    return !state.quaternion && (state.driven || traits.size() <= most_states_with_any_row);
+    return !state.quaternion && !state.defining &&
+           (state.driven || traits.size() <= most_states_with_any_row);
   };
   const Inputs inputs = inputs_of(basis, traits, actuators);
   const int rows = static_cast<int>(std::ranges::count_if(traits, has_row));
@@ -170,7 +182,7 @@ std::vector<Expression> add_residuals(Basis& basis, const Actuators& actuators) 
     if (traits[i].driven && !traits[i].angle) {
       const double size = std::hypot(basis.scales.centre[i], basis.scales.spread[i]);
       const Expression per_size = basis.number(1 / size);
-      const Expression v = Expression::named(problem.states[i]) * per_size;
+      const Expression v = traits[i].seen * per_size;
       add("damping", ModelLevel::mechanisms, {v});
       add("drag", ModelLevel::mechanisms, {v * root_of(v * v + 1e-3)});
       if (traits[i].velocity && several_velocities) {

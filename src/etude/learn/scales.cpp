@@ -4,7 +4,10 @@
 #include <cmath>
 
 #include "etude/base/statistics.hpp"
+#include "etude/compile/formulas.hpp"
 #include "etude/plan/sensing.hpp"
+#include "etude/problem/names.hpp"
+#include "etude/problem/outputs.hpp"
 #include "etude/problem/values.hpp"
 
 namespace etude::learn {
@@ -23,7 +26,7 @@ constexpr double most_centre_shift = 2.0;  ///< in spreads
 constexpr double no_motion = 1e-9;  ///< a spread below this share of its scale is rounding
 constexpr double no_noise = 1e-7;   ///< and so is noise below this share of the spread
 constexpr double slowest_crossing =
-    10.0;  ///< seconds, or the horizon, for a state to cross its spread
+    10.0;  ///< seconds, or a move's time, for a state to cross its spread
 constexpr double least_peak =
     2.0;  ///< in scales of a control, so that its curve reaches past the data
 
@@ -78,6 +81,47 @@ std::vector<Series> column_of(std::span<const Trajectory> runs, Matrix Trajector
   return result;
 }
 
+double centre_of(const std::vector<Series>& column, double otherwise) {
+  return median_over(column, otherwise,
+                     [](const Series& s) { return finite_mean(s, [](double x) { return x; }); });
+}
+
+double change_over(const std::vector<Series>& column, int lag) {
+  return median_over(column, 0, [&](auto& s) { return rms_about(differences(s, lag), 0); });
+}
+
+/// The steps, not whole, in which the series moves by a share of its spread beyond its noise. NaN
+/// if it is mostly noise.
+double steps_to_move(const std::vector<Series>& column, bool angle) {
+  constexpr double share = 1.0 / 6;
+  constexpr double widest_angle = 1.0;  // radians: further turns show nothing new
+  constexpr double least_spread = 3.0;  // times the noise
+  const double centre = centre_of(column, 0.0);
+  double spread = median_over(column, 0, [&](auto& s) { return rms_about(s, centre); });
+  if (angle) spread = std::min(spread, widest_angle);
+  const double noise = median_over(column, 0.0, white_noise);
+  if (!(spread > least_spread * noise && spread > no_motion * std::abs(centre))) return NAN;
+  for (int lag = 1;; lag *= 2) {
+    const double moved = std::sqrt(std::pow(change_over(column, lag), 2) - 2 * noise * noise);
+    if (moved > share * spread) return lag * share * spread / moved;
+    if (lag > longest_segment) return lag;
+  }
+}
+
+/// An output that reads a control is as rough as that is, which tells nothing of its noise.
+bool jumps_with_controls(const Problem& problem, std::size_t column) {
+  return column >= problem.states.size() &&
+         compile::involves_controls(
+             problem, problem::output_formulas(problem)[column - problem.states.size()]);
+}
+
+/// The problem with its outputs as further states, as far as their sizes and noises go.
+Problem with_outputs_listed(Problem problem) {
+  problem.states = problem::joined({problem.states, problem::output_names(problem)});
+  problem.outputs = problem.algebraic = {};
+  return problem;
+}
+
 Range start_range(const Problem& problem, const std::string& state) {
   const auto start = problem.starts.find(state);
   if (start == problem.starts.end()) return {0.0, 0.0};
@@ -92,36 +136,80 @@ bool Scales::suits(const Scales& other) const {
     return (a.array() < most_scale_ratio * b.array() && b.array() < most_scale_ratio * a.array())
         .all();
   };
-  return near(spread, other.spread) && near(controls, other.controls) &&
+  return duration * most_scale_ratio >= other.duration && near(spread, other.spread) &&
+         near(controls, other.controls) &&
          ((centre - other.centre).array().abs() < most_centre_shift * spread.array()).all();
 }
 
-Scales measure_scales(const Problem& problem, std::span<const Trajectory> runs) {
+Scales Scales::completed_by(const Scales& estimated, const Trajectory& run) const {
+  Scales result = *this;
+  for (Eigen::Index i = 0; i < run.states.cols(); ++i) {
+    if (!run.states.col(i).array().isNaN().all()) continue;
+    for (const auto figure :
+         {&Scales::centre, &Scales::spread, &Scales::rate, &Scales::low, &Scales::high}) {
+      (result.*figure)[i] = (estimated.*figure)[i];
+    }
+  }
+  return result;
+}
+
+// The geometric mean over the states. One that wanders far, as a vehicle's position does, tells of
+// the size of the room, so none counts as much slower than the quickest.
+int segment_of(const Problem& problem, std::span<const Trajectory> runs) {
+  const std::vector<std::string> names =
+      problem::joined({problem.states, problem::output_names(problem)});
+  Series steps;
+  for (int i = 0; !runs.empty() && i < runs.front().states.cols(); ++i) {
+    steps.push_back(steps_to_move(column_of(runs, &Trajectory::states, i),
+                                  std::ranges::count(problem.angles, names[i]) > 0));
+  }
+  constexpr double most_ratio = 4.0;
+  double quickest = NAN;
+  for (const double own : steps) quickest = std::fmin(quickest, own);
+  const double mean = std::exp(
+      finite_mean(steps, [&](double x) { return std::log(std::min(x, most_ratio * quickest)); }));
+  return std::clamp(std::isnan(mean) ? longest_segment : static_cast<int>(std::lround(mean)),
+                    shortest_segment, longest_segment);
+}
+
+Scales measure_scales(const Problem& given, std::span<const Trajectory> runs) {
+  const Problem problem = with_outputs_listed(given);
   const int states = static_cast<int>(problem.states.size());
   const int controls = static_cast<int>(problem.controls.size());
   const plan::Sensing sensing(problem);
-  const std::size_t lag = std::max(1, problem.steps / segments_in_horizon);
   Scales scales{Vector(states), Vector(states),   Vector(states),
-                Vector(states), Vector(controls), Vector(controls)};
+                Vector(states), Vector(controls), Vector(controls),
+                Vector(states), Vector(states),   segment_of(given, runs)};
+  const double segment_time = scales.segment * problem.dt();
+  if (std::ranges::count(runs, 0.0, [](const Trajectory& run) { return run.time[0]; }) > 1) {
+    for (const Trajectory& run : runs) {
+      scales.duration = std::max(scales.duration, run.time[run.steps()]);
+    }
+  }
   for (int i = 0; i < states; ++i) {
     const std::vector<Series> column = column_of(runs, &Trajectory::states, i);
     const Range starts = start_range(problem, problem.states[i]);
-    const double centre = median_over(column, (starts.low + starts.high) / 2, [](const Series& s) {
-      return finite_mean(s, [](double x) { return x; });
-    });
+    const double centre = centre_of(column, (starts.low + starts.high) / 2);
     const double seen = median_over(column, 0, [&](auto& s) { return rms_about(s, centre); });
     // A uniform draw has the standard deviation width / sqrt(12).
     const double spread = std::max(seen, (starts.high - starts.low) / std::sqrt(12.0));
-    const double change =
-        median_over(column, 0, [&](auto& s) { return rms_about(differences(s, lag), 0); });
     const double declared = sensing.measurement_noise[i];
-    const double noise = std::isfinite(declared) && declared > 0.0
-                             ? declared
-                             : median_over(column, 0.0, white_noise);
+    const double noise = std::isfinite(declared) && declared > 0.0 ? declared
+                         : jumps_with_controls(given, i)           ? 0.0
+                                                         : median_over(column, 0.0, white_noise);
     scales.centre[i] = centre;
     scales.spread[i] = spread > no_motion * sensing.scale[i] ? spread : sensing.scale[i];
-    scales.rate[i] = std::max(change / (static_cast<double>(lag) * problem.dt()),
-                              scales.spread[i] / std::max(problem.duration, slowest_crossing));
+    scales.rate[i] =
+        std::max(change_over(column, scales.segment) / segment_time,
+                 scales.spread[i] / std::max(segments_in_move * segment_time, slowest_crossing));
+    scales.low[i] = centre - scales.spread[i];
+    scales.high[i] = centre + scales.spread[i];
+    for (const Series& series : column) {
+      for (const double value : series) {
+        scales.low[i] = std::fmin(scales.low[i], value);
+        scales.high[i] = std::fmax(scales.high[i], value);
+      }
+    }
     scales.noise[i] = noise > no_noise * scales.spread[i] ? noise : 0.0;
   }
   const std::vector<double> trim = problem::guess_of(problem);

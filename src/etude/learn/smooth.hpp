@@ -10,4 +10,7 @@ namespace etude::learn {
 /// its numbers, and its gaps are filled.
 Trajectory smooth(const Model& model, const Trajectory& log);
 
+/// Those states alone. `expected` has every state, for those that the log does not measure.
+Matrix smoothed_states(const Model& model, const Trajectory& log, Vector expected);
+
 }  // namespace etude::learn

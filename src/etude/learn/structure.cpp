@@ -5,7 +5,10 @@
 #include <map>
 
 #include "etude/learn/basis.hpp"
+#include "etude/learn/output_states.hpp"
+#include "etude/learn/smooth_inputs.hpp"
 #include "etude/problem/graph.hpp"
+#include "etude/problem/outputs.hpp"
 #include "etude/problem/transform.hpp"
 
 namespace etude::learn {
@@ -66,21 +69,27 @@ int Structure::count(ModelLevel level) const {
       coefficients, [&](const Coefficient& c) { return groups[c.group].level <= level; }));
 }
 
-Problem Structure::with(const Vector& values) const {
+Problem Structure::with(const Vector& values, const Scales& scales) const {
   Problem result = problem;
   std::map<std::string, double*> places;
   for (Parameter& parameter : result.parameters) places[parameter.name] = &parameter.value;
   for (Parameter& delay : result.delays) places[problem::delay_name(delay.name)] = &delay.value;
   for (int i = 0; i < values.size(); ++i) *places.at(coefficients[i].name) = values[i];
+  if (scales.low.size() == 0) return result;
+  for (const auto& [state, middle, per_half_width] : extents) {
+    *places.at(middle) = (scales.low[state] + scales.high[state]) / 2;
+    *places.at(per_half_width) = 2 / (scales.high[state] - scales.low[state]);
+  }
   return result;
 }
 
 Structure plain_structure(const Problem& problem) {
   Structure structure{problem};
   const std::set<std::string> in_dynamics = names_in(problem, problem.dynamics);
+  const std::set<std::string> in_outputs = names_in(problem, problem::output_formulas(problem));
   const std::set<std::string> in_task = names_in_task(problem);
   for (const Parameter& parameter : problem.parameters) {
-    if (!in_dynamics.contains(parameter.name)) continue;
+    if (!in_dynamics.contains(parameter.name) && !in_outputs.contains(parameter.name)) continue;
     add_declared(structure, parameter, parameter.name, "parameter");
   }
   for (const Parameter& delay : problem.delays) {
@@ -89,6 +98,13 @@ Structure plain_structure(const Problem& problem) {
   for (const Parameter& parameter : problem.parameters) {
     if (parameter.range || in_task.contains(parameter.name)) continue;
     if (in_dynamics.contains(parameter.name)) add_adjusted(structure, parameter);
+  }
+  if (std::ranges::any_of(problem.controls,
+                          [&](auto& name) { return in_outputs.contains(name); })) {
+    structure.problem.parameters.push_back({read_before_controls});
+    structure.coefficients.push_back(
+        {read_before_controls, static_cast<int>(structure.groups.size()), 0.0, 1.0, {0.0, 1.0}});
+    structure.groups.push_back({"timing", "", ModelLevel::adjusted, false});
   }
   return structure;
 }
@@ -104,13 +120,13 @@ Structure full_structure(const Problem& problem, const Scales& scales) {
   for (std::size_t j = 0; j < problem.controls.size(); ++j) {
     held[problem.controls[j]] = actuators.controls[j];
   }
-  Problem pushed = problem;
+  Problem pushed = with_input_shapes(problem);
   pushed.quaternions.clear();  // the finished problem normalises them
   for (std::size_t i = 0; i < problem.states.size(); ++i) {
     const std::string push = "residual of " + problem.states[i];
     const bool discrete = problem.integrator == Integrator::discrete;
     held[push] = discrete ? Expression::named("dt") * residuals[i] : residuals[i];
-    pushed.dynamics[i] = problem.dynamics[i] + Expression::named(push);
+    pushed.dynamics[i] = pushed.dynamics[i] + Expression::named(push);
   }
   std::vector<Expression> next = substitute(
       problem::next_states(pushed), [&](const std::string& name) -> std::optional<Expression> {

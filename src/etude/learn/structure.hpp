@@ -44,11 +44,19 @@ struct Structure {
   std::vector<CoefficientGroup> groups;
   std::vector<Coefficient> coefficients;  ///< by level
 
+  /// The parameters that say how far the data reach along a state. They are 0 during a fit.
+  struct Extent {
+    int state;
+    std::string middle;
+    std::string per_half_width;
+  };
+  std::vector<Extent> extents = {};
+
   /// How many coefficients a level has: they come first.
   [[nodiscard]] int count(ModelLevel level) const;
 
-  /// The problem with these values of the coefficients.
-  [[nodiscard]] Problem with(const Vector& values) const;
+  /// The problem with these values of the coefficients. Nothing fades without the data's scales.
+  [[nodiscard]] Problem with(const Vector& values, const Scales& scales = {}) const;
 };
 
 /// The user's own formulas, with their parameters and delays to fit.

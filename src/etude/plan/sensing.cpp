@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "etude/compile/parameters.hpp"
 #include "etude/plan/outputs.hpp"
+#include "etude/plan/views.hpp"
 #include "etude/problem/hidden_states.hpp"
 #include "etude/problem/outputs.hpp"
+#include "etude/problem/starts.hpp"
 #include "etude/problem/values.hpp"
 #include "etude/solve/task.hpp"
 
@@ -35,12 +38,42 @@ double sensor_noise(const Problem& problem, const std::string& name) {
   return stated == problem.measurement_noise.end() ? 0.0 : stated->second;
 }
 
+/// For each state, how well the outputs that are sure to come would measure it, were it the only
+/// unknown: the least of their noises over their slopes, at the usual start.
+std::vector<double> noise_through_outputs(const Problem& problem, const FunctionTable* function) {
+  std::vector<double> noises(problem.states.size(), infinity);
+  if (function == nullptr) return noises;
+  const Start start = make_start(problem);
+  const std::vector<double> controls = problem::guess_of(problem);
+  const ModelTable sizes{static_cast<int>(problem.states.size()), static_cast<int>(controls.size()),
+                         static_cast<int>(problem.signals.size())};
+  std::vector<double> values(function->outputs);
+  Matrix slopes(function->outputs, sizes.states);
+  estimate::OutputModel(sizes, {function}, std::pmr::get_default_resource())
+      .evaluate(compile::pack_parameters(problem),
+                {span_of(start.states), controls, span_of(start.signals)}, values,
+                mutable_rows_of(slopes));
+  const bool alone = std::ranges::none_of(problem::visible_names(problem), [&](const auto& state) {
+    return std::isfinite(sensor_noise(problem, state));
+  });
+  for (int j = 0; const std::string& name : problem::output_names(problem)) {
+    const bool sure =
+        problem.measurement_noise.contains(name) || (alone && j < std::ssize(problem.outputs));
+    for (int i = 0; sure && i < sizes.states; ++i) {
+      noises[i] = std::fmin(noises[i], sensor_noise(problem, name) / std::abs(slopes(j, i)));
+    }
+    ++j;
+  }
+  return noises;
+}
+
 }  // namespace
 
 Sensing::Sensing(const Problem& problem) : outputs(output_function(problem)) {
   const std::vector<Range> bounds = problem::bounds_of(problem);
   const std::size_t visible = problem::visible_count(problem);
   const double root_dt = std::sqrt(problem.dt());
+  const std::vector<double> indirect = noise_through_outputs(problem, outputs.get());
   for (std::size_t i = 0; i < problem.states.size(); ++i) {
     const std::string& name = problem.states[i];
     const double half_range = (bounds[i].high - bounds[i].low) / 2;
@@ -54,9 +87,11 @@ Sensing::Sensing(const Problem& problem) : outputs(output_function(problem)) {
       continue;
     }
     const double noise = sensor_noise(problem, name);
-    const double guess = std::isfinite(noise) ? std::max(process_per_measurement_noise * noise,
-                                                         least_measured_drift * scale[i] * root_dt)
-                                              : unmeasured_drift * scale[i] * root_dt;
+    const double least = least_measured_drift * scale[i] * root_dt;
+    const double guess = std::isfinite(noise)
+                             ? std::max(process_per_measurement_noise * noise, least)
+                             : std::clamp(process_per_measurement_noise * indirect[i], least,
+                                          unmeasured_drift * scale[i] * root_dt);
     const auto process = problem.process_noise.find(name);
     exact = exact && noise == 0.0;
     measurement_noise.push_back(noise);

@@ -191,6 +191,13 @@ std::vector<trajectory::Stream> streams_of(const Problem& problem, std::span<Col
     const bool is_signal = is_listed(layout.signals, names[i]);
     const bool senses = is_output && needs == Needs::measured && is_measured(problem, names[i]);
     any_state = any_state || (present && (is_state || senses));
+    if (present && is_output && needs == Needs::some_states) {
+      const std::string cause =
+          fmt::format("imitate does not read outputs, such as '{}'", names[i]);
+      if (!any_state)
+        throw InputError(fmt::format("{}: has no state, and {}", files[0].origin, cause));
+      notes.push_back(cause);
+    }
     if (present) continue;
     if (senses && i < layout.states.size() + problem.outputs.size()) {
       if (lacking.empty()) lacking = names[i];
