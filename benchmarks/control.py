@@ -79,7 +79,7 @@ def show_filter() -> None:
 
 def show_adaptation() -> None:
     plant = ROOT / "examples/plants/quadcopter_gust.toml"
-    for name, flags in [("fixed", []), ("adapting", ["--adapt"])]:
+    for name, flags in [("frozen", ["--method=frozen"]), ("auto", [])]:
         log = closed_loop(QUADCOPTER, "--plant", plant, "--steps=240", *flags)
         errors = np.hypot(log["x"], log["z"])
         peak, settled = errors[log["t"] >= 5].max(), errors[log["t"] >= 10].mean()

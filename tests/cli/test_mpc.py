@@ -83,7 +83,9 @@ def test_it_adapts_to_a_wind_and_a_load(etude):
         log = read_log()
         return max(map(math.hypot, log["x"][-30:], log["z"][-30:]))
 
-    assert settled_error("--adapt") < 0.1 * settled_error()
+    trusting = settled_error("--method", "frozen")
+    assert settled_error() < 0.1 * trusting
+    assert settled_error("--method", "frozen", "--adapt") < 0.1 * trusting
 
 
 def test_adapting_on_experience_records_and_later_runs_use_it(etude):

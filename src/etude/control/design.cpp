@@ -10,6 +10,7 @@
 #include "etude/control/frozen_problem.hpp"
 #include "etude/control/model_probes.hpp"
 #include "etude/math/turns.hpp"
+#include "etude/plan/accuracy.hpp"
 #include "etude/problem/graph.hpp"
 #include "etude/problem/hidden_states.hpp"
 #include "etude/problem/names.hpp"
@@ -27,11 +28,51 @@ constexpr int escapes_per_horizon = 10;
 constexpr int least_silent_steps = 10;  // so that a burst of lost samples stops no machine
 constexpr int silences_per_task = 4;
 
-// Priors for `adapt`. Larger ones learn sooner, and pass more of the sensors' noise to the plan.
+// Priors of the model's errors. Larger ones learn sooner, and pass more of the sensors' noise to
+// the plan.
 constexpr double spreads_per_range = 4.0;  // a parameter's range is two deviations either way
 constexpr double parameter_drift = 1e-4;   // of its spread, in a step
 constexpr double least_rate_error = 1e-2;  // of a state's scale, in a second
 constexpr double push_drift = 0.2;         // of the state's process noise, in a step
+
+/// Where a state's rate is another state, only a biased sensor needs a push. With a full one, a
+/// position would no longer tell its speed.
+constexpr double kinematic_push = 0.05;
+
+/// The default foresight's steps times the model's variables, which is about 3 MB of memory.
+constexpr int foresight_size = 3072;
+
+/// Whether a bound or a path constraint depends on a state that users see.
+bool limits_states(const Model& model, const Task& task) {
+  const int visible = problem::visible_count(model.problem());
+  const auto is_finite = [](double bound) { return std::isfinite(bound); };
+  const Pattern& gradients = model.table().path.rule_gradients;
+  return std::ranges::any_of(task.lower[0].first(visible), is_finite) ||
+         std::ranges::any_of(task.upper[0].first(visible), is_finite) ||
+         std::ranges::any_of(std::span(gradients.entries, gradients.size),
+                             [&](const Entry& entry) { return entry.row < visible; });
+}
+
+int foresight_steps(const Problem& problem, std::optional<double> seconds) {
+  constexpr double most_steps = 1e5;
+  const auto variables = static_cast<int>(problem.states.size() + problem.controls.size());
+  if (!seconds) return std::max(foresight_size / variables, problem.steps);
+  const double steps = std::round(*seconds / problem.dt());
+  if (!(steps >= 0.0 && steps <= most_steps)) {
+    throw InputError(fmt::format("foresight: {:g} s is not from 0 to {:g} steps of {:g} s",
+                                 *seconds, most_steps, problem.dt()));
+  }
+  return static_cast<int>(steps);
+}
+
+bool declares_noise(const Problem& problem) {
+  const auto is_noise = [&](const auto& entry) {
+    const bool of_signal = std::ranges::count(problem.signals, entry.first, &Signal::name) > 0;
+    return !of_signal && entry.second > 0.0 && entry.second < infinity;
+  };
+  return std::ranges::any_of(problem.measurement_noise, is_noise) ||
+         std::ranges::any_of(problem.process_noise, is_noise);
+}
 
 Problem posed_for(ControlMethod method, const Problem& problem) {
   problem::require_task(problem, "a controller");
@@ -81,7 +122,7 @@ ControlMethod control_method(const std::string& name) {
 }
 
 ControllerDesign::ControllerDesign(const Problem& problem, const ControlOptions& options)
-    : model_(posed_for(options.method, problem::with_safe_controls(problem))),
+    : model_(posed_for(options.method, refined_for_control(problem::with_safe_controls(problem)))),
       start_(make_start(model_.problem())),
       sensing_(model_.problem()),
       safe_(problem::safe_controls_of(model_.problem())) {
@@ -97,13 +138,16 @@ ControllerDesign::ControllerDesign(const Problem& problem, const ControlOptions&
   for (const Constraint& rule : full.path_constraints) limit_names_.push_back(rule.name);
   for (const Constraint& rule : full.terminal_constraints) limit_names_.push_back(rule.name);
   limit_names_.insert(limit_names_.end(), full.states.begin(), full.states.end());
-  if (options.adapt) find_unknowns(problem.integrator);
+  const bool automatic = options.method == ControlMethod::automatic;
+  if (automatic || options.adapt) find_unknowns(problem);
   find_memories(problem);
 
   const Task task = model_.task(start_);
   for (const int i : task.free_states) {
     if (!std::isfinite(sensing_.measurement_noise[i])) free_states_.push_back(i);
   }
+  const bool guards_states = automatic && limits_states(model_, task);
+  const int foresight = foresight_steps(full, options.foresight);
   setup_ = {
       .model = &model_.table(),
       .method = options.method,
@@ -116,12 +160,17 @@ ControllerDesign::ControllerDesign(const Problem& problem, const ControlOptions&
       .budget = options.budget.value_or(infinity),
       .max_silence = options.max_silence.value_or(default_max_silence(full)),
       .hidden_states = full.hidden_states,
+      .foresight = guards_states ? foresight : 0,
+      .guards_states = guards_states,
+      .guards_safe = problem.safe.empty(),
+      .noisy = declares_noise(full),
       .parameters = task.parameters,
       .lower = task.lower[0],
       .upper = task.upper[0],
       .guess = task.guess_controls[0],
       .safe = safe_,
       .start = task.start,
+      .scales = sensing_.scale,
       .rules = task.rules,
       .signals = signals_,
       .memories = memories_,
@@ -129,7 +178,7 @@ ControllerDesign::ControllerDesign(const Problem& problem, const ControlOptions&
       .estimator = sensing_.setup()};
   setup_.escape = std::max(setup_.escape, setup_.reaction);
   setup_.estimator.unknowns = unknowns_;
-  setup_.estimator.covariance = options.adapt || !sensing_.exact;
+  setup_.estimator.covariance = !unknowns_.empty() || !sensing_.exact;
   setup_.estimator.gate = setup_.estimator.covariance;
   const estimate::PartStep shorter{problem::visible_count(full), delays_};
   if (control::follows_dt(model_, sensing_, shorter)) setup_.estimator.part = shorter;
@@ -159,7 +208,7 @@ void ControllerDesign::find_memories(const Problem& problem) {
 }
 
 // The uncertain parameters, and a slowly changing push on each state for all that they leave out.
-void ControllerDesign::find_unknowns(Integrator integrator) {
+void ControllerDesign::find_unknowns(const Problem& stated) {
   const Problem& problem = model_.problem();
   for (const Parameter& parameter : problem.parameters) {
     if (!parameter.range) continue;
@@ -181,9 +230,12 @@ void ControllerDesign::find_unknowns(Integrator integrator) {
     noise = std::max(noise, least_rate_error * sensing_.scale[i] * problem.dt());
     if (!std::ranges::binary_search(pushed, i)) continue;
     // Where every state has its own push, those take up what the others spread.
-    const bool spreads = integrator == Integrator::rk4 && std::ssize(pushed) < visible;
+    const bool spreads = stated.integrator == Integrator::rk4 && std::ssize(pushed) < visible;
+    const bool kinematic = stated.dynamics[i].op() == Op::name &&
+                           std::ranges::count(stated.states, stated.dynamics[i].name()) > 0;
+    const double spread = kinematic ? kinematic_push * noise : noise;
     unknowns_.push_back(
-        {.index = i, .spread = noise, .drift = push_drift * noise, .spreads = spreads});
+        {.index = i, .spread = spread, .drift = push_drift * spread, .spreads = spreads});
   }
 }
 

@@ -17,8 +17,9 @@ struct ControlOptions {
   std::optional<double> budget = {};     ///< for a step's computation
   std::optional<double> reaction = {};   ///< margins cover the signals' worst motion for this long
   std::optional<double> escape = {};     ///< and an escape from it must remain for this long
-  bool adapt = false;                    ///< learn the model's error within an episode
+  bool adapt = false;                    ///< record episodes; and `frozen` too learns within them
   std::optional<double> max_silence = {};  ///< of a sensor, before the status is `stale`
+  std::optional<double> foresight = {};    ///< how far a step may look for a way to stay safe
 };
 
 /// "auto" or "frozen". Throws InputError.
@@ -45,7 +46,7 @@ class ControllerDesign {
   [[nodiscard]] std::vector<std::string> breached(const Reply& reply) const;
 
  private:
-  void find_unknowns(Integrator integrator);
+  void find_unknowns(const Problem& stated);
   void find_memories(const Problem& problem);
 
   Model model_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "etude/estimate/output_model.hpp"
 #include "etude/plan/views.hpp"
 #include "etude/problem/hidden_states.hpp"
 
@@ -34,6 +35,21 @@ struct Probe {
   std::vector<double> controls;
 };
 
+/// A row of unit length for each measured output, by the states in their scales. Others are zero.
+Matrix output_slopes(const Model& model, const plan::Sensing& sensing, const Point& point) {
+  Matrix slopes = Matrix::Zero(std::ssize(sensing.output_noise), model.table().states);
+  if (slopes.size() == 0) return slopes;
+  std::vector<double> values(sensing.output_noise.size());
+  estimate::OutputModel(model.table(), sensing.setup().outputs, std::pmr::get_default_resource())
+      .evaluate(model.parameters(), point, values, mutable_rows_of(slopes));
+  for (int j = 0; const double noise : sensing.output_noise) {
+    auto row = slopes.row(j++);
+    row = row.cwiseProduct(vector_of(sensing.scale).transpose()).normalized();
+    if (!std::isfinite(noise) || !row.allFinite()) row.setZero();
+  }
+  return slopes;
+}
+
 }  // namespace
 
 bool follows_dt(const Model& model, const plan::Sensing& sensing, const estimate::PartStep& part) {
@@ -48,19 +64,23 @@ bool follows_dt(const Model& model, const plan::Sensing& sensing, const estimate
   return (change(instant).array() <= allowed.array()).head(part.integrated_states).all();
 }
 
-// The condition of offset-free MPC: the pushes, and the columns of A - I for the states that are
-// not measured, are independent. Pushes on those states are tried first, as forces are the
-// likelier.
+// The condition of offset-free MPC: the pushes, and the columns of [A - I; H] for the states that
+// are not measured, are independent, where H is the measured outputs' derivative. Pushes on those
+// states are tried first, as forces are the likelier.
 std::vector<int> observable_pushes(const Model& model, const plan::Sensing& sensing) {
   constexpr double least_novelty = 1e-6;  // the sine of a column's angle to the others
   const ModelTable& table = model.table();
   const int visible = problem::visible_count(model.problem());
   Matrix jacobian(table.states, table.states + table.controls);
-  Stepper(table).next(model.parameters(), Probe(model, sensing).point(),
+  const Probe probe(model, sensing);
+  Stepper(table).next(model.parameters(), probe.point(),
                       {jacobian.data(), static_cast<std::size_t>(jacobian.size())});
+  const Matrix outputs = output_slopes(model, sensing, probe.point());
   std::vector<Vector> basis;
-  const auto is_new = [&](Vector column) {
-    column = column.cwiseQuotient(vector_of(sensing.scale).head(visible)).normalized();
+  const auto is_new = [&](const Vector& change, const Vector& seen) {
+    Vector column(visible + seen.size());
+    column << change.cwiseQuotient(vector_of(sensing.scale).head(visible)), seen;
+    column.normalize();
     for (const Vector& known : basis) column -= known.dot(column) * known;
     if (!(column.norm() > least_novelty)) return false;
     basis.push_back(column.normalized());
@@ -68,12 +88,15 @@ std::vector<int> observable_pushes(const Model& model, const plan::Sensing& sens
   };
   const auto is_sensed = [&](int i) { return std::isfinite(sensing.measurement_noise[i]); };
   for (int i = 0; i < visible; ++i) {
-    if (!is_sensed(i)) is_new(jacobian.col(i).head(visible) - Vector::Unit(visible, i));
+    if (!is_sensed(i))
+      is_new(jacobian.col(i).head(visible) - Vector::Unit(visible, i),
+             outputs.col(i) / sensing.scale[i]);
   }
   std::vector<int> pushes;
   for (const bool sensed : {false, true}) {
     for (int i = 0; i < visible; ++i) {
-      if (is_sensed(i) == sensed && is_new(Vector::Unit(visible, i))) pushes.push_back(i);
+      if (is_sensed(i) == sensed && is_new(Vector::Unit(visible, i), Vector::Zero(outputs.rows())))
+        pushes.push_back(i);
     }
   }
   std::ranges::sort(pushes);

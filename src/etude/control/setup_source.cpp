@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <vector>
 
 namespace etude::control {
 namespace {
@@ -75,10 +76,16 @@ std::string strings_source(std::span<const std::string> strings) {
 }
 
 std::string enumerators_source(const std::string& prefix, std::span<const std::string> names) {
+  std::vector<std::string> spellings(names.begin(), names.end());
+  for (std::string& spelling : spellings) {
+    std::erase(spelling, ']');
+    std::ranges::replace(spelling, '[', '_');
+  }
   std::string text;
   for (std::size_t i = 0; i < names.size(); ++i) {
-    text +=
-        prefix + (std::ranges::all_of(names[i], is_plain) ? names[i] : std::to_string(i)) + ", ";
+    const bool clear = spellings[i] == names[i] || std::ranges::count(spellings, spellings[i]) == 1;
+    const bool plain = clear && std::ranges::all_of(spellings[i], is_plain);
+    text += prefix + (plain ? spellings[i] : std::to_string(i)) + ", ";
   }
   return text;
 }
@@ -90,6 +97,7 @@ std::string setup_source(const ControllerSetup& setup) {
          constant_array("double", "upper", setup.upper) +
          constant_array("double", "guess", setup.guess) +
          constant_array("double", "start", setup.start) +
+         constant_array("double", "scales", setup.scales) +
          constant_array("Rule", "rules", setup.rules) +
          constant_array("realtime::SignalLimits", "signals", setup.signals) +
          constant_array("double", "measurement_noise", estimator.measurement_noise) +
@@ -115,12 +123,17 @@ constexpr ControllerSetup setup{{
     .budget = {},
     .max_silence = {},
     .hidden_states = {},
+    .foresight = {},
+    .guards_states = {},
+    .guards_safe = {},
+    .noisy = {},
     .parameters = parameters,
     .lower = lower,
     .upper = upper,
     .guess = guess,
     .safe = etude_safe_controls,
     .start = start,
+    .scales = scales,
     .rules = rules,
     .signals = signals,
     .memories = memories,
@@ -131,6 +144,7 @@ constexpr ControllerSetup setup{{
                      setup.method == ControlMethod::frozen ? "frozen" : "automatic", setup.steps,
                      setup.receding, setup.lookahead, setup.reaction, setup.escape,
                      literal(setup.budget), literal(setup.max_silence), setup.hidden_states,
+                     setup.foresight, setup.guards_states, setup.guards_safe, setup.noisy,
                      estimator.tune, estimator.covariance, estimator.gate,
                      estimator.part.integrated_states,
                      estimator.outputs.function != nullptr ? "&etude_model_outputs" : "nullptr");

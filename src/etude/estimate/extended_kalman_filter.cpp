@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <utility>
 
 #include "etude/estimate/covariance.hpp"
@@ -102,7 +101,7 @@ double ExtendedKalmanFilter::output_explained(std::size_t output) const {
 
 // Leaves the next states in prior_, and their derivative in slopes_.
 void ExtendedKalmanFilter::linearise(std::span<const double> parameters, const Point& point,
-                                     double share, std::span<const double> control_slopes) {
+                                     double share) {
   // Of a parameter's spread, for a forward difference: truncation against rounding.
   constexpr double difference_step = 1e-6;
   const std::size_t width = states_ + point.controls.size();
@@ -114,14 +113,7 @@ void ExtendedKalmanFilter::linearise(std::span<const double> parameters, const P
   for (std::size_t j = states_; j < size_; ++j) {
     const Unknown& unknown = setup_.unknowns[j - states_];
     slopes_[j * size_ + j] = 1.0;
-    if (unknown.on_controls) {
-      for (std::size_t i = 0; i < states_; ++i) {
-        slopes_[j * size_ + i] = std::inner_product(control_slopes.begin(), control_slopes.end(),
-                                                    scratch_.data() + i * width + states_, 0.0);
-      }
-      continue;
-    }
-    if (unknown.is_offset()) {
+    if (!unknown.parameter) {
       slopes_[j * size_ + unknown.index] = share;
       // By the trapezoidal rule, a steady push on state i moves the states by (I + A) e_i / 2.
       for (std::size_t i = 0; unknown.spreads && i < states_; ++i) {
@@ -143,8 +135,7 @@ void ExtendedKalmanFilter::linearise(std::span<const double> parameters, const P
 
 void ExtendedKalmanFilter::predict(std::span<const double> parameters,
                                    std::span<const double> controls,
-                                   std::span<const double> signals, double time, double share,
-                                   std::span<const double> control_slopes) {
+                                   std::span<const double> signals, double time, double share) {
   take_back_outliers();
   const Point point{states(), controls, signals, time};
   if (!setup_.covariance) {
@@ -159,11 +150,11 @@ void ExtendedKalmanFilter::predict(std::span<const double> parameters,
     const Unknown& unknown = setup_.unknowns[j - states_];
     if (unknown.parameter) parameters_[unknown.index] += mean_[j];
   }
-  linearise(parameters, point, share, control_slopes);
+  linearise(parameters, point, share);
   std::copy_n(prior_.begin(), states_, mean_.begin());
   for (std::size_t j = states_; j < size_; ++j) {
     const Unknown& unknown = setup_.unknowns[j - states_];
-    if (!unknown.is_offset()) continue;
+    if (unknown.parameter) continue;
     for (std::size_t i = 0; i < states_; ++i) mean_[i] += slopes_[j * size_ + i] * mean_[j];
   }
   share_ = share;
@@ -178,12 +169,22 @@ void ExtendedKalmanFilter::write_offsets(std::span<double> offsets) const {
   std::ranges::fill(offsets, 0.0);
   for (std::size_t j = states_; j < size_; ++j) {
     const Unknown& unknown = setup_.unknowns[j - states_];
-    if (!unknown.is_offset()) continue;
+    if (unknown.parameter) continue;
     offsets[unknown.index] += mean_[j];
     for (std::size_t i = 0; unknown.spreads && mean_[j] != 0.0 && i < states_; ++i) {
       const double identity = std::cmp_equal(i, unknown.index) ? 1.0 : 0.0;
       offsets[i] += mean_[j] * (slopes_[unknown.index * size_ + i] - identity) / (2 * share_);
     }
+  }
+}
+
+void ExtendedKalmanFilter::widen_parameters(double factor) {
+  for (std::size_t j = states_; j < size_; ++j) {
+    const Unknown& unknown = setup_.unknowns[j - states_];
+    if (!unknown.parameter) continue;
+    double& variance = covariance_[j * (size_ + 1)];
+    const double first = unknown.spread * unknown.spread;
+    variance = std::max(variance, std::min(factor * factor * variance, first));
   }
 }
 
@@ -250,7 +251,7 @@ void ExtendedKalmanFilter::tune_process_noise() {
   // An offset keeps its share of its state's noise, and so the speed at which it is learned.
   for (std::size_t j = states_; j < size_; ++j) {
     const Unknown& unknown = setup_.unknowns[j - states_];
-    if (!unknown.is_offset() || stated_noise(unknown.index) == 0.0) continue;
+    if (unknown.parameter || stated_noise(unknown.index) == 0.0) continue;
     noise_[j] = unknown.drift * noise_[unknown.index] / stated_noise(unknown.index);
   }
 }

@@ -19,11 +19,6 @@ struct Unknown {
   double low = -1e300;
   double high = 1e300;
   bool spreads = false;  ///< the offset acts throughout the step, and so moves other states too
-
-  /// It is neither: the caller applies it to the controls, and gives predict() their slopes by it.
-  bool on_controls = false;
-
-  [[nodiscard]] bool is_offset() const { return !parameter && !on_controls; }
 };
 
 /// Views that must outlive the estimator. Noises are standard deviations, one for each state.
@@ -65,11 +60,13 @@ class ExtendedKalmanFilter {
 
   /// Moves one step on from `time`, or a `share` of one, under these controls and signals.
   void predict(std::span<const double> parameters, std::span<const double> controls,
-               std::span<const double> signals, double time, double share = 1.0,
-               std::span<const double> control_slopes = {});
+               std::span<const double> signals, double time, double share = 1.0);
 
   /// Adds what is known to act beyond the model to the predicted states.
   void shift(std::span<const double> offsets);
+
+  /// Multiplies the deviation of each unknown parameter, up to its first.
+  void widen_parameters(double factor);
 
   /// Takes a sample in.
   void correct(std::span<const double> observed, const OutputSample& outputs = {});
@@ -107,8 +104,7 @@ class ExtendedKalmanFilter {
 
  private:
   void take_sample(std::span<const double> observed);
-  void linearise(std::span<const double> parameters, const Point& point, double share,
-                 std::span<const double> control_slopes);
+  void linearise(std::span<const double> parameters, const Point& point, double share);
   bool passes_gate(std::size_t state);
   void take_back_outliers();
   void correct_one(std::size_t state);

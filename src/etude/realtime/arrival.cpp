@@ -52,7 +52,7 @@ bool Arrival::is_threatened(Task task, const TrajectoryView& plan, Forecast& for
   task.start_time += first * setup_->dt();
   task.signals = task.signals.from(first);
   const Rows radii = forecast.wander(first, task.steps);
-  if (!checker.find_margins(task, plan.from(first), radii, margins_)) return false;
+  if (!checker.find_margins(task, plan.from(first), {radii}, margins_)) return false;
   task.margins = margins_.rows();
   return checker.check(task, plan.from(first)).margin;
 }

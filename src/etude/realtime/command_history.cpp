@@ -9,19 +9,19 @@ namespace {
 /// Commands that come quicker than this are averaged, which bounds the memory at any loop rate.
 constexpr int entries_in_a_step = 16;
 
-std::size_t entries_for(std::span<const ControlMemory> memories) {
+std::size_t entries_for(std::span<const ControlMemory> memories, int further) {
   int longest = 0;
   for (const ControlMemory& memory : memories) longest = std::max(longest, memory.length);
-  return memories.empty() ? 0 : static_cast<std::size_t>(longest + 2) * entries_in_a_step;
+  return memories.empty() ? 0 : static_cast<std::size_t>(longest + further + 2) * entries_in_a_step;
 }
 
 }  // namespace
 
 CommandHistory::CommandHistory(std::span<const ControlMemory> memories, int controls,
-                               std::pmr::memory_resource* memory)
+                               std::pmr::memory_resource* memory, int further)
     : memories_(memories),
       last_(controls, memory),
-      durations_(entries_for(memories), memory),
+      durations_(entries_for(memories, further), memory),
       values_(durations_.size() * last_.size(), memory) {}
 
 std::size_t CommandHistory::slot(std::size_t age) const {
@@ -50,7 +50,6 @@ void CommandHistory::add(std::span<const double> controls, double steps) {
   }
 }
 
-// State j of each memory becomes the mean command from `ago + j + width` to `ago + j` steps ago.
 void CommandHistory::write_means(double ago, double width, std::span<double> states) const {
   for (const ControlMemory& memory : memories_) {
     std::size_t age = 0;

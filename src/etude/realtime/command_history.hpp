@@ -16,8 +16,9 @@ struct ControlMemory {
 /// The controls that were in force, for however long each was. Times are in steps.
 class CommandHistory {
  public:
+  /// It remembers `further` steps more than the memories hold.
   CommandHistory(std::span<const ControlMemory> memories, int controls,
-                 std::pmr::memory_resource* memory);
+                 std::pmr::memory_resource* memory, int further = 0);
 
   /// These controls have always been in force.
   void reset(std::span<const double> controls);
@@ -25,14 +26,18 @@ class CommandHistory {
   /// These have been since the last that were added.
   void add(std::span<const double> controls, double steps);
 
+  [[nodiscard]] std::span<const double> last() const { return last_; }
+
   /// Fills in the memory states for a step from now. `slew()` sees the last command itself.
   void recall(std::span<double> states) const;
 
   /// Fills them in as they were for the last `share` of a step, which add() has just been told of.
   void recall_last(double share, std::span<double> states) const;
 
- private:
+  /// State j of each memory becomes the mean command from `ago + j + width` to `ago + j` steps ago.
   void write_means(double ago, double width, std::span<double> states) const;
+
+ private:
   [[nodiscard]] std::size_t slot(std::size_t age) const;
 
   std::span<const ControlMemory> memories_;

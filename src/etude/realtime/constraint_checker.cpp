@@ -27,21 +27,22 @@ bool is_hard(const Rule& rule) { return rule.enabled && rule.penalty == infinity
 
 }  // namespace
 
-ConstraintChecker::ConstraintChecker(const ModelTable& model, int max_steps,
+ConstraintChecker::ConstraintChecker(const ModelTable& model, int max_steps, std::size_t parameters,
                                      std::pmr::memory_resource* memory)
     : model_(&model),
       stepper_(model, memory),
-      path_(model, max_steps, memory),
+      path_(model, max_steps, parameters, memory),
       kinds_(model.path_rules + model.terminal_rules, memory),
       state_extents_(model.states, memory),
       rule_extents_(model.path_rules, memory),
       broken_at_start_(model.path_rules, memory),
       variable_sizes_(model.states + model.controls, memory),
       rule_sizes_(kinds_.size(), memory),
+      earlier_slacks_(model.path_rules, memory),
       states_(max_steps + 1, model.states, memory) {
   for (const StageTable* stage : {&model.end, &model.path}) {
     for (const RuleInfo& info : std::span(stage->rule_info, stage->rules)) {
-      if (info.rule >= 0) kinds_[info.rule] = info;
+      if (info.rule >= 0 && !kinds_[info.rule].on_states_alone) kinds_[info.rule] = info;
     }
   }
 }
@@ -65,8 +66,8 @@ double ConstraintChecker::rule_tolerance(int rule) const {
   return tolerance_for(rule_sizes_[rule]);
 }
 
-double ConstraintChecker::state_size(int state) const {
-  return variable_sizes_[state] > 0.0 ? variable_sizes_[state] : 1.0;
+double ConstraintChecker::variable_size(int variable) const {
+  return variable_sizes_[variable] > 0.0 ? variable_sizes_[variable] : 1.0;
 }
 
 double ConstraintChecker::rule_size(int rule) const {
@@ -101,7 +102,45 @@ double ConstraintChecker::bound_violation(const Task& task, const TrajectoryView
     const double value = trajectory.states[k][state];
     sum += untolerated(std::min(value - low, high - value), false, variable_tolerance(state));
   }
-  return sum / state_size(state);
+  return sum / variable_size(state);
+}
+
+bool ConstraintChecker::keeps_bound_margins(const Task& task,
+                                            const TrajectoryView& trajectory) const {
+  for (int i = 0; task.lower.rows > 1 && i < model_->states; ++i) {
+    if (task.lower[0][i] == -infinity && task.upper[0][i] == infinity) continue;
+    const double tolerance = variable_tolerance(i);
+    for (int k = 1; k <= task.steps; ++k) {
+      const double value = trajectory.states[k][i];
+      if (std::max(task.lower[k][i] - value, value - task.upper[k][i]) > tolerance) return false;
+    }
+  }
+  return true;
+}
+
+bool ConstraintChecker::is_settled(const Task& task, const TrajectoryView& trajectory, int step,
+                                   int foresight) {
+  const auto lasts = [&](double before, double slack, double tolerance) {
+    return slack == infinity ||
+           slack + tolerance >= foresight * std::max(before - slack - tolerance, 0.0);
+  };
+  for (int i = 0; i < model_->states; ++i) {
+    const double before = trajectory.states[step - 1][i];
+    const double value = trajectory.states[step][i];
+    const double low = task.lower[0][i];
+    const double high = task.upper[0][i];
+    if (!lasts(before - low, value - low, variable_tolerance(i))) return false;
+    if (!lasts(high - before, high - value, variable_tolerance(i))) return false;
+  }
+  if (model_->path_rules == 0) return true;
+  std::copy_n(read(task, trajectory, step - 1).slacks.begin(), model_->path_rules,
+              earlier_slacks_.begin());
+  const auto slacks = read(task, trajectory, step).slacks;
+  for (int rule = 0; rule < model_->path_rules; ++rule) {
+    if (!kinds_[rule].on_states_alone || is_equality(rule) || !is_hard(task.rules[rule])) continue;
+    if (!lasts(earlier_slacks_[rule], slacks[rule], rule_tolerance(rule))) return false;
+  }
+  return true;
 }
 
 double ConstraintChecker::rule_violation(const Task& task, const math::Blocks& slacks, int row) {
@@ -122,12 +161,12 @@ double ConstraintChecker::inner_bound_violation(const Task& task, const math::Bl
                                                 int row) {
   const RuleInfo& info = model_->path.rule_info[row];
   double sum = 0.0;
+  const double bound = solve::bound_within(info, one_row(task.lower[0]), one_row(task.upper[0]), 0);
   for (int k = solve::starts_outside(info, task) ? 1 : 0; k < task.steps; ++k) {
     state_extents_[info.state].add(info.upper ? -slacks(k, row) : slacks(k, row));
-    sum += untolerated(slacks(k, row) - solve::bound_within(info, task.lower, task.upper, k), false,
-                       variable_tolerance(info.state));
+    sum += untolerated(slacks(k, row) - bound, false, variable_tolerance(info.state));
   }
-  return sum / state_size(info.state);
+  return sum / variable_size(info.state);
 }
 
 Violations ConstraintChecker::check(const Task& task, const TrajectoryView& trajectory,
@@ -155,7 +194,7 @@ Violations ConstraintChecker::check(const Task& task, const TrajectoryView& traj
         found.margin || untolerated(rule_extents_[rule].least, false, rule_tolerance(rule)) > 0.0;
   }
   found.safety = found.total > 0.0;
-  found.margin = found.margin || found.safety;
+  found.margin = found.margin || found.safety || !keeps_bound_margins(task, trajectory);
 
   if (std::ranges::none_of(task.rules.subspan(model_->path_rules), is_hard)) return found;
   const auto last = read(task, trajectory, task.steps).slacks;

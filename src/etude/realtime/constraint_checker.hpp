@@ -34,7 +34,9 @@ struct Extent {
 /// Checks trajectories on the nonlinear model.
 class ConstraintChecker {
  public:
-  ConstraintChecker(const ModelTable& model, int max_steps, std::pmr::memory_resource* memory);
+  /// `parameters` is their number.
+  ConstraintChecker(const ModelTable& model, int max_steps, std::size_t parameters,
+                    std::pmr::memory_resource* memory);
 
   /// It tolerates what the solver does, and so needs a solve's sizes. Until it has them, it
   /// tolerates nothing. A size of zero leaves the last one in place.
@@ -46,7 +48,7 @@ class ConstraintChecker {
   [[nodiscard]] double rule_tolerance(int rule) const;
 
   /// What violations are measured in, to be weighed against each other.
-  [[nodiscard]] double state_size(int state) const;
+  [[nodiscard]] double variable_size(int variable) const;
   [[nodiscard]] double rule_size(int rule) const;
 
   /// Where `controls` lead from the task's start. The states last until the next call.
@@ -60,9 +62,18 @@ class ConstraintChecker {
   [[nodiscard]] const Extent& state_extent(int state) const { return state_extents_[state]; }
   [[nodiscard]] const Extent& rule_extent(int rule) const { return rule_extents_[rule]; }
 
-  bool find_margins(const Task& task, const TrajectoryView& trajectory, Rows radii,
-                    RowStore& margins) {
-    return path_.find_margins(task, trajectory, radii, margins);
+  bool find_margins(const Task& task, const TrajectoryView& trajectory,
+                    const Uncertainty& uncertainty, RowStore& margins) {
+    return path_.find_margins(task, trajectory, uncertainty, margins);
+  }
+
+  /// Whether, at `step`, the trajectory has stopped closing on the states' bounds and on the hard
+  /// constraints on them: at its rate there, it would reach none within `foresight` steps.
+  bool is_settled(const Task& task, const TrajectoryView& trajectory, int step, int foresight);
+
+  /// Whether it is within them all there.
+  bool is_within(const Task& task, const TrajectoryView& trajectory, int step) {
+    return is_settled(task, trajectory, step, 0);
   }
 
   /// The slack of every rule, and the state of every stop, at a step of a trajectory.
@@ -73,6 +84,7 @@ class ConstraintChecker {
  private:
   double bound_violation(const Task& task, const TrajectoryView& trajectory, int state);
   double inner_bound_violation(const Task& task, const math::Blocks& slacks, int row);
+  [[nodiscard]] bool keeps_bound_margins(const Task& task, const TrajectoryView& trajectory) const;
   double rule_violation(const Task& task, const math::Blocks& slacks, int row);
 
   const ModelTable* model_;
@@ -84,6 +96,7 @@ class ConstraintChecker {
   std::pmr::vector<std::uint8_t> broken_at_start_;  ///< so its first check points are excused
   std::pmr::vector<double> variable_sizes_;
   std::pmr::vector<double> rule_sizes_;
+  std::pmr::vector<double> earlier_slacks_;
   RowStore states_;
 };
 

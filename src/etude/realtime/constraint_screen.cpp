@@ -18,19 +18,26 @@ bool is_clear(double least, const Extent& extent, double tolerance) {
 
 }  // namespace
 
-ConstraintScreen::ConstraintScreen(const ModelTable& model, std::pmr::memory_resource* memory)
+ConstraintScreen::ConstraintScreen(const ModelTable& model, int max_steps,
+                                   std::pmr::memory_resource* memory)
     : model_(&model),
-      lower_(model.states + model.controls, memory),
-      upper_(model.states + model.controls, memory),
+      lower_(max_steps + 1, model.states + model.controls, memory),
+      upper_(max_steps + 1, model.states + model.controls, memory),
+      clear_below_(model.states + model.controls, memory),
+      clear_above_(model.states + model.controls, memory),
       clear_(model.path_rules, memory),
       rules_(model.path_rules + model.terminal_rules, memory) {}
 
 void ConstraintScreen::note_bounds(const Task& task, int variable, const Extent& extent,
                                    double tolerance) {
-  const double low = task.lower[0][variable];
-  const double high = task.upper[0][variable];
-  lower_[variable] = is_clear(extent.least - low, extent, tolerance) ? -infinity : low;
-  upper_[variable] = is_clear(high - extent.most, extent, tolerance) ? infinity : high;
+  double low = -infinity;
+  double high = infinity;
+  for (int k = 0; k < std::min(task.lower.rows, task.steps + 1); ++k) {
+    low = std::max(low, task.lower[k][variable]);
+    high = std::min(high, task.upper[k][variable]);
+  }
+  clear_below_[variable] = is_clear(extent.least - low, extent, tolerance) ? 1 : 0;
+  clear_above_[variable] = is_clear(high - extent.most, extent, tolerance) ? 1 : 0;
 }
 
 bool ConstraintScreen::check(const Task& task, const TrajectoryView& trajectory,
@@ -42,10 +49,12 @@ bool ConstraintScreen::check(const Task& task, const TrajectoryView& trajectory,
   for (int i = 0; i < model_->controls; ++i) {
     const int variable = model_->states + i;
     Extent extent;
-    for (int k = 0; k < task.steps; ++k) extent.add(trajectory.controls[k][i]);
+    for (int k = 0; k < task.steps; ++k) {
+      const double control = trajectory.controls[k][i];
+      extent.add(control);
+      obeys = obeys && control >= task.lower[k][variable] && control <= task.upper[k][variable];
+    }
     note_bounds(task, variable, extent, checker.variable_tolerance(variable));
-    obeys =
-        obeys && extent.least >= task.lower[0][variable] && extent.most <= task.upper[0][variable];
   }
   for (int rule = 0; rule < model_->path_rules; ++rule) {
     const Extent& extent = checker.rule_extent(rule);
@@ -56,13 +65,21 @@ bool ConstraintScreen::check(const Task& task, const TrajectoryView& trajectory,
 }
 
 bool ConstraintScreen::narrow(Task& task) {
-  const bool fewer = !std::ranges::equal(lower_, task.lower[0]) ||
-                     !std::ranges::equal(upper_, task.upper[0]) ||
-                     std::ranges::count(clear_, 1) > 0;
+  bool fewer = std::ranges::count(clear_, 1) > 0;
+  const auto open = [&](Rows& bounds, RowStore& room, const auto& clear, double none) {
+    const MutableRows rows = room.resize(std::min(bounds.rows, task.steps + 1));
+    for (int k = 0; k < rows.rows; ++k) {
+      for (int j = 0; j < rows.columns; ++j) {
+        rows[k][j] = clear[j] != 0 ? none : bounds[k][j];
+        fewer = fewer || rows[k][j] != bounds[k][j];
+      }
+    }
+    bounds = rows;
+  };
+  open(task.lower, lower_, clear_below_, -infinity);
+  open(task.upper, upper_, clear_above_, infinity);
   drop_rules(task, rules_,
              [&](int rule) { return rule < model_->path_rules && clear_[rule] != 0; });
-  task.lower = one_row(lower_);
-  task.upper = one_row(upper_);
   return fewer;
 }
 

@@ -12,7 +12,7 @@ namespace etude::realtime {
 /// too.
 class ConstraintScreen {
  public:
-  ConstraintScreen(const ModelTable& model, std::pmr::memory_resource* memory);
+  ConstraintScreen(const ModelTable& model, int max_steps, std::pmr::memory_resource* memory);
 
   /// Notes what the trajectory comes near, and returns whether it obeys the task.
   bool check(const Task& task, const TrajectoryView& trajectory, ConstraintChecker& checker);
@@ -24,8 +24,10 @@ class ConstraintScreen {
   void note_bounds(const Task& task, int variable, const Extent& extent, double tolerance);
 
   const ModelTable* model_;
-  std::pmr::vector<double> lower_;
-  std::pmr::vector<double> upper_;
+  RowStore lower_;
+  RowStore upper_;
+  std::pmr::vector<std::uint8_t> clear_below_;  ///< for each variable
+  std::pmr::vector<std::uint8_t> clear_above_;
   std::pmr::vector<std::uint8_t> clear_;  ///< for each path rule
   std::pmr::vector<Rule> rules_;
 };

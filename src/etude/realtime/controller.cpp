@@ -18,6 +18,19 @@ constexpr double share_before_escape = 0.6;
 /// escape must remain this many times as long.
 constexpr int request_escape_factor = 2;
 
+/// Whether a lookahead ends on the plan of the whole task, which its end value is centred on.
+bool joins_whole_plan(const Task& task, const realtime::TrajectoryView& plan,
+                      const realtime::ConstraintChecker& checker) {
+  constexpr double near =
+      0.05;  // of a state's size; more saves solves, and trusts the value further
+  for (int i = 0; const double centre : task.end_value.centre) {
+    if (std::abs(plan.states[task.steps][i] - centre) > near * checker.variable_size(i))
+      return false;
+    ++i;
+  }
+  return !task.end_value.centre.empty();
+}
+
 bool all_finite(std::span<const double> values) {
   return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
 }
@@ -44,11 +57,15 @@ Controller::Controller(const ControllerSetup& setup, double (*clock)(),
                        std::pmr::memory_resource* memory)
     : now_(setup, memory),
       clock_(clock),
-      filter_(setup_, setup.lookahead, memory),
+      filter_(setup_, std::max(setup.lookahead, setup.foresight), memory),
       pacer_(setup_, memory),
       applied_(setup.model->controls, memory),
       controls_(setup.safe.begin(), setup.safe.end(), memory),
-      reply_{.controls = controls_, .relaxed = now_.relaxed, .breached = now_.forecast.breached()},
+      margins_(now_.relaxed.size(), memory),
+      reply_{.controls = controls_,
+             .relaxed = now_.relaxed,
+             .breached = now_.forecast.breached(),
+             .margins = margins_},
       start_chosen_(setup.free_states.empty()) {
   if (setup.method == ControlMethod::frozen) {
     formulation_ = &frozen_.emplace(setup_, memory);
@@ -60,12 +77,24 @@ Controller::Controller(const ControllerSetup& setup, double (*clock)(),
 void Controller::reset(std::span<const double> expected) {
   now_.observer.reset(expected);
   now_.forecast.reset();
+  now_.tube.reset();
   now_.checker.reset();
   now_.planner.reset();
   filter_.reset();
   formulation_->reset();
   reply_.stop = -1;
+  held_up_ = 0.0;
+  begun_ = warm_ = false;
+  start_chosen_ = setup_.free_states.empty();
+}
+
+void Controller::warm_up(const Sample& expected) {
+  answer(expected, {});
+  now_.forecast.reset();
+  now_.tube.reset();
+  reply_.stop = -1;
   begun_ = false;
+  warm_ = true;
   start_chosen_ = setup_.free_states.empty();
 }
 
@@ -99,21 +128,27 @@ void Controller::observe(const Sample& sample) {
   const realtime::Observer::Reading reading{
       sample.states, sample.outputs,
       sample.signals.empty() ? std::span<const double>() : sample.signals[0]};
-  if (begun_) now_.observer.update(reading, now_.time, elapsed, applied_, now_.forecast.signals());
+  if (begun_)
+    now_.observer.update(reading, now_.time, elapsed, applied_, now_.forecast.signals(),
+                         now_.known_offsets());
   now_.forecast.update(sample.time, sample.signals);
 
   const double step = std::round(sample.time / setup_.dt());
-  const double passed = begun_ ? std::max(step - step_, 0.0) : infinity;
+  const double passed = begun_ || warm_ ? std::max(step - now_.step, 0.0) : infinity;
   const int shift = static_cast<int>(std::min<double>(passed, setup_.steps));
   now_.planner.advance(shift);
   filter_.advance(shift);
   formulation_->advance(now_, sample.signals, shift);
   now_.time = sample.time;
-  step_ = step;
+  now_.step = step;
+  now_.is_first = !begun_;
   if (!begun_) {
     now_.observer.begin(reading, {{}, applied_, signals(), now_.time}, !sample.applied.empty());
     now_.choose_quaternion_signs();
+    const realtime::TrajectoryView& guess = now_.briefing.guess;
+    if (!warm_ && !guess.controls.empty()) now_.planner.suggest(guess, setup_.lookahead);
   }
+  now_.take_stock(applied_);
   begun_ = true;
 }
 
@@ -134,67 +169,172 @@ bool Controller::must_hold() {
   return reply_.kind != Reply::Kind::planned;
 }
 
+int Controller::remaining_steps() const {
+  if (setup_.receding) return setup_.steps;
+  return std::max(setup_.steps - now_.whole_step() - now_.observer.lag_steps(), 1);
+}
+
+void Controller::note_margins(const Task& task) {
+  const int rules = setup_.rule_count();
+  for (int i = 0; !task.margins.empty() && i < setup_.model->path_rules; ++i) {
+    margins_[i] = std::max(margins_[i], task.margins[1][i]);
+  }
+  for (int i = 0; task.lower.rows > 1 && i < setup_.model->states; ++i) {
+    // An open end gives NaN, which fmax passes over.
+    const double margin =
+        std::fmax(task.lower[1][i] - task.lower[0][i], task.upper[0][i] - task.upper[1][i]);
+    margins_[rules + i] = std::fmax(margins_[rules + i], margin);
+  }
+}
+
 void Controller::do_task(const realtime::Deadline& deadline) {
-  const int remaining =
-      setup_.receding ? setup_.steps : std::max(setup_.steps - static_cast<int>(step_), 1);
+  const int remaining = remaining_steps();
   if (!start_chosen_) start_chosen_ = formulation_->choose_start(now_, remaining, deadline);
-  const auto [posed, has_margins, arrives_early] = formulation_->pose(now_, remaining, deadline);
-  Task solved = posed;
-  const realtime::Deadline due = deadline.share(has_margins ? share_before_escape : 1.0);
-  reply_.solver = now_.planner.solve(solved, now_.checker, due).status;
+  const realtime::Lookahead posed = formulation_->pose(now_, remaining, deadline);
+  Task solved = posed.task;
+  const bool may_escape = posed.has_margins || setup_.foresight > 0;
+  const realtime::Deadline due = deadline.share(may_escape ? share_before_escape : 1.0);
+  reply_.solver = now_.planner.solve(solved, now_.checker, due, posed.leeway).status;
   now_.iterations += now_.planner.iterations();
   if (reply_.has_failed()) return;
   std::ranges::copy(now_.planner.plan().controls[0], controls_.begin());
-  if (now_.planner.violations().any()) now_.checker.check(posed, now_.planner.plan(), now_.relaxed);
-  if (arrives_early) {  // the task itself has more time
+  if (now_.planner.violations().any()) {
+    now_.checker.check(posed.task, now_.planner.plan(), now_.relaxed);
+  }
+  if (posed.arrives_early) {  // the task itself has more time
     std::fill_n(now_.relaxed.begin() + setup_.model->path_rules, setup_.model->terminal_rules, 0);
   }
-  if (has_margins) keep_escape(std::min({setup_.escape, setup_.lookahead, remaining}), deadline);
-  if (period_ < 1.0) pacer_.follow(estimate(), period_, controls_);
+  formulation_->review(now_);
+  note_margins(posed.task);
+  keep_escape(posed, deadline);
+  if (period_ < 1.0) pacer_.follow(now_.observer.start(), period_, controls_);
 }
 
-// The plan meets the signals that are expected. Its first control must also leave a way out of the
-// worst that they can do.
-void Controller::keep_escape(int steps, const realtime::Deadline& deadline) {
-  const Task escape = now_.task(steps, false);
-  const Status status =
-      filter_.filter(escape, now_.forecast.radii(setup_.escape), controls_,
-                     now_.planner.plan().controls.from(1), now_.checker, deadline);
+// For how long the plan leaves it open whether its first control is safe.
+Controller::Doubt Controller::doubt(const realtime::Lookahead& posed) {
+  const bool has_limits = setup_.guards_states || setup_.model->path_rules > 0;
+  if (reply_.solver == Status::time_limit && has_limits && default_) return Doubt::lasting;
+  if (setup_.foresight == 0) return Doubt::none;
+  const realtime::TrajectoryView plan = now_.planner.plan();
+  const bool is_covered =
+      posed.arrives || (setup_.must_arrive() && joins_whole_plan(posed.task, plan, now_.checker));
+  if (!is_covered &&
+      !now_.checker.is_settled(posed.task, plan, posed.task.steps, setup_.foresight)) {
+    return Doubt::lasting;
+  }
+  if (!now_.tube.is_open() || posed.has_tube) return Doubt::none;
+  const Point first{posed.task.start, controls_, posed.task.signals[0], posed.task.start_time};
+  return setup_.must_arrive() || now_.tube.closes_under(now_.observer, first) ? Doubt::brief
+                                                                              : Doubt::lasting;
+}
+
+// Signals that have kept to their predictions get the margins of the reaction time alone, once the
+// escape from them has held the task up for as long as it lasts. Else a narrow way stays shut.
+bool Controller::waives_escape() const {
+  return held_up_ > setup_.escape && now_.forecast.has_been_exact();
+}
+
+// The plan meets the signals that are expected, for the lookahead. Its first control must also
+// leave a way out of the worst that they can do, and a way to stop.
+void Controller::keep_escape(const realtime::Lookahead& posed, const realtime::Deadline& deadline) {
+  const Rows planned = now_.planner.plan().controls;
+  const Doubt open = doubt(posed);
+  const bool flees = posed.has_margins && !waives_escape();
+  if (open == Doubt::none && !flees) return filter_.adopt(planned);
+
+  const int remaining = remaining_steps();
+  int steps = std::min({flees ? setup_.escape : now_.tube.reaction(), setup_.lookahead, remaining});
+  int most = steps;
+  if (open == Doubt::lasting) {
+    steps = posed.task.steps;
+    most = setup_.must_arrive() && !setup_.receding ? std::min(setup_.foresight, remaining)
+                                                    : setup_.foresight;
+  }
+  const Rows radii = now_.forecast.radii(flees ? setup_.escape : setup_.reaction, true);
+  realtime::Escape escape = escape_for(
+      steps, most, radii, posed.has_tube || (open == Doubt::lasting && !setup_.must_arrive()));
+  escape.task.rules = now_.path_rules;  // the plan has traded the soft ones against its cost
+  if (now_.planner.has_yielded() || (posed.arrives && !posed.has_tube && remaining <= steps)) {
+    escape.uncertainty = {radii};
+    escape.task.lower = now_.bounds().lower;
+    escape.task.upper = now_.bounds().upper;
+  }
+  const Status status = pass(escape, controls_, planned.from(1), deadline);
   if (status != Status::converged) reply_.solver = status;
+  if (flees && !std::ranges::equal(controls_, planned[0])) held_up_ += period_;
+}
+
+realtime::Escape Controller::escape_for(int steps, int most_steps, Rows radii, bool reserve) {
+  now_.forecast.extend(most_steps + now_.observer.lag_steps());
+  Task task = now_.task(steps, false);
+  task.lower = now_.tube.bounds(reserve).lower;
+  task.upper = now_.tube.bounds(reserve).upper;
+  return {task, most_steps, now_.tube.uncertainty(radii)};
+}
+
+Status Controller::pass(const realtime::Escape& escape, std::span<const double> request, Rows hint,
+                        const realtime::Deadline& deadline) {
+  const Status status = filter_.filter(escape, request, hint, now_.checker, deadline);
   now_.iterations += filter_.iterations();
   std::ranges::copy(filter_.trajectory().controls[0], controls_.begin());
-  if (filter_.iterations() > 0) now_.checker.check(escape, filter_.trajectory(), now_.relaxed);
+  filter_.flag_violations(now_.checker, now_.relaxed);
+  note_margins(filter_.task());
+  return status;
 }
 
-void Controller::filter(std::span<const double> request, const realtime::Deadline& deadline) {
-  const Task safety = now_.task(setup_.lookahead, false);
+Status Controller::filter(std::span<const double> request, const realtime::Deadline& deadline) {
+  const bool has_limits = setup_.guards_states || setup_.model->path_rules > 0 ||
+                          setup_.method == ControlMethod::frozen;
+  const realtime::Escape escape =
+      escape_for(has_limits ? setup_.lookahead : 1, setup_.foresight,
+                 now_.forecast.radii(request_escape_factor * setup_.escape), true);
   // There is no cost to trade a soft rule against.
   for (Rule& rule : now_.rules) rule.penalty = infinity;
-  const Rows radii = now_.forecast.radii(request_escape_factor * setup_.escape);
-  reply_.solver = filter_.filter(safety, radii, request, {}, now_.checker, deadline);
-  now_.iterations = filter_.iterations();
-  std::ranges::copy(filter_.trajectory().controls[0], controls_.begin());
-  if (now_.iterations > 0) now_.checker.check(safety, filter_.trajectory(), now_.relaxed);
-  if (period_ < 1.0)
-    pacer_.limit(parameters(), {estimate(), {}, signals(), now_.time}, period_, controls_);
+  const Status status = pass(escape, request, {}, deadline);
+  if (period_ < 1.0) {
+    pacer_.limit(parameters(), {now_.observer.start(), {}, signals(), now_.time}, period_,
+                 controls_);
+  }
+  return status;
+}
+
+// Controls that hold a machine still at rest do not brake one that is moving. Whether it is, the
+// stated model decides, since that is what they were chosen for.
+void Controller::hold(const realtime::Deadline& deadline) {
+  const auto is_at_ease = [&] {
+    Task task = now_.task(2, false);
+    task.parameters = setup_.parameters;
+    task.offsets = {};
+    const realtime::TrajectoryView held = now_.checker.roll_out(task, one_row(setup_.safe));
+    return now_.checker.is_settled(task, held, task.steps, setup_.foresight);
+  };
+  const bool guarded =
+      setup_.guards_safe && setup_.foresight > 1 && reply_.stop < 0 && !is_at_ease();
+  const Status status = guarded ? filter(setup_.safe, deadline) : Status::converged;
+  if (!guarded || status == Status::not_finite) std::ranges::copy(setup_.safe, controls_.begin());
+  std::ranges::fill(now_.relaxed, 0);
 }
 
 const Reply& Controller::step(const Sample& sample) {
-  const bool timed = clock_ != nullptr && setup_.budget < infinity;
-  const realtime::Deadline deadline{clock_,
-                                    timed ? clock_() + usable_budget * setup_.budget : infinity};
+  const double budget = std::min(setup_.budget, sample.budget);
+  const bool timed = clock_ != nullptr && budget < infinity;
+  return answer(sample, {clock_, timed ? clock_() + usable_budget * budget : infinity});
+}
+
+const Reply& Controller::answer(const Sample& sample, const realtime::Deadline& deadline) {
   reply_.kind = Reply::Kind::planned;
   reply_.solver = Status::converged;
   now_.iterations = 0;
   std::ranges::fill(now_.relaxed, 0);
+  std::ranges::fill(margins_, 0.0);
 
   observe(sample);
   if (must_hold()) {
-    std::ranges::copy(setup_.safe, controls_.begin());
+    hold(deadline);
   } else if (sample.request.empty()) {
     do_task(deadline);
   } else {
-    filter(sample.request, deadline);
+    reply_.solver = filter(sample.request, deadline);
   }
   if (reply_.has_failed()) {
     std::ranges::copy(setup_.safe, controls_.begin());

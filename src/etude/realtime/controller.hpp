@@ -24,7 +24,11 @@ struct Sample {
   std::span<const double> applied = {};
 
   std::span<const double> outputs = {};  ///< all of them, or none
+
+  double budget = infinity;  ///< seconds for this step, where that is less than the setup's
 };
+
+using realtime::Briefing;
 
 /// The answer to a sample. It views the controller's memory, which lasts until its next step.
 struct Reply {
@@ -44,6 +48,9 @@ struct Reply {
   bool intervened = false;                 ///< the controls are not the request
   std::span<const std::uint8_t> relaxed;   ///< a flag for each rule, then for each state's bounds
   std::span<const std::uint8_t> breached;  ///< a flag for each signal that broke its limits
+
+  /// As `relaxed` is laid out: the room that is kept at the next step for what is not known.
+  std::span<const double> margins;
 
   /// Whether there was no plan, so that the controls are the `[safe]` ones.
   [[nodiscard]] bool has_failed() const {
@@ -69,6 +76,13 @@ class Controller {
   /// first states, where they are not measured; the default is the setup's start.
   void reset(std::span<const double> expected = {});
 
+  /// It holds until the next such call, and its guess counts at an episode's first step.
+  void brief(const Briefing& briefing) { now_.briefing = briefing; }
+
+  /// After reset(): does the episode's cold solve now, with no deadline, for the first sample that
+  /// is expected. The next step() is still the episode's first.
+  void warm_up(const Sample& expected);
+
   /// Whether step() can take the sample: its time has not gone back, its controls are finite, and
   /// an episode's first has every state that is measured, and an output if no state is.
   [[nodiscard]] bool accepts(const Sample& sample) const;
@@ -83,15 +97,29 @@ class Controller {
   [[nodiscard]] std::span<const double> parameters() const { return now_.observer.parameters(); }
   [[nodiscard]] std::span<const double> offsets() const { return now_.observer.offsets(); }
 
+  /// The dead time that the machine seems to have beyond the model's, in seconds.
+  [[nodiscard]] double dead_time() const { return now_.observer.lag() * setup_.dt(); }
+
   /// The controls that were in force up to the last step.
   [[nodiscard]] std::span<const double> applied() const { return applied_; }
 
  private:
+  enum class Doubt : std::uint8_t { none, brief, lasting };
+
   void observe(const Sample& sample);
   bool must_hold();
   void do_task(const realtime::Deadline& deadline);
-  void keep_escape(int steps, const realtime::Deadline& deadline);
-  void filter(std::span<const double> request, const realtime::Deadline& deadline);
+  [[nodiscard]] int remaining_steps() const;
+  Doubt doubt(const realtime::Lookahead& posed);
+  [[nodiscard]] bool waives_escape() const;
+  void keep_escape(const realtime::Lookahead& posed, const realtime::Deadline& deadline);
+  realtime::Escape escape_for(int steps, int most_steps, Rows radii, bool reserve);
+  Status pass(const realtime::Escape& escape, std::span<const double> request, Rows hint,
+              const realtime::Deadline& deadline);
+  Status filter(std::span<const double> request, const realtime::Deadline& deadline);
+  void hold(const realtime::Deadline& deadline);
+  void note_margins(const Task& task);
+  const Reply& answer(const Sample& sample, const realtime::Deadline& deadline);
 
   realtime::Situation now_;
   const ControllerSetup& setup_ = now_.setup;
@@ -103,10 +131,12 @@ class Controller {
   realtime::SlewPacer pacer_;
   std::pmr::vector<double> applied_;
   std::pmr::vector<double> controls_;
+  std::pmr::vector<double> margins_;
   Reply reply_;
   bool begun_ = false;
-  double step_ = 0.0;          ///< the time in whole steps, by which plans move on
+  bool warm_ = false;          ///< the plans are for the episode that is about to begin
   double period_ = 1.0;        ///< the time between the last two samples, in steps, and at most 1
+  double held_up_ = 0.0;       ///< steps in which the escape from the signals changed the control
   bool start_chosen_ = false;  ///< the free states have their values
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 
@@ -28,13 +29,18 @@ struct ControllerSetup {
   double budget = infinity;       ///< seconds for a step
   double max_silence = infinity;  ///< seconds for which the model stands in for a sensor
   int hidden_states = 0;
+  int foresight = 0;           ///< the most steps for which a way to stay safe is sought
+  bool guards_states = false;  ///< some limit depends on the states, and gets margins for them
+  bool guards_safe = false;    ///< `safe` is not the user's, and so goes through the safety filter
+  bool noisy = false;          ///< noise is declared, of a sensor or of the process
 
   std::span<const double> parameters;  ///< `dt` is the first
   std::span<const double> lower;       ///< of the states, then the controls
   std::span<const double> upper;
   std::span<const double> guess;
   std::span<const double> safe;
-  std::span<const double> start;  ///< what is expected of the states at a reset
+  std::span<const double> start;   ///< what is expected of the states at a reset
+  std::span<const double> scales;  ///< the states' typical sizes
   std::span<const Rule> rules;
   std::span<const realtime::SignalLimits> signals;
   std::span<const realtime::ControlMemory> memories;
@@ -42,6 +48,19 @@ struct ControllerSetup {
   estimate::KalmanSetup estimator;
 
   [[nodiscard]] double dt() const { return parameters[0]; }
+  [[nodiscard]] int visible_states() const { return model->states - hidden_states; }
+  [[nodiscard]] int max_steps() const { return std::max(steps, foresight); }
+
+  /// Whether a terminal constraint is hard.
+  [[nodiscard]] bool must_arrive() const {
+    return std::ranges::any_of(rules.subspan(model->path_rules), [](const Rule& rule) {
+      return rule.enabled && rule.penalty == infinity;
+    });
+  }
+
+  /// The longest undeclared dead time that is sought, in steps. A longer one costs time at each.
+  [[nodiscard]] int most_lag() const { return std::max(8, steps / 12); }
+
   [[nodiscard]] int rule_count() const { return model->path_rules + model->terminal_rules; }
 };
 

@@ -6,12 +6,17 @@ namespace etude::realtime {
 
 DefaultFormulation::DefaultFormulation(const ControllerSetup& setup,
                                        std::pmr::memory_resource* memory)
-    : arrival_(setup, memory), margins_(setup.steps + 1, setup.rule_count(), memory) {
+    : suppression_(setup, memory),
+      arrival_(setup, memory),
+      margins_(setup.steps + 1, setup.rule_count(), memory) {
   if (setup.lookahead < setup.steps) terminal_.emplace(setup, memory);
+  if (setup.foresight > 0 && !setup.receding && setup.must_arrive()) end_.emplace(setup, memory);
 }
 
 void DefaultFormulation::reset() {
   arrival_.reset();
+  suppression_.reset();
+  if (end_) end_->reset();
   if (terminal_) terminal_->reset();
 }
 
@@ -44,24 +49,35 @@ int DefaultFormulation::steps_to_arrival(Situation& now, int remaining) {
   return remaining - arrival_.spare();
 }
 
-// Returns whether there are any. They last until the next call.
-bool DefaultFormulation::add_margins(Situation& now, Task& task, const Replanner& planner) {
+// They last until the next call. While clean sensors bear the model out, only the safety filter
+// doubts it.
+Lookahead DefaultFormulation::with_margins(Situation& now, Task task, const Replanner& planner) {
   const TrajectoryView still{one_row(task.start), task.guess_controls};
   const Rows radii = now.forecast.radii(now.setup.reaction);
-  const bool any =
-      now.checker.find_margins(task, planner.has_plan() ? planner.plan() : still, radii, margins_);
+  const bool has_tube = now.tube.is_open() && (now.setup.noisy || now.observer.has_erred());
+  const bool any = now.checker.find_margins(
+      task, planner.has_plan() ? planner.plan() : still,
+      has_tube ? now.tube.uncertainty(radii) : Uncertainty{radii}, margins_);
   task.margins = any ? margins_.rows() : Rows();
-  return any;
+  if (!has_tube) return {task, any};
+  const Bounds bounds = now.tube.bounds(true);
+  task.lower = bounds.lower;
+  task.upper = bounds.upper;
+  return {.task = task,
+          .has_margins = any && !radii.empty(),
+          .has_tube = true,
+          .leeway = now.tube.bounds(false)};
 }
 
 // A lookahead that ends with the value of all that follows it.
 Task DefaultFormulation::with_terminal_cost(Situation& now, int remaining,
                                             const Deadline& deadline) {
-  const Replanner& far = terminal_->planner();
+  Replanner& far = terminal_->planner();
   Task whole = now.task(remaining, true);
   if (terminal_->is_stale()) {
-    add_margins(now, whole, far);
-    terminal_->refresh(whole, now.checker, deadline);
+    if (end_) end_->apply(now, whole, far, deadline);
+    const Lookahead posed = with_margins(now, whole, far);
+    terminal_->refresh(posed.task, now.checker, deadline, posed.leeway);
     now.iterations += far.iterations();
   }
   if (far.violations().terminal) {
@@ -81,11 +97,15 @@ Task DefaultFormulation::with_terminal_cost(Situation& now, int remaining,
 Lookahead DefaultFormulation::pose(Situation& now, int remaining, const Deadline& deadline) {
   constexpr double terminal_cost_share = 0.5;  // of the budget; the lookahead needs the rest
   const int steps = steps_to_arrival(now, remaining);
-  Task task = steps > now.setup.lookahead
-                  ? with_terminal_cost(now, steps, deadline.share(terminal_cost_share))
-                  : now.task(steps, true);
-  const bool has_margins = add_margins(now, task, now.planner);
-  return {task, has_margins, steps < remaining};
+  const bool beyond = steps > now.setup.lookahead;
+  const Deadline early = deadline.share(terminal_cost_share);
+  Task task = beyond ? with_terminal_cost(now, steps, early) : now.task(steps, true);
+  if (end_ && !beyond) end_->apply(now, task, now.planner, early);
+  suppression_.apply(now, task);
+  Lookahead posed = with_margins(now, task, now.planner);
+  posed.arrives = end_ && !beyond;
+  posed.arrives_early = steps < remaining;
+  return posed;
 }
 
 }  // namespace etude::realtime

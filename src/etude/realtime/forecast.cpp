@@ -10,8 +10,8 @@ Forecast::Forecast(const ControllerSetup& setup, std::pmr::memory_resource* memo
       trackers_(memory),
       known_steps_(setup.signals.size(), memory),
       breached_(setup.signals.size(), memory),
-      signals_(setup.steps + 1, setup.model->signals, memory),
-      radii_(setup.steps + 1, setup.model->signals, memory) {
+      signals_(setup.max_steps() + setup.most_lag() + 1, setup.model->signals, memory),
+      radii_(setup.steps + 2, setup.model->signals, memory) {
   trackers_.reserve(setup.signals.size());
   for (const SignalLimits& limits : setup.signals) trackers_.emplace_back(limits, setup.dt());
 }
@@ -56,7 +56,23 @@ void Forecast::hold(Rows observed) {
   }
 }
 
-Rows Forecast::radii(int reaction) {
+void Forecast::extend(int steps) {
+  const int last = signals_.rows().rows - 1;
+  if (steps <= last) return;
+  const MutableRows rows = signals_.resize(steps + 1);
+  for (std::size_t i = 0; i < trackers_.size(); ++i) {
+    const SignalLimits& limits = trackers_[i].limits();
+    const double level = rows[last][i];
+    const double change = known_steps_[i] > 0 ? 0.0 : trackers_[i].rate() * setup_->dt();
+    const double low = std::min(limits.low, level);
+    const double high = std::max(limits.high, level);
+    for (int k = last + 1; k <= steps; ++k) {
+      rows[k][i] = std::clamp(level + (k - last) * change, low, high);
+    }
+  }
+}
+
+Rows Forecast::radii(int reaction, bool briefly) {
   if (trackers_.empty()) return {};
   const MutableRows rows = radii_.resize(std::min(reaction, setup_->steps) + 1);
   bool uncertain = false;
@@ -70,7 +86,16 @@ Rows Forecast::radii(int reaction) {
       uncertain = uncertain || rows[k][i] > 0.0;
     }
   }
-  return uncertain ? Rows(rows) : Rows();
+  if (briefly)
+    std::ranges::copy(rows[setup_->reaction], radii_.resize(rows.rows + 1)[rows.rows].begin());
+  return uncertain ? radii_.rows() : Rows();
+}
+
+bool Forecast::has_been_exact() const {
+  constexpr double rounding = 1e-6;  // of what it could have done
+  return std::ranges::all_of(trackers_, [](const SignalTracker& tracker) {
+    return tracker.likely_error(1) <= rounding * tracker.worst_error(1);
+  });
 }
 
 // A signal may turn its present speed any way, but only one that has been seen to change course.

@@ -26,12 +26,19 @@ class Forecast {
   /// Steps 0..N from the last update.
   [[nodiscard]] Rows signals() const { return signals_.rows(); }
 
+  /// Carries the predictions on to this step, for a look beyond the horizon.
+  void extend(int steps);
+
   /// By step and signal: what a margin must cover, if the controller takes `reaction` steps to
   /// answer a change of course. It is empty if all is certain, and lasts until the next call.
-  Rows radii(int reaction);
+  /// Later steps have the last one's, or with `briefly` those of the usual reaction.
+  Rows radii(int reaction, bool briefly = false);
 
   /// Likewise from step `first` on: how far they may wander, going by their past changes of course.
   Rows wander(int first, int steps);
+
+  /// Whether every signal has lately been just as predicted.
+  [[nodiscard]] bool has_been_exact() const;
 
   /// For each signal, whether it has just broken its declared limits.
   [[nodiscard]] std::span<const std::uint8_t> breached() const { return breached_; }

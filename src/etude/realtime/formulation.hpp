@@ -10,6 +10,9 @@ namespace etude::realtime {
 struct Lookahead {
   Task task;
   bool has_margins = false;    ///< for uncertain signals, so an escape must be kept open too
+  bool has_tube = false;       ///< it has margins for the states too
+  bool arrives = false;        ///< its plan meets the terminal constraints, at the task's end
+  Bounds leeway = {};          ///< for Replanner::solve
   bool arrives_early = false;  ///< it meets the terminal constraints before the task needs to
 };
 
@@ -24,6 +27,9 @@ class Formulation {
 
   /// `remaining` steps are left of the task. The result lasts until the situation's next task.
   virtual Lookahead pose(Situation& now, int remaining, const Deadline& deadline) = 0;
+
+  /// The situation's planner has solved it.
+  virtual void review(Situation& /*now*/) {}
 
   /// No sensor gives the free states' start, so a first plan chooses it, and the estimator goes on
   /// from there. Returns whether there was such a plan.

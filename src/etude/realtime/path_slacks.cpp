@@ -4,26 +4,47 @@
 #include <array>
 
 namespace etude::realtime {
+namespace {
 
-PathSlacks::PathSlacks(const ModelTable& model, int max_steps, std::pmr::memory_resource* memory)
+int most_straying(const ModelTable& model) {
+  return model.path.rules > 0 ? std::max(model.signals, model.states) : 0;
+}
+
+bool has_margin(const Task& task, const RuleInfo& info) {
+  return info.rule >= 0 && !info.equality && task.rules[info.rule].penalty == infinity;
+}
+
+}  // namespace
+
+PathSlacks::PathSlacks(const ModelTable& model, int max_steps, std::size_t parameters,
+                       std::pmr::memory_resource* memory)
     : model_(&model),
       variables_(model.states + model.controls, max_steps + 1, memory),
       context_(model.signals + 1, max_steps + 1, memory),
-      moved_(model.signals + 1, max_steps + 1, memory),
-      radii_(model.signals, max_steps + 1, memory),
+      moved_variables_(variables_.rows(), max_steps + 1, memory),
+      moved_context_(context_.rows(), max_steps + 1, memory),
+      radii_(most_straying(model), max_steps + 1, memory),
       costs_(1, max_steps + 1, memory),
       slacks_(model.path.rules, max_steps + 1, memory),
       moved_slacks_(model.path.rules, max_steps + 1, memory),
-      slopes_(model.path.rules * model.signals, max_steps + 1, memory),
-      margin_(1, max_steps + 1, memory) {
+      slopes_(model.path.rules * most_straying(model), max_steps + 1, memory),
+      margin_(1, max_steps + 1, memory),
+      sums_(model.path.rules, max_steps + 1, memory),
+      parameters_(parameters, memory) {
   for (const math::Blocks* blocks : {&variables_, &context_, &radii_}) blocks->zero(max_steps + 1);
 }
 
-void PathSlacks::evaluate_at(const Task& task, const math::Blocks& context,
-                             const math::Blocks& slacks) const {
-  const std::array<const Lanes*, 2> inputs{variables_.data(), context.data()};
+void PathSlacks::evaluate_at(const Task& task, const math::Blocks& variables,
+                             const math::Blocks& context, const math::Blocks& slacks) const {
+  const std::array<const Lanes*, 2> inputs{variables.data(), context.data()};
   const std::array outputs{costs_.data(), slacks.data()};
   model_->path.values(task.parameters.data(), task.steps + 1, inputs.data(), outputs.data());
+}
+
+void PathSlacks::evaluate_moved(const Task& task, const Input& input) {
+  const bool signals = &input.planned == &context_;
+  evaluate_at(task, signals ? variables_ : input.moved, signals ? input.moved : context_,
+              moved_slacks_);
 }
 
 const math::Blocks& PathSlacks::evaluate(const Task& task, const TrajectoryView& trajectory) {
@@ -35,50 +56,54 @@ const math::Blocks& PathSlacks::evaluate(const Task& task, const TrajectoryView&
   for (int k = 0; k < count; ++k) {
     context_(k, model_->signals) = task.start_time + k * task.parameters[0];
   }
-  evaluate_at(task, context_, slacks_);
+  evaluate_at(task, variables_, context_, slacks_);
   return slacks_;
 }
 
-void PathSlacks::find_slopes(const Task& task, Rows radii) {
+void PathSlacks::find_slopes(const Task& task, const Input& input, Rows radii) {
   // A forward difference, as a share of the radius: more is bent by curvature, less by rounding.
   constexpr double nudge = 1e-5;
-  radii_.load(radii, task.steps + 1, 0, model_->signals);
-  moved_.copy(context_, task.steps + 1);
+  radii_.load(radii, task.steps + 1, 0, input.count);
+  input.moved.copy(input.planned, task.steps + 1);
   slopes_.zero(task.steps + 1);
-  for (int i = 0; i < model_->signals; ++i) {
-    if (radii[task.steps][i] == 0.0) continue;  // a radius never shrinks
-    for (int k = 0; k <= task.steps; k += math::simd_width) moved_[k][i] += nudge * radii_[k][i];
-    evaluate_at(task, moved_, moved_slacks_);
+  for (int i = 0; i < input.count; ++i) {
+    bool strays = false;
+    for (int k = std::min(task.steps, radii.rows - 1); k >= 0 && !strays; --k)
+      strays = radii[k][i] > 0.0;
+    if (!strays) continue;
+    for (int k = 0; k <= task.steps; k += math::simd_width)
+      input.moved[k][i] += nudge * radii_[k][i];
+    evaluate_moved(task, input);
     for (int k = 0; k <= task.steps; k += math::simd_width) {
-      moved_[k][i] = context_[k][i];
+      input.moved[k][i] = input.planned[k][i];
       for (int rule = 0; rule < model_->path.rules; ++rule) {
-        slopes_[k][rule * model_->signals + i] =
+        slopes_[k][rule * input.count + i] =
             (moved_slacks_[k][rule] - slacks_[k][rule]) * (1 / nudge);
       }
     }
   }
 }
 
-// Along the signals' best direction, with the radii as the unit, a slack is about
+// Along the inputs' best direction, with the radii as the unit, a slack is about
 // f(s) = a + b s + c s^2. The margin is its value one unit past its root: sqrt(b^2 - 4 a c) + c.
 // For a distance or its square that is exact, however far the trajectory is from the boundary.
-void PathSlacks::find_margin(const Task& task, int rule) {
-  const int first = rule * model_->signals;
+void PathSlacks::find_margin(const Task& task, const Input& input, int rule) {
+  const int first = rule * input.count;
   for (int k = 0; k <= task.steps; k += math::simd_width) {
     math::Simd b{};
     math::Simd squares =
-        math::splat(1e-300);  // so that a slack that no signal moves gives 0, not 0 / 0
-    for (int i = 0; i < model_->signals; ++i) {
+        math::splat(1e-300);  // so that a slack that no input moves gives 0, not 0 / 0
+    for (int i = 0; i < input.count; ++i) {
       b += math::abs(slopes_[k][first + i]);
       squares += slopes_[k][first + i] * slopes_[k][first + i];
     }
     const math::Simd stretch = b / squares;
-    for (int i = 0; i < model_->signals; ++i) {
-      moved_[k][i] = context_[k][i] + radii_[k][i] * slopes_[k][first + i] * stretch;
+    for (int i = 0; i < input.count; ++i) {
+      input.moved[k][i] = input.planned[k][i] + radii_[k][i] * slopes_[k][first + i] * stretch;
     }
     margin_[k][0] = b;
   }
-  evaluate_at(task, moved_, moved_slacks_);
+  evaluate_moved(task, input);
   for (int k = 0; k <= task.steps; k += math::simd_width) {
     const math::Simd a = slacks_[k][rule];
     const math::Simd b = margin_[k][0];
@@ -87,23 +112,59 @@ void PathSlacks::find_margin(const Task& task, int rule) {
   }
 }
 
-bool PathSlacks::find_margins(const Task& task, const TrajectoryView& trajectory, Rows radii,
-                              RowStore& margins) {
-  const MutableRows rows = margins.resize(task.steps + 1);
+void PathSlacks::add_margin(const Task& task, int row) const {
+  for (int k = 0; k <= task.steps; k += math::simd_width) {
+    const math::Simd margin = margin_[k][0];
+    sums_[k][row] += math::keep((margin > 0.0) & (margin < infinity), margin);
+  }
+}
+
+void PathSlacks::add_margins(const Task& task, const Input& input, Rows radii) {
+  if (radii.empty()) return;
+  find_slopes(task, input, radii);
+  for (int row = 0; row < model_->path.rules; ++row) {
+    if (!has_margin(task, model_->path.rule_info[row])) continue;
+    find_margin(task, input, row);
+    add_margin(task, row);
+  }
+}
+
+// What a slack loses at either end of the interval.
+void PathSlacks::add_margins(const Task& task, const ParameterInterval& interval) {
+  std::ranges::copy(task.parameters, parameters_.begin());
+  Task moved = task;
+  moved.parameters = parameters_;
+  for (const double end : {interval.low, interval.high}) {
+    if (end == task.parameters[interval.index]) continue;
+    parameters_[interval.index] = end;
+    evaluate_at(moved, variables_, context_, moved_slacks_);
+    for (int row = 0; row < model_->path.rules; ++row) {
+      if (!has_margin(task, model_->path.rule_info[row])) continue;
+      for (int k = 0; k <= task.steps; k += math::simd_width) {
+        margin_[k][0] = slacks_[k][row] - moved_slacks_[k][row];
+      }
+      add_margin(task, row);
+    }
+  }
+}
+
+bool PathSlacks::find_margins(const Task& task, const TrajectoryView& trajectory,
+                              const Uncertainty& uncertainty, RowStore& margins) {
+  const bool certain = uncertainty.signals.empty() && uncertainty.states.empty();
+  const MutableRows rows = margins.resize(certain || model_->path.rules == 0 ? 0 : task.steps + 1);
+  if (rows.empty()) return false;
   std::fill_n(rows.data, static_cast<std::size_t>(rows.rows) * rows.columns, 0.0);
-  if (radii.empty() || model_->path.rules == 0) return false;
+  sums_.zero(rows.rows);
   evaluate(task, trajectory);
-  find_slopes(task, radii);
+  add_margins(task, {context_, moved_context_, model_->signals}, uncertainty.signals);
+  add_margins(task, {variables_, moved_variables_, uncertainty.states.columns}, uncertainty.states);
+  for (const ParameterInterval& interval : uncertainty.parameters) add_margins(task, interval);
   bool found = false;
   for (int row = 0; row < model_->path.rules; ++row) {
-    const RuleInfo& info = model_->path.rule_info[row];
-    if (info.rule < 0 || info.equality || task.rules[info.rule].penalty < infinity) continue;
-    find_margin(task, row);
-    for (int k = 1; k <= task.steps; ++k) {
-      const double margin = margin_(k, 0);
-      if (!(margin > 0.0 && margin < infinity)) continue;
-      rows[k][info.rule] = std::max(rows[k][info.rule], margin);
-      found = true;
+    const int rule = model_->path.rule_info[row].rule;
+    for (int k = 0; rule >= 0 && k <= task.steps; ++k) {
+      rows[k][rule] = std::max(rows[k][rule], sums_(k, row));
+      found = found || rows[k][rule] > 0.0;
     }
   }
   return found;

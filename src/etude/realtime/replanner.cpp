@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "etude/realtime/relaxation.hpp"
 
@@ -38,11 +39,18 @@ Replanner::Replanner(const ModelTable& model, int max_steps, const ReplanOptions
     : model_(&model),
       options_(options),
       search_(model, max_steps, memory),
-      screen_(model, memory),
+      screen_(model, max_steps, memory),
       states_(max_steps + 1, model.states, memory),
       controls_(max_steps, model.controls, memory),
       relaxed_rules_(model.path_rules + model.terminal_rules, memory),
+      firm_(relaxed_rules_.size(), memory),
       state_units_(model.states, memory) {
+  std::fill_n(firm_.begin(), model.path_rules, 1);
+  const Pattern& gradients = model.path.rule_gradients;
+  for (const auto [variable, row] : std::span(gradients.entries, gradients.size)) {
+    const int rule = model.path.rule_info[row].rule;
+    if (rule >= 0 && variable < options.visible_states) firm_[rule] = 0;
+  }
   search_.reserve(max_steps);
 }
 
@@ -53,6 +61,7 @@ void Replanner::reset() {
   age_ = 0;
   solver_age_ = 0;
   warm_ = false;
+  yielded_ = false;
   cost_scale_ = 0.0;
 }
 
@@ -123,8 +132,8 @@ Summary Replanner::solve_hard(Task& task, ConstraintChecker& checker, const Dead
   return summary;
 }
 
-// Multistart's `arriving` guess also goes through obstacles, but ignores the cost. This one keeps
-// the cost, and stays as the plan to relax from if the whole task cannot be met.
+// A plan that goes through the obstacles keeps the cost, and stays as the one to relax from if the
+// whole task cannot be met.
 Summary Replanner::solve_through_obstacles(Task& task, ConstraintChecker& checker,
                                            const Deadline& deadline) {
   Task open = task;
@@ -137,25 +146,35 @@ Summary Replanner::solve_through_obstacles(Task& task, ConstraintChecker& checke
   return solve_hard(task, checker, deadline);
 }
 
-void Replanner::soften(Task& task, const Task& hard, double scale,
+double Replanner::cost_scale() {
+  return std::max(cost_scale_, options_.least_cost * solver().sizes().cost);
+}
+
+void Replanner::soften(Task& task, const Task& hard, double path_price, double terminal_price,
                        const ConstraintChecker& checker) {
   task.rules = hard.rules;
   soften_rules(task, relaxed_rules_, [&](int rule) {
-    const double penalty = rule < model_->path_rules ? safety_penalty : terminal_penalty;
-    return hard.rules[rule].penalty < infinity ? infinity
-                                               : scale * penalty / checker.rule_size(rule);
+    const double price = rule < model_->path_rules ? path_price : terminal_price;
+    const bool stays = hard.rules[rule].penalty < infinity || (keeps_firm_ && firm_[rule] != 0);
+    return stays ? infinity : price / checker.rule_size(rule);
   });
-  task.state_bound_penalty = scale * safety_penalty;
-  for (int i = 0; i < std::ssize(state_units_); ++i) state_units_[i] = checker.state_size(i);
+  task.state_bound_penalty = path_price;
+  for (int i = 0; i < std::ssize(state_units_); ++i) state_units_[i] = checker.variable_size(i);
   task.state_bound_units = state_units_;
 }
 
 Summary Replanner::relax(Task& task, ConstraintChecker& checker, const Deadline& deadline) {
   const Task hard = task;
-  const double scale = std::max(cost_scale_, options_.least_cost * solver().sizes().cost);
+  const double scale = cost_scale();
   screened_ = false;
-  soften(task, hard, scale, checker);
-  const Summary summary = attempt(task, cold_iterations, deadline);
+  soften(task, hard, scale * safety_penalty, scale * terminal_penalty, checker);
+  Summary summary = attempt(task, cold_iterations, deadline);
+  // A limit such as a slew rate is the actuator's, and gives way only if no command can meet it.
+  if (!summary.usable && summary.status != Status::time_limit && std::ranges::count(firm_, 1) > 0) {
+    keeps_firm_ = false;
+    soften(task, hard, scale * safety_penalty, scale * terminal_penalty, checker);
+    summary = attempt(task, cold_iterations, deadline);
+  }
   if (has_failed(summary)) return summary;
   keep_plan();
   violations_ = checker.check(hard, plan());
@@ -165,7 +184,7 @@ Summary Replanner::relax(Task& task, ConstraintChecker& checker, const Deadline&
 
   // A penalty trades safety against the task, so only a plan that all but ignores the task shows
   // what is lost.
-  soften(task, hard, safety_first_factor * scale, checker);
+  soften(task, hard, scale * safety_first_factor * safety_penalty, infinity, checker);
   drop_rules(task, relaxed_rules_, [&](int rule) { return rule >= model_->path_rules; });
   task.end_value = {};
   const Summary second = attempt(task, cold_iterations, deadline);
@@ -176,8 +195,45 @@ Summary Replanner::relax(Task& task, ConstraintChecker& checker, const Deadline&
   return second;
 }
 
-Summary Replanner::solve(Task& task, ConstraintChecker& checker, const Deadline& deadline) {
+// The two penalties change places. The plan counts only if it breaks no constraint itself.
+std::optional<Summary> Replanner::yield_margins(Task& task, const Bounds& leeway,
+                                                ConstraintChecker& checker,
+                                                const Deadline& deadline) {
+  Task soft = task;
+  soft.lower = leeway.lower;
+  soft.upper = leeway.upper;
+  soften(soft, task, cost_scale() * terminal_penalty, cost_scale() * safety_penalty, checker);
+  screened_ = false;
+  const Summary summary = attempt(soft, cold_iterations, deadline);
+  const Violations left = checker.check(task, solved());
+  if (!summary.usable || left.safety || left.terminal) return std::nullopt;
+  keep_plan();
+  violations_ = left;
+  task = soft;
+  return summary;
+}
+
+Summary Replanner::solve(Task& task, ConstraintChecker& checker, const Deadline& deadline,
+                         const Bounds& leeway) {
   iterations_ = 0;
+  keeps_firm_ = true;
+  const bool may_yield = !leeway.lower.empty();
+  if (std::exchange(yielded_, false) && may_yield) {
+    const auto yielding = yield_margins(task, leeway, checker, deadline);
+    yielded_ = yielding.has_value();
+    return yielding ? *yielding : solve_by_priority(task, checker, deadline);
+  }
+  Task hard = task;
+  const Summary summary = solve_by_priority(task, checker, deadline);
+  if (!may_yield || !violations_.terminal || summary.status == Status::time_limit) return summary;
+  const auto yielding = yield_margins(hard, leeway, checker, deadline);
+  yielded_ = yielding.has_value();
+  if (yielded_) task = hard;
+  return yielding.value_or(summary);
+}
+
+Summary Replanner::solve_by_priority(Task& task, ConstraintChecker& checker,
+                                     const Deadline& deadline) {
   if (!violations_.any()) {
     Summary summary = solve_hard(task, checker, deadline);
     if (!has_failed(summary) && std::isfinite(summary.cost)) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <memory_resource>
+#include <optional>
 
 #include "etude/realtime/constraint_screen.hpp"
 #include "etude/realtime/multistart.hpp"
@@ -21,6 +23,7 @@ struct Deadline {
 };
 
 struct ReplanOptions {
+  int visible_states = 0;  ///< a path rule that reads none of these limits the commands alone
   double tolerance = SolveOptions().tolerance;
   /// Penalties are set for a cost of at least this share of `Sizes::cost`. By default that matters
   /// only where the cost is all but zero.
@@ -44,13 +47,25 @@ class Replanner {
   void suggest(const TrajectoryView& trajectory, int steps);
 
   /// Leaves in `task` what was solved, with any penalties.
-  Summary solve(Task& task, ConstraintChecker& checker, const Deadline& deadline);
+  /// With `leeway`, which is the bounds without the controls' reserve, the margins give way before
+  /// the terminal constraints do.
+  Summary solve(Task& task, ConstraintChecker& checker, const Deadline& deadline,
+                const Bounds& leeway = {});
+
+  /// Whether they did.
+  [[nodiscard]] bool has_yielded() const { return yielded_; }
 
   /// There is none at first, nor after a solve that was not finite.
   [[nodiscard]] bool has_plan() const { return !controls_.empty(); }
   [[nodiscard]] TrajectoryView plan() const {
     return TrajectoryView{states_.rows(), controls_.rows()}.from(age_);
   }
+
+  /// The next solve sets out from the plan alone, and not from the solver's multipliers.
+  void cool() { warm_ = false; }
+
+  /// The task's recent cost, which penalties are set against.
+  [[nodiscard]] double cost_scale();
 
   /// What the last solve gave up.
   [[nodiscard]] const Violations& violations() const { return violations_; }
@@ -62,7 +77,11 @@ class Replanner {
   [[nodiscard]] TrajectoryView solved() const;
   Summary solve_hard(Task& task, ConstraintChecker& checker, const Deadline& deadline);
   Summary solve_through_obstacles(Task& task, ConstraintChecker& checker, const Deadline& deadline);
-  void soften(Task& task, const Task& hard, double scale, const ConstraintChecker& checker);
+  void soften(Task& task, const Task& hard, double path_price, double terminal_price,
+              const ConstraintChecker& checker);
+  std::optional<Summary> yield_margins(Task& task, const Bounds& leeway, ConstraintChecker& checker,
+                                       const Deadline& deadline);
+  Summary solve_by_priority(Task& task, ConstraintChecker& checker, const Deadline& deadline);
   Summary relax(Task& task, ConstraintChecker& checker, const Deadline& deadline);
   void keep_plan();
 
@@ -73,12 +92,15 @@ class Replanner {
   RowStore states_;
   RowStore controls_;
   std::pmr::vector<Rule> relaxed_rules_;
+  std::pmr::vector<std::uint8_t> firm_;  ///< for each rule: it limits the commands alone
   std::pmr::vector<double> state_units_;
   Violations violations_;
   int age_ = 0;         ///< steps since the plan was made
   int solver_age_ = 0;  ///< and since the solver's last attempt
   bool warm_ = false;
-  bool screened_ = false;  ///< the screen has seen the plan
+  bool yielded_ = false;
+  bool keeps_firm_ = true;  ///< those rules can be met
+  bool screened_ = false;   ///< the screen has seen the plan
   double cost_scale_ = 0.0;
   int iterations_ = 0;
 };

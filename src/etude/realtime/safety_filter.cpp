@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace etude::realtime {
 
@@ -15,13 +16,16 @@ constexpr double joining_share = 0.1;
 SafetyFilter::SafetyFilter(const ControllerSetup& setup, int max_steps,
                            std::pmr::memory_resource* memory)
     : setup_(&setup),
-      planner_(*setup.model, max_steps, {.least_cost = 1.0}, memory),
+      planner_(*setup.model, max_steps,
+               {.visible_states = setup.visible_states(), .least_cost = 1.0}, memory),
       trial_(max_steps, setup.model->controls, memory),
       backup_(max_steps, setup.model->controls, memory),
       margins_(max_steps + 1, setup.rule_count(), memory),
       weights_(2, static_cast<int>(setup.lower.size()), memory),
       targets_(2, static_cast<int>(setup.lower.size()), memory),
-      wanted_(setup.model->controls, memory) {
+      wanted_(setup.model->controls, memory),
+      max_steps_(max_steps),
+      reach_(max_steps) {
   const int states = setup.model->states;
   std::ranges::fill(weights_.resize(2)[0].subspan(states), 1.0);
   std::ranges::fill(weights_.resize(2)[1].subspan(states), continuation_weight);
@@ -31,30 +35,56 @@ SafetyFilter::SafetyFilter(const ControllerSetup& setup, int max_steps,
 void SafetyFilter::reset() {
   planner_.reset();
   backup_.clear();
+  steps_ = 0;
+  reach_ = max_steps_;
 }
 
 void SafetyFilter::advance(int steps) {
   planner_.advance(steps);
   backup_.assign(backup_.rows().from(steps));
+  if (settled_) steps_ = std::max(steps_ - steps, 0);
+  reach_ = std::min(reach_ + steps, max_steps_);
 }
 
-// Whether the wanted control is safe when `rest` follows it.
-bool SafetyFilter::continues(Task& task, Rows radii, Rows rest, ConstraintChecker& checker) {
-  if (rest.empty()) return false;
-  const MutableRows controls = trial_.resize(task.steps);
-  std::ranges::copy(wanted_, controls[0].begin());
-  for (int k = 1; k < task.steps; ++k) std::ranges::copy(rest[k - 1], controls[k].begin());
-  trajectory_ = checker.roll_out(task, controls);
-  checker.find_margins(task, trajectory_, radii, margins_);
-  task.margins = margins_.rows();
-  if (checker.check(task, trajectory_).any()) return false;
-  backup_.assign(controls);
-  return true;
+void SafetyFilter::roll_out(std::span<const double> first, Rows rest, ConstraintChecker& checker) {
+  const MutableRows controls = trial_.resize(task_.steps);
+  std::ranges::transform(first, task_.lower[0].last(first.size()), controls[0].begin(),
+                         std::ranges::max);
+  std::ranges::transform(controls[0], task_.upper[0].last(first.size()), controls[0].begin(),
+                         std::ranges::min);
+  for (int k = 1; k < task_.steps; ++k) {
+    const auto lower = task_.lower[k].last(wanted_.size());
+    const auto upper = task_.upper[k].last(wanted_.size());
+    for (std::size_t i = 0; i < wanted_.size(); ++i) {
+      controls[k][i] = std::clamp(rest[k - 1][i], lower[i], upper[i]);
+    }
+  }
+  trajectory_ = checker.roll_out(task_, controls);
+}
+
+// Whether the wanted control is safe for the task's steps when `rest` follows it.
+bool SafetyFilter::continues(Rows rest, ConstraintChecker& checker) {
+  roll_out(wanted_, rest, checker);
+  checker.find_margins(task_, trajectory_, uncertainty_, margins_);
+  task_.margins = margins_.rows();
+  return !checker.check(task_, trajectory_).any();
+}
+
+// Whether the trajectory needs no more steps. One that settles early is followed for fewer.
+bool SafetyFilter::lasts(ConstraintChecker& checker) {
+  const auto is_settled = [&](int step) {
+    return step > 0 && checker.is_settled(task_, trajectory_, step, setup_->foresight);
+  };
+  steps_ = task_.steps;
+  settled_ = is_settled(steps_);
+  if (settled_ && is_settled(steps_ / 2)) steps_ /= 2;
+  return settled_ || task_.steps >= most_steps_;
 }
 
 // An unstable machine strays from any controls that are replayed without feedback. So the wanted
 // control also passes if it leads to the plan's next state, as closely as the solver's own do.
-bool SafetyFilter::joins_plan(Task task, ConstraintChecker& checker) {
+bool SafetyFilter::joins_plan(ConstraintChecker& checker) {
+  Task task = task_;
   task.steps = 1;
   const TrajectoryView first = checker.roll_out(task, one_row(wanted_));
   for (int i = 0; i < setup_->model->states; ++i) {
@@ -64,55 +94,120 @@ bool SafetyFilter::joins_plan(Task task, ConstraintChecker& checker) {
   return !checker.check(task, first).any();
 }
 
-bool SafetyFilter::passes(Task& task, Rows radii, ConstraintChecker& checker) {
-  if (!planner_.violations().any() && joins_plan(task, checker)) {
+bool SafetyFilter::passes(ConstraintChecker& checker) {
+  if (!planner_.violations().any() && joins_plan(checker)) {
     trial_.assign(planner_.plan().controls);
-    std::ranges::copy(wanted_, trial_.resize(task.steps)[0].begin());
-    backup_.assign(trial_.rows());
-    trajectory_ = {planner_.plan().states, backup_.rows()};
-    return true;
+    std::ranges::copy(wanted_, trial_.resize(task_.steps)[0].begin());
+  } else if (!continues(planner_.plan().controls.from(1), checker)) {
+    return false;
   }
-  return continues(task, radii, planner_.plan().controls.from(1), checker);
+  backup_.assign(trial_.rows());
+  trajectory_ = {planner_.plan().states, backup_.rows()};
+  return true;
 }
 
 // The search is local and may run out of time, so the last safe trajectory may still be the better.
-void SafetyFilter::settle(const Task& task, bool usable, ConstraintChecker& checker) {
+void SafetyFilter::choose(bool usable, ConstraintChecker& checker) {
   if (!usable || planner_.violations().safety) {
-    trajectory_ = checker.roll_out(task, backup_.empty() ? one_row(setup_->safe) : backup_.rows());
-    if (!usable || checker.check(task, trajectory_).total < planner_.violations().total) return;
+    roll_out(backup_.rows()[0], backup_.rows().from(1), checker);
+    if (!usable || checker.check(task_, trajectory_).total < planner_.violations().total) return;
   }
   trajectory_ = planner_.plan();
   backup_.assign(trajectory_.controls);
 }
 
-Status SafetyFilter::filter(Task task, Rows radii, std::span<const double> request, Rows hint,
+Summary SafetyFilter::solve(ConstraintChecker& checker, const Deadline& deadline) {
+  checker.find_margins(task_, planner_.plan(), uncertainty_, margins_);
+  task_.margins = margins_.rows();
+  Task solved = task_;
+  const Summary summary = planner_.solve(solved, checker, deadline);
+  iterations_ += planner_.iterations();
+  if (!summary.usable || !passes(checker)) {
+    choose(summary.usable, checker);
+    return summary;
+  }
+  return {.status = Status::converged, .usable = true};
+}
+
+// Doubles the steps until the answer settles. Where no way lasts for the most steps, as when fuel
+// runs out, the half must do.
+Status SafetyFilter::search(int least_steps, ConstraintChecker& checker, const Deadline& deadline) {
+  // A plan with less than half the steps left is a worse guess than the last safe controls.
+  if (!planner_.has_plan() || planner_.plan().controls.rows < task_.steps / 2) {
+    planner_.suggest(checker.roll_out(task_, backup_.rows()), task_.steps);
+  }
+  Summary summary = solve(checker, deadline);
+  while (summary.usable) {
+    if (!lasts(checker)) {
+      task_.steps = std::min(2 * task_.steps, most_steps_);
+    } else if (task_.steps > least_steps && !checker.is_within(task_, trajectory_, task_.steps)) {
+      task_.steps = most_steps_ = reach_ = std::max(task_.steps / 2, least_steps);
+    } else {
+      break;
+    }
+    planner_.cool();
+    summary = solve(checker, deadline);
+  }
+  // The controls that it fell back on are finite, whatever the model does further on.
+  const bool failed = summary.status == Status::not_finite || summary.status == Status::unbounded;
+  return failed && task_.steps > least_steps ? Status::stalled : summary.status;
+}
+
+// Each control that is at the edge of its reserve goes on to its bound.
+void SafetyFilter::flag_violations(ConstraintChecker& checker, std::span<std::uint8_t> broken) {
+  constexpr double at_edge = 0.1;  // of the reserve
+  if (iterations_ == 0 || !checker.check(task_, trajectory_).safety) return;
+  trial_.assign(trajectory_.controls);
+  const MutableRows controls = trial_.resize(trajectory_.controls.rows);
+  bool spent = false;
+  for (int k = 1; k < controls.rows; ++k) {
+    for (int j = setup_->model->states; double& control : controls[k]) {
+      for (const Rows bounds : {task_.lower, task_.upper}) {
+        if (!(std::abs(control - bounds[k][j]) < at_edge * std::abs(bounds[0][j] - bounds[k][j])))
+          continue;
+        control = bounds[0][j];
+        spent = true;
+      }
+      ++j;
+    }
+  }
+  checker.check(task_, spent ? checker.roll_out(task_, controls) : trajectory_, broken);
+}
+
+Status SafetyFilter::filter(const Escape& escape, std::span<const double> request, Rows hint,
                             ConstraintChecker& checker, const Deadline& deadline) {
   const int states = setup_->model->states;
+  const int least_steps = escape.task.steps;
+  task_ = escape.task;
+  uncertainty_ = escape.uncertainty;
+  most_steps_ = std::max(std::min(escape.most_steps, reach_), least_steps);
   iterations_ = 0;
   for (std::size_t i = 0; i < wanted_.size(); ++i) {
-    wanted_[i] = std::clamp(request[i], setup_->lower[states + i], setup_->upper[states + i]);
+    wanted_[i] = std::clamp(request[i], task_.lower[0][states + i], task_.upper[0][states + i]);
   }
-  for (const Rows rest : {hint, backup_.rows().from(1), one_row(setup_->safe)}) {
-    if (continues(task, radii, rest, checker)) return Status::converged;
+  const int last_steps = std::clamp(steps_, least_steps, most_steps_);
+  for (const auto& [rest, steps] :
+       {std::pair(hint, least_steps), std::pair(backup_.rows().from(1), last_steps),
+        std::pair(one_row(setup_->safe), least_steps)}) {
+    task_.steps = steps;
+    if (rest.empty() || !continues(rest, checker) || !lasts(checker)) continue;
+    backup_.assign(trial_.rows());
+    return Status::converged;
   }
 
-  std::ranges::copy(request, targets_.resize(2)[0].begin() + states);
-  task.running_scale = 0.0;
-  task.terminal_scale = 0.0;
-  task.tracking_weights = weights_.rows();
-  task.tracking_targets = targets_.rows();
-  // A plan with less than half the horizon left is a worse guess than the last safe controls.
-  if (!planner_.has_plan() || planner_.plan().controls.rows < task.steps / 2) {
-    planner_.suggest(checker.roll_out(task, backup_.empty() ? trial_.rows() : backup_.rows()),
-                     task.steps);
+  if (backup_.empty()) {
+    task_.steps = least_steps;
+    roll_out(hint.empty() ? setup_->safe : wanted_, hint.empty() ? one_row(setup_->safe) : hint,
+             checker);
+    backup_.assign(trial_.rows());
   }
-  checker.find_margins(task, planner_.plan(), radii, margins_);
-  Task solved = task;
-  const Summary summary = planner_.solve(solved, checker, deadline);
-  iterations_ = planner_.iterations();
-  if (summary.usable && passes(task, radii, checker)) return Status::converged;
-  settle(task, summary.usable, checker);
-  return summary.status;
+  std::ranges::copy(request, targets_.resize(2)[0].begin() + states);
+  task_.steps = last_steps;
+  task_.running_scale = 0.0;
+  task_.terminal_scale = 0.0;
+  task_.tracking_weights = weights_.rows();
+  task_.tracking_targets = targets_.rows();
+  return search(least_steps, checker, deadline);
 }
 
 }  // namespace etude::realtime

@@ -8,6 +8,14 @@
 
 namespace etude::realtime {
 
+/// What a control must leave open: a way to keep a task's bounds and path rules for its steps, and
+/// then on until the machine has settled, as ConstraintChecker::is_settled says.
+struct Escape {
+  Task task;           ///< its cost is ignored
+  int most_steps = 0;  ///< a way that lasts this long need not settle
+  Uncertainty uncertainty = {};
+};
+
 /// Passes a control that has a safe continuation on the nonlinear model, and otherwise finds the
 /// nearest that has one. Without any, it finds the one that breaks the constraints least.
 class SafetyFilter {
@@ -17,20 +25,36 @@ class SafetyFilter {
   void reset();
   void advance(int steps);
 
-  /// `task` gives the situation and the rules to heed; its cost is ignored. `hint` is a likely
-  /// continuation, or empty.
-  Status filter(Task task, Rows radii, std::span<const double> request, Rows hint,
+  /// `hint` is a likely continuation, or empty.
+  Status filter(const Escape& escape, std::span<const double> request, Rows hint,
                 ConstraintChecker& checker, const Deadline& deadline);
+
+  /// These controls are known to be safe, so a later step can fall back on them.
+  void adopt(Rows controls) {
+    backup_.assign(controls);
+    steps_ = controls.rows;
+    settled_ = true;
+  }
+
+  /// Flags what the answer's continuation breaks, unless the controls' reserve would mend it.
+  void flag_violations(ConstraintChecker& checker, std::span<std::uint8_t> broken);
+
+  /// The task that the answer was found for, with its steps and margins.
+  [[nodiscard]] const Task& task() const { return task_; }
 
   /// The answer and its continuation, until the checker's next roll-out.
   [[nodiscard]] const TrajectoryView& trajectory() const { return trajectory_; }
   [[nodiscard]] int iterations() const { return iterations_; }
 
  private:
-  bool continues(Task& task, Rows radii, Rows rest, ConstraintChecker& checker);
-  bool joins_plan(Task task, ConstraintChecker& checker);
-  bool passes(Task& task, Rows radii, ConstraintChecker& checker);
-  void settle(const Task& task, bool usable, ConstraintChecker& checker);
+  void roll_out(std::span<const double> first, Rows rest, ConstraintChecker& checker);
+  bool continues(Rows rest, ConstraintChecker& checker);
+  bool lasts(ConstraintChecker& checker);
+  bool joins_plan(ConstraintChecker& checker);
+  bool passes(ConstraintChecker& checker);
+  void choose(bool usable, ConstraintChecker& checker);
+  Summary solve(ConstraintChecker& checker, const Deadline& deadline);
+  Status search(int least_steps, ConstraintChecker& checker, const Deadline& deadline);
 
   const ControllerSetup* setup_;
   Replanner planner_;
@@ -41,6 +65,13 @@ class SafetyFilter {
   RowStore targets_;
   std::pmr::vector<double> wanted_;  ///< the request, inside the bounds
   TrajectoryView trajectory_;
+  int max_steps_;
+  Task task_;
+  Uncertainty uncertainty_;
+  int most_steps_ = 0;
+  int steps_ = 0;         ///< of the last answer's continuation
+  bool settled_ = false;  ///< it ended so, and need not be kept as long
+  int reach_ = 0;         ///< beyond this many steps there was lately no safe way at all
   int iterations_ = 0;
 };
 

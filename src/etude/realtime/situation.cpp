@@ -10,10 +10,36 @@ Situation::Situation(const ControllerSetup& given, std::pmr::memory_resource* me
     : setup(given),
       observer(setup, memory),
       forecast(setup, memory),
-      checker(*setup.model, setup.steps, memory),
-      planner(*setup.model, setup.lookahead, {}, memory),
+      tube(setup, memory),
+      checker(*setup.model, setup.max_steps(), setup.parameters.size(), memory),
+      planner(*setup.model, setup.lookahead, {.visible_states = setup.visible_states()}, memory),
       rules(setup.rules.begin(), setup.rules.end(), memory),
-      relaxed(setup.rule_count() + setup.model->states, memory) {}
+      path_rules(rules, memory),
+      relaxed(setup.rule_count() + setup.model->states, memory),
+      offsets(setup.steps + 1, setup.model->states, memory) {
+  for (int i = 0; Rule & rule : path_rules) {
+    rule.enabled = i++ < setup.model->path_rules && rule.enabled && rule.penalty == infinity;
+  }
+}
+
+Bounds Situation::bounds() const {
+  if (briefing.lower.empty()) return {one_row(setup.lower), one_row(setup.upper)};
+  return {briefing.lower.from(whole_step()), briefing.upper.from(whole_step())};
+}
+
+void Situation::take_stock(std::span<const double> applied) {
+  observer.look_past_dead_time(time, forecast.signals(), known_offsets());
+  const Rows known = known_offsets().from(observer.lag_steps());
+  const bool pushed =
+      std::ranges::any_of(observer.steady_offsets(), [](double push) { return push != 0.0; });
+  const MutableRows sums = offsets.resize(std::clamp(known.rows, pushed ? 1 : 0, setup.steps + 1));
+  for (int k = 0; k < sums.rows; ++k) {
+    for (int i = 0; i < sums.columns; ++i) {
+      sums[k][i] = observer.steady_offsets()[i] + (known.empty() ? 0.0 : known[k][i]);
+    }
+  }
+  tube.update(observer, {observer.start(), applied, forecast.signals()[0], time}, bounds());
+}
 
 Task Situation::task(int steps, bool terminal) {
   for (int i = 0; i < setup.rule_count(); ++i) {
@@ -21,19 +47,22 @@ Task Situation::task(int steps, bool terminal) {
     rules[i].enabled = rules[i].enabled && (terminal || i < setup.model->path_rules);
   }
   return {.steps = steps,
-          .start_time = time,
+          .start_time = time + observer.lag() * setup.dt(),
           .parameters = observer.parameters(),
-          .start = observer.states(),
-          .signals = forecast.signals(),
-          .lower = one_row(setup.lower),
-          .upper = one_row(setup.upper),
+          .start = observer.start(),
+          .signals = forecast.signals().from(observer.lag_steps()),
+          .lower = bounds().lower,
+          .upper = bounds().upper,
           .rules = rules,
           .guess_controls = one_row(setup.guess),
-          .offsets = setup.estimator.unknowns.empty() ? Rows() : one_row(observer.offsets())};
+          .offsets = offsets.rows()};
 }
 
 Stepper::Readings Situation::read(std::span<const double> controls) {
-  return checker.read(task(0, true), {one_row(observer.states()), one_row(controls)}, 0);
+  Task present = task(0, true);
+  present.start_time = time;
+  present.signals = forecast.signals();
+  return checker.read(present, {one_row(observer.states()), one_row(controls)}, 0);
 }
 
 void Situation::choose_quaternion_signs() {

@@ -15,7 +15,10 @@ TerminalCostSolver::TerminalCostSolver(const ControllerSetup& setup,
     : lookahead_(setup.lookahead),
       period_(std::max(1, setup.lookahead / refreshes_per_lookahead)),
       planner_(*setup.model, setup.steps,
-               {.tolerance = terminal_cost_tolerance, .safety_first = false}, memory),
+               {.visible_states = setup.visible_states(),
+                .tolerance = terminal_cost_tolerance,
+                .safety_first = false},
+               memory),
       centres_(period_, setup.model->states, memory),
       gradients_(period_, setup.model->states, memory),
       hessians_(period_, setup.model->states * setup.model->states, memory) {}
@@ -31,8 +34,9 @@ void TerminalCostSolver::advance(int steps) {
   age_ = std::min(age_ + steps, period_);
 }
 
-void TerminalCostSolver::refresh(Task whole, ConstraintChecker& checker, const Deadline& deadline) {
-  if (!planner_.solve(whole, checker, deadline).usable) return;
+void TerminalCostSolver::refresh(Task whole, ConstraintChecker& checker, const Deadline& deadline,
+                                 const Bounds& leeway) {
+  if (!planner_.solve(whole, checker, deadline, leeway).usable) return;
   const int count = std::min(period_, whole.steps - lookahead_);
   const MutableRows centres = centres_.resize(count);
   const MutableRows gradients = gradients_.resize(count);

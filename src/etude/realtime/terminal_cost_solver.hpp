@@ -23,12 +23,13 @@ class TerminalCostSolver {
   /// Whether the values have run out.
   [[nodiscard]] bool is_stale() const { return age_ >= centres_.rows().rows; }
 
-  void refresh(Task whole, ConstraintChecker& checker, const Deadline& deadline);
+  void refresh(Task whole, ConstraintChecker& checker, const Deadline& deadline,
+               const Bounds& leeway = {});
 
   /// The value at the end of the present lookahead; empty if no solve has given one.
   [[nodiscard]] Task::EndValue end_value() const;
 
-  [[nodiscard]] const Replanner& planner() const { return planner_; }
+  [[nodiscard]] Replanner& planner() { return planner_; }
 
  private:
   int lookahead_;

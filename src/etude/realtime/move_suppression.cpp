@@ -1,0 +1,77 @@
+#include "etude/realtime/move_suppression.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace etude::realtime {
+namespace {
+
+/// Of a control's size: the change from one plan to the next that a bad model may ask for. Less
+/// damps more, and is slower to answer a real disturbance.
+constexpr double calm_change = 0.05;
+
+/// The price rises as far as a swing is past that, within these factors, unless the swing is less
+/// than this share of the last. It falls slowly while the model is still bad.
+constexpr double least_rise = 2.0;
+constexpr double most_rise = 30.0;
+constexpr double dying_swing = 0.9;
+constexpr double price_fall = 0.95;
+constexpr double wary_fall = 0.98;
+
+/// Of the task's cost for a step: where the price begins, and a hundredth of that, where it ends.
+constexpr double first_price = 0.05;
+constexpr double last_price_share = 0.01;
+constexpr double most_price_share = 1e12;  // keeps it finite
+
+}  // namespace
+
+MoveSuppression::MoveSuppression(const ControllerSetup& setup, std::pmr::memory_resource* memory)
+    : weights_(1, static_cast<int>(setup.lower.size()), memory),
+      targets_(setup.lookahead, static_cast<int>(setup.lower.size()), memory),
+      sizes_(setup.model->controls, memory),
+      expected_(sizes_.size(), memory) {}
+
+void MoveSuppression::reset() { price_ = last_swing_ = 0.0; }
+
+void MoveSuppression::apply(const Situation& now, Task& task) {
+  has_expected_ = now.planner.has_plan() && !now.is_first;
+  if (!has_expected_) return;
+  const Rows controls = now.planner.plan().controls;
+  std::ranges::copy(controls[0], expected_.begin());
+  if (price_ == 0.0) return;
+  const MutableRows targets = targets_.resize(controls.rows);
+  for (int k = 0; k < targets.rows; ++k) {
+    std::ranges::copy(controls[k], targets[k].last(sizes_.size()).begin());
+  }
+  std::ranges::transform(sizes_, weights_.resize(1)[0].last(sizes_.size()).begin(),
+                         [&](double size) { return price_ / (size * size); });
+  task.tracking_weights = weights_.rows();
+  task.tracking_targets = targets;
+}
+
+// One swing alone may be a wild sample's.
+void MoveSuppression::review(Situation& now) {
+  const bool bad = has_expected_ && now.observer.fits_badly();
+  double swing = 0.0;
+  for (int i = 0; bad && i < std::ssize(sizes_); ++i) {
+    if (price_ == 0.0 && last_swing_ <= 1.0) {
+      sizes_[i] = now.checker.variable_size(now.setup.model->states + i);
+    }
+    const double change = std::abs(now.planner.plan().controls[0][i] - expected_[i]);
+    swing = std::max(swing, change / (calm_change * sizes_[i]));
+  }
+  const double before = std::exchange(last_swing_, swing);
+  if (swing <= 1.0) {
+    price_ = price_ > least_price_ ? (bad ? wary_fall : price_fall) * price_ : 0.0;
+  } else if (before > 1.0 && swing > dying_swing * before) {
+    if (price_ == 0.0) {
+      price_ = first_price * now.planner.cost_scale() / now.planner.plan().controls.rows;
+      least_price_ = last_price_share * price_;
+    }
+    price_ = std::min(std::clamp(swing, least_rise, most_rise) * price_,
+                      most_price_share * least_price_);
+  }
+}
+
+}  // namespace etude::realtime

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <span>
+
+#include "etude/math/rows.hpp"
+
+namespace etude::realtime {
+
+/// The values between which a parameter lies.
+struct ParameterInterval {
+  int index = 0;
+  double low = 0.0;
+  double high = 0.0;
+};
+
+/// What the margins of path constraints must cover. An empty view is certain.
+struct Uncertainty {
+  Rows signals = {};  ///< by step, how far each may stray from its prediction
+  Rows states = {};   ///< and from a plan; hidden ones are left out
+  std::span<const ParameterInterval> parameters = {};
+};
+
+/// Of the variables, by step, as a Task has them. Margins leave the first row as it is.
+struct Bounds {
+  Rows lower = {};
+  Rows upper = {};
+};
+
+}  // namespace etude::realtime
