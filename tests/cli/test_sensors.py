@@ -256,11 +256,13 @@ def test_a_stiff_model_is_fitted_and_scored_by_its_equations(etude):
         model = { states = ["i", "w"], controls = ["volts"] }
         parameters.inertia = { value = 0.02, range = [0.005, 0.05] }
         dynamics = { i = "(volts - i - 0.1 * w) / 1e-5", w = "0.1 * i / inertia" }
+        outputs = { tacho = "2 * w", torque = "0.1 * i" }
+        noise.measurement = { w = inf }
         horizon = { dt = 0.02 }""")
     w, i, rows = 0.0, 0.0, []
     for k in range(200):  # the current settles at once
         volts = 5 * math.sin(k / 9)
-        rows.append({"t": k * DT, "volts": volts, "i": i, "w": w})
+        rows.append({"t": k * DT, "volts": volts, "i": i, "tacho": 2 * w})
         w = 10 * volts + (w - 10 * volts) * math.exp(-0.01 / 0.01 * DT)
         i = volts - 0.1 * w
     write_csv("log.csv", rows)

@@ -20,6 +20,7 @@ Problem with_output_states(const Problem& problem) {
                  .controls = whole.controls,
                  .hidden_states = whole.hidden_states,
                  .integrator = Integrator::discrete,
+                 .refinement = whole.refinement,
                  .parameters = whole.parameters,
                  .signals = whole.signals,
                  .tables = whole.tables,

@@ -77,6 +77,8 @@ Noise PredictionErrors::likelier(const Noise& noise, const Noise& floor) const {
         seen += weight[run] * weight[run] * (runs_[run].seen.*part)[i];
         expected += weight[run] * (runs_[run].expected.*part)[i];
       }
+      // What no sensor sees, such as an output that is not logged, is no error of the model.
+      if (part == &Noise::process && expected == 0.0) result.process[i] = 0.0;
       const double ratio = seen / expected;
       if (std::isfinite(ratio))
         (result.*part)[i] *= std::clamp(ratio, 1 / most_noise_change, most_noise_change);
