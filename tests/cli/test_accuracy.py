@@ -243,3 +243,21 @@ def test_equations_without_a_root_are_named(etude, equation, message):
 def test_a_rod_and_a_stiff_reactor_reach_their_right_values(etude, path, cost):
     (line,) = etude.json("solve", path)
     assert line["cost"] == pytest.approx(cost, rel=1e-3)
+
+
+@pytest.mark.parametrize("guess", [0, 1])
+def test_stiffness_that_the_start_does_not_show_is_found(etude, guess):
+    """Robertson's reaction, whose values at t = 40 are those of Hairer and Wanner's test set."""
+    text = f"""model = {{ states = ["a", "b", "c"], controls = ["u"] }}
+        define = {{ first = "0.04 * u * a - 1e4 * b * c", second = "3e7 * b^2" }}
+        dynamics = {{ a = "-first", b = "first - second", c = "second" }}
+        horizon = {{ steps = 40, duration = 40 }}
+        cost.running = {{ effort = "(u - 1)^2" }}
+        bounds = {{ u = [0, 5] }}
+        constraints.terminal = {{ done = "c >= 0.2" }}
+        starts = {{ a = 1 }}
+        guess = {{ u = {guess} }}"""
+    plan = plan_of(etude, write("robertson.toml", text))
+    etude("simulate", "robertson.toml", "--controls=plan.csv", "--out=run.csv")
+    for run in (plan, table("run.csv")):
+        assert columns(run, "a", "b")[-1] == pytest.approx([0.7158271, 9.185535e-6], rel=1e-3)

@@ -1,5 +1,7 @@
 #include "etude/integrate/radau_flow.hpp"
 
+#include <limits>
+
 namespace etude::integrate {
 namespace {
 
@@ -13,10 +15,8 @@ constexpr int stages = Radau::stages;
 constexpr double newton_tolerance = 1e-10;
 constexpr int most_newton_steps = 40;
 
-/// A factorisation costs about as much as two steps, so it is kept while each gains this factor.
-constexpr double slowest_contraction = 0.03;
-
-bool is_zero(Simd a) { return math::max_of(math::abs(a)) == 0.0; }
+/// A factorisation costs about as much as two steps, so it is held while each gains this factor.
+constexpr double slowest_contraction = 0.1;
 
 }  // namespace
 
@@ -72,29 +72,50 @@ void RadauFlow::go_to_stage(int first_stage, int stage) const {
   set_clock(first_stage + stage);
 }
 
-// Each lane halves its steps while its corrections do not shrink.
 void RadauFlow::solve_stages(int first_stage) {
+  if (!solve_with_held_matrix(first_stage)) solve_with_damping(first_stage);
+}
+
+bool RadauFlow::solve_with_held_matrix(int first_stage) {
+  std::fill_n(row(arrays_.changes), arrays_.unknowns * block_steps, 0.0);
+  Lanes last{};
+  for (int step = 0;; ++step) {
+    find_residuals(first_stage, !std::exchange(has_matrix_, true));
+    bool converged = true;
+    for (int lane = 0; lane < count_; lane += simd_width) {
+      const Simd size = correct(lane, math::splat(1.0)).relative;
+      const Simd before = std::exchange(vector_at(last.at + lane), size);
+      const Simd slow = math::keep(size > slowest_contraction * before, size);
+      if (step > 0 && math::max_of(slow) > newton_tolerance) return false;
+      // What is left after this correction is smaller by as much again.
+      const Simd left = size < slowest_contraction * before ? 2 * size * size / before : size;
+      converged = converged && !(math::max_of(left) > newton_tolerance);
+    }
+    if (converged) return true;
+  }
+}
+
+// Each lane halves its steps while its corrections do not shrink. One that finds no root is NaN.
+void RadauFlow::solve_with_damping(int first_stage) {
   std::fill_n(row(arrays_.changes), arrays_.unknowns * block_steps, 0.0);
   Lanes last{};
   Lanes damping{};
   std::ranges::fill(damping.at, 1.0);
-  for (int step = 0; step < most_newton_steps; ++step) {
-    find_residuals(first_stage, !has_matrix_);
-    has_matrix_ = true;
-    bool converged = true;
+  for (int step = 0, converged = 0; converged < count_ && step <= most_newton_steps; ++step) {
+    find_residuals(first_stage, true);
+    converged = 0;
     for (int lane = 0; lane < count_; lane += simd_width) {
       Simd& length = vector_at(damping.at + lane);
-      const Simd size = correct(lane, length);
-      const Simd before = std::exchange(vector_at(last.at + lane), size);
-      // What is left after this correction is smaller by as much again.
-      const Simd left = size < 0.5 * before ? 2 * size * size / before : size;
-      const Simd open = math::keep(left > newton_tolerance, size);
-      converged = converged && is_zero(open);
-      if (step == 0) continue;
-      if (!is_zero(math::keep(open > slowest_contraction * before, open))) has_matrix_ = false;
-      if (step > 1) length = open < before ? math::min(2 * length, math::splat(1.0)) : length / 2;
+      const auto [relative, absolute] = correct(lane, length);
+      const Simd before = std::exchange(vector_at(last.at + lane), absolute);
+      // Newton's method converges quadratically, so the correction after this one would be nothing.
+      if (!(math::max_of(relative * relative) > 1e-4 * newton_tolerance)) converged += simd_width;
+      const auto shrinks = (absolute < before) | (relative < 1e-3);
+      if (step > 0) length = shrinks ? math::min(2 * length, math::splat(1.0)) : length / 2;
+      if (step < most_newton_steps) continue;
+      vector_at(of_stage(arrays_.changes, 0, stages - 1) + lane) +=
+          math::keep(relative > 1e-6, math::splat(std::numeric_limits<double>::quiet_NaN()));
     }
-    if (converged) return;
   }
 }
 
@@ -117,9 +138,8 @@ void RadauFlow::find_residuals(int first_stage, bool with_matrix) {
   if (with_matrix) factorise();
 }
 
-// Gives the correction's size beside each state's. The largest change stands in, scaled down, for
-// the size of a state that is all round-off.
-Simd RadauFlow::correct(int lane, Simd damping) const {
+// The largest change stands in, scaled down, for the size of a state that is all round-off.
+RadauFlow::Size RadauFlow::correct(int lane, Simd damping) const {
   matrix(lane).solve(math::Slice(row(arrays_.correction) + lane), 1);
   Simd largest = math::splat(1e-290);
   for (int unknown = 0; unknown < arrays_.unknowns; ++unknown) {
@@ -127,7 +147,7 @@ Simd RadauFlow::correct(int lane, Simd damping) const {
     change += damping * vector_at(row(arrays_.correction + unknown) + lane);
     largest = math::max(largest, math::abs(change));
   }
-  Simd size{};
+  Size size{};
   for (int i = 0; i < shape_.states; ++i) {
     Simd scale = math::abs(vector_at(row(first_state_ + i) + lane)) + 1e-5 * largest;
     Simd sum{};
@@ -135,7 +155,7 @@ Simd RadauFlow::correct(int lane, Simd damping) const {
       scale += math::abs(vector_at(of_stage(arrays_.changes, i, s) + lane));
       sum += math::abs(vector_at(of_stage(arrays_.correction, i, s) + lane));
     }
-    size = math::max(sum / scale, size);
+    size = {math::max(sum / scale, size.relative), size.absolute + sum};
   }
   return size;
 }

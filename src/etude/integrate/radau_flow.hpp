@@ -44,9 +44,17 @@ class RadauFlow : FlowBlock {
     return arrays_.stage_gradients + static_cast<std::size_t>(stage) * chain_.gradients.size;
   }
 
+  /// Of a correction: beside each state's own size, and plainly.
+  struct Size {
+    math::Simd relative;
+    math::Simd absolute;
+  };
+
   void solve_stages(int first_stage);
+  bool solve_with_held_matrix(int first_stage);
+  void solve_with_damping(int first_stage);
   void find_residuals(int first_stage, bool with_matrix);
-  math::Simd correct(int lane, math::Simd damping) const;
+  [[nodiscard]] Size correct(int lane, math::Simd damping) const;
   void go_to_stage(int first_stage, int stage) const;
   void factorise_on_tape(int first_stage);
   void factorise() const;

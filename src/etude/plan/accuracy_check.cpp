@@ -115,12 +115,15 @@ Verdict AccuracyCheck::integration(const Task& task, const Trajectory& steps,
   const std::size_t moving = problem::moving_states(flow_);
   ErrorGauge gauge(*sampler_, moving, weight, ranges);
   const Scheme scheme = scheme_under(refinement);
-  const IntegrationError error = gauge.error_of(scheme);
+  IntegrationError error = gauge.error_of(scheme);
   if (error.sum <= integration_tolerance * error.range) return verdict;
 
-  verdict.is_far_off = !(error.largest < 0.1 * error.range);
   const bool automatic = problem::is_automatic(flow_);
-  if (automatic) adopt(gauge.sufficient(scheme), verdict.needed);
+  if (automatic || std::isinf(error.sum)) {
+    adopt(gauge.sufficient(scheme), verdict.needed);
+    error = gauge.error_of(scheme);
+  }
+  verdict.is_far_off = error.is_far_off();
   if (!is_wrong(error, scheme, *sampler_)) return verdict;
   const bool is_state = std::cmp_less(error.state, moving);
   verdict.culprit = {Culprit::Kind::dynamics, is_state ? error.state : 0, error.step,
@@ -133,6 +136,14 @@ Verdict AccuracyCheck::integration(const Task& task, const Trajectory& steps,
       automatic ? "take more steps"
                 : "leave out `integrator` and `substeps`, so that Etude chooses them");
   return verdict;
+}
+
+bool AccuracyCheck::is_far_off(const Task& task, const Trajectory& steps,
+                               const Refinement& refinement) {
+  if (!sampler_) return false;
+  sampler_->load(task.parameters, steps, refinement.root_iterations);
+  ErrorGauge gauge(*sampler_, problem::moving_states(flow_));
+  return gauge.error_of(scheme_under(refinement)).is_far_off();
 }
 
 Verdict AccuracyCheck::judge(const Task& task, const Trajectory& plan,

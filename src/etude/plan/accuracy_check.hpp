@@ -13,7 +13,7 @@ struct Verdict {
   Culprit culprit;    ///< with `message`: what the equations do not follow
   std::string message;
   bool has_no_root = false;
-  bool is_far_off = false;  ///< some step misses by a tenth of a range
+  bool is_far_off = false;  ///< as IntegrationError has it
 };
 
 /// Checks trajectories of one model against its equations, for one thread. Each has every state,
@@ -44,7 +44,10 @@ class AccuracyCheck {
   Verdict integration(const Task& task, const Trajectory& steps, const Refinement& refinement,
                       double weight = 1.0, const Vector& ranges = {});
 
-  /// That, and if the integration is right, the constraints between steps.
+  /// As that verdict would say, without seeking what is needed.
+  bool is_far_off(const Task& task, const Trajectory& steps, const Refinement& refinement);
+
+  /// The integration, and if that is right, the constraints between steps.
   Verdict judge(const Task& task, const Trajectory& plan, const Refinement& refinement);
 
   /// With check points wherever such steps could break a constraint that holds at their ends.

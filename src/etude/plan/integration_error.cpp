@@ -40,8 +40,8 @@ IntegrationError ErrorGauge::error_of(Scheme scheme) {
         high = std::max({high, starts(k, i), fine(k, i)});
         gathered += std::abs(fine(k, i));
       } else {
-        // Where the finer one alone fails, it has only grazed the edge of a formula's domain.
-        miss = std::isfinite(coarse(k, i)) ? 0.0 : std::numeric_limits<double>::infinity();
+        const bool excused = std::isfinite(coarse(k, i)) && grazes_;
+        miss = excused ? 0.0 : std::numeric_limits<double>::infinity();
       }
       error.sum += weight_ * miss;
       if (miss > error.largest) std::tie(error.largest, error.step) = std::pair(miss, k);
@@ -74,9 +74,11 @@ std::optional<Scheme> ErrorGauge::cheapest(Scheme from, double tolerance) {
 }
 
 Scheme ErrorGauge::sufficient(Scheme scheme) {
+  // The next plan will differ a little, and should not need another round for that.
+  if (const auto found = cheapest(scheme, integration_tolerance / 2)) return *found;
+  grazes_ = true;
   const IntegrationError error = error_of(scheme);
   if (error.sum <= integration_tolerance * error.range) return scheme;
-  // The next plan will differ a little, and should not need another round for that.
   if (const auto found = cheapest(scheme, integration_tolerance / 2)) return *found;
   return cheapest(scheme, 10 * integration_tolerance).value_or(scheme);
 }

@@ -16,6 +16,9 @@ struct IntegrationError {
   double sum = 0.0;
   double largest = 0.0;
   double range = 1.0;
+
+  /// Some step misses by a tenth of the range.
+  [[nodiscard]] bool is_far_off() const { return !(largest < 0.1 * range); }
 };
 
 /// Judges the steps that a sampler has loaded, by step doubling.
@@ -29,8 +32,8 @@ class ErrorGauge {
 
   IntegrationError error_of(integrate::Scheme scheme);
 
-  /// `scheme` if it is within the tolerance. Otherwise the cheapest finer one that is, with room
-  /// to spare; or, where none is, the cheapest that is within ten times that; or else `scheme`.
+  /// The cheapest scheme from this one on that is within the tolerance, with room to spare; or,
+  /// where none is, the cheapest that is within ten times that; or else `scheme`.
   integrate::Scheme sufficient(integrate::Scheme scheme);
 
  private:
@@ -40,6 +43,10 @@ class ErrorGauge {
   std::size_t moving_;
   double weight_;
   Vector ranges_;
+
+  /// No scheme is finite when doubled, so that is the edge of a formula's domain, and no
+  /// divergence.
+  bool grazes_ = false;
 };
 
 /// `scheme`, if no substep of it spans over `most` time constants of the fastest mode. Otherwise

@@ -2,6 +2,7 @@
 
 #include "etude/base/stopwatch.hpp"
 #include "etude/plan/accuracy.hpp"
+#include "etude/plan/simulator.hpp"
 #include "etude/plan/views.hpp"
 
 namespace etude::plan {
@@ -90,6 +91,40 @@ RefiningSearch::Result RefiningSearch::solve_finer(const Model& model, Task task
   return result;
 }
 
+// The iterate shows why a solve failed only if it got anywhere. A scheme that diverges just beside
+// it is shown by a run under the guess, or under controls well inside their bounds.
+Verdict RefiningSearch::diagnose(const Model& model, const Task& task, const Result& failed) {
+  const Trajectory& iterate = failed.trajectory;
+  const Status status = failed.summary.status;
+  Verdict verdict{refinement()};
+  if (failed.summary.usable) {
+    verdict = check_->judge(task, iterate, refinement());
+  } else if (iterate.states.allFinite() && iterate.controls.allFinite()) {
+    const Verdict found = check_->integration(task, iterate, refinement());
+    if (!found.message.empty()) verdict = found;
+  }
+  // Steps may have been refused for roots that more iterations would have found.
+  if (status == Status::stalled && !model.problem().algebraic.empty())
+    verdict.needed.root_iterations = 2 * refinement().root_iterations;
+  if (verdict.needed != refinement() || !check_->can_refine() || status == Status::time_limit)
+    return verdict;
+
+  Simulator simulator(model);
+  Trajectory run = iterate;
+  Vector controls = first_step(model, task).controls.transpose();
+  for (const bool in_the_middle : {false, true}) {
+    for (int i = 0; in_the_middle && !task.lower.empty() && i < controls.size(); ++i) {
+      const int variable = model.table().states + i;
+      const double middle = (task.lower[0][variable] + task.upper[0][variable]) / 2;
+      if (std::isfinite(middle)) controls[i] = middle;
+    }
+    run.controls = controls.transpose().replicate(task.steps, 1);
+    verdict.needed = simulator.roll_out(vector_of(task.start), run, verdict.needed, true);
+  }
+  verdict.is_far_off = true;
+  return verdict;
+}
+
 RefiningSearch::Result RefiningSearch::solve(const Model& model, const Task& task,
                                              SolveOptions options, bool warm) {
   compiling_seconds_ = 0.0;
@@ -111,18 +146,13 @@ RefiningSearch::Result RefiningSearch::solve(const Model& model, const Task& tas
       result_of(model, task, warm ? search.resolve(task, 0, options) : search.solve(task, options));
   for (int round = 0, failures = 0; check != nullptr; ++round) {
     Summary& summary = result.summary;
-    if (!result.trajectory.states.allFinite() || !result.trajectory.controls.allFinite()) break;
-    Verdict verdict = summary.usable ? check->judge(task, result.trajectory, refinement())
-                                     : check->integration(task, result.trajectory, refinement());
-    // Steps may have been refused for roots that more iterations would have found.
-    if (summary.status == Status::stalled && !model.problem().algebraic.empty())
-      verdict.needed.root_iterations = 2 * refinement().root_iterations;
+    const Verdict verdict = summary.status == Status::converged
+                                ? check->judge(task, result.trajectory, refinement())
+                                : diagnose(model, task, result);
     options.max_iterations = limits.max_iterations - summary.iterations;
     options.time_limit = limits.time_limit - (base::steady_seconds() - compiling_seconds_ - began);
-    const bool explains =
-        !verdict.message.empty() || verdict.needed.root_iterations != refinement().root_iterations;
     const bool may_help = verdict.needed != refinement() && round < most_rounds &&
-                          (summary.usable || (explains && ++failures <= most_failures));
+                          (summary.status == Status::converged || ++failures <= most_failures);
     if (may_help && options.max_iterations > 0 && options.time_limit > 0) {
       result = solve_finer(model, task, options, result, verdict);
       continue;

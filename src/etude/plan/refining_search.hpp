@@ -41,6 +41,7 @@ class RefiningSearch {
 
   void go_to(const Model& model, const Refinement& refinement, bool compile_all);
   Result result_of(const Model& model, const Task& task, const Summary& summary);
+  Verdict diagnose(const Model& model, const Task& task, const Result& failed);
   Result solve_finer(const Model& model, Task task, const SolveOptions& options, const Result& last,
                      const Verdict& verdict);
 

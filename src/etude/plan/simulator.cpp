@@ -18,27 +18,43 @@ Simulator::Level& Simulator::level(const Refinement& refinement) {
   return levels_.emplace_back(Level{std::move(model), std::move(stepper)});
 }
 
+Verdict Simulator::judge(const Trajectory& run, const Refinement& refinement) {
+  const Task task{.parameters = model_->parameters()};
+  const auto first = [&](Eigen::Index steps) {
+    return Trajectory{run.time, run.states, run.controls.topRows(steps), run.signals};
+  };
+  const Refinement stable = check_.stable(task, first(1), refinement);
+  if (stable != refinement) return {.needed = stable, .is_far_off = true};
+  int finite = 1;
+  while (finite < run.steps() && run.states.row(finite).allFinite()) ++finite;
+  // After a step that is far off, the states mean nothing. So it is judged by what came before.
+  if (check_.is_far_off(task, first(finite), refinement)) {
+    for (int steps = 1; steps < finite; steps += 1 + steps / 4) {
+      if (!check_.is_far_off(task, first(steps), refinement)) continue;
+      Verdict verdict = check_.integration(task, first(steps), refinement);
+      if (verdict.needed != refinement) return verdict;
+    }
+  }
+  return check_.integration(task, first(finite), refinement);
+}
+
+Refinement Simulator::roll_out(const Vector& start, Trajectory& run, Refinement refinement,
+                               bool roughly) {
+  while (true) {
+    simulate_states(level(refinement).model, start, 0, run);
+    if (run.steps() == 0 || !start.allFinite() || !check_.can_refine()) return refinement;
+    const Verdict verdict = judge(run, refinement);
+    if (verdict.needed == refinement || (roughly && !verdict.is_far_off)) return refinement;
+    refinement = verdict.needed;
+  }
+}
+
 Trajectory Simulator::run(const Start& start, Rows controls, Rows signals) {
   const Start whole = model_->complete(start);
-  const Task task = model_->task(whole);
   Trajectory trajectory =
-      timeline(*model_, controls.rows, signals.empty() ? task.signals : signals);
+      timeline(*model_, controls.rows, signals.empty() ? one_row(span_of(whole.signals)) : signals);
   trajectory.controls = matrix_of(controls);
-  Refinement refinement = model_->problem().refinement;
-  while (true) {
-    simulate_states(level(refinement).model, whole.states, 0, trajectory);
-    // A run that blows up is judged by its steps up to there.
-    Eigen::Index steps = 0;
-    while (steps < controls.rows && trajectory.states.row(steps).allFinite()) ++steps;
-    if (steps == 0 || !check_.can_refine()) break;
-    const auto first = [&](Eigen::Index count) {
-      return Trajectory{trajectory.time, trajectory.states, trajectory.controls.topRows(count),
-                        trajectory.signals};
-    };
-    Refinement needed = check_.stable(task, first(1), refinement);
-    if (needed == refinement) needed = check_.integration(task, first(steps), refinement).needed;
-    if (needed == std::exchange(refinement, needed)) break;
-  }
+  const Refinement refinement = roll_out(whole.states, trajectory, model_->problem().refinement);
   add_outputs(level(refinement).model, trajectory);
   problem::stamp(model_->problem(), trajectory);
   return trajectory;

@@ -16,6 +16,11 @@ class Simulator {
   /// As `simulate`. The whole run has one scheme, by the rule that plans have.
   Trajectory run(const Start& start, Rows controls, Rows signals);
 
+  /// Fills in the states of `run`, and gives what that took beyond `refinement`. `roughly` is
+  /// content once no step is far off.
+  Refinement roll_out(const Vector& start, Trajectory& run, Refinement refinement,
+                      bool roughly = false);
+
   /// For a run whose controls are not known ahead: forgets how far the states have ranged.
   void restart() { low_.resize(0); }
 
@@ -28,6 +33,7 @@ class Simulator {
     Stepper stepper;
   };
 
+  Verdict judge(const Trajectory& run, const Refinement& refinement);
   Level& level(const Refinement& refinement);
 
   const Model* model_;
