@@ -44,11 +44,12 @@ TEST(Statuses, Unbounded) {
   }
 }
 
-TEST(Statuses, AKinkIsNotCalledConverged) {
-  const Plan plan = plan_of(point_mass("[cost.terminal]\nkink = '100 * abs(v - 0.3)'"));
+TEST(Statuses, AKinkWithinAnIfIsNotCalledConverged) {
+  const Plan plan =
+      plan_of(point_mass("[cost.terminal]\nkink = '100 * if(v > 0.3, v - 0.3, 0.3 - v)'"));
   EXPECT_STREQ(to_string(plan.summary.status), "stalled");
   EXPECT_NEAR(plan.summary.cost, 0.9, 1e-4);
-  EXPECT_THAT(plan.message, HasSubstr("kink such as that of `abs(v - 0.3)`"));
+  EXPECT_THAT(plan.message, HasSubstr("kink such as that of `v > 0.3`"));
 }
 
 TEST(Statuses, NoKinkIsBlamedInASmoothModel) {

@@ -3,16 +3,111 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <limits>
 #include <unordered_map>
+#include <utility>
 
+#include "etude/compile/kink_uses.hpp"
 #include "etude/compile/parameters.hpp"
+#include "etude/compile/pieces.hpp"
 #include "etude/problem/check_points.hpp"
 #include "etude/problem/time_conditions.hpp"
 #include "etude/problem/transform.hpp"
 
 namespace etude::compile {
 
-Formulas::Formulas(const Problem& problem) : next(problem::next_states(problem)) {
+namespace {
+
+/// Only such a row may be rewritten: a penalty is paid on the slack as it was written.
+bool is_hard_inequality(const Problem& problem, const RuleInfo& info) {
+  if (info.rule < 0 || info.equality) return false;
+  const auto path = std::ssize(problem.path_constraints);
+  const Constraint& rule = info.rule < path ? problem.path_constraints[info.rule]
+                                            : problem.terminal_constraints[info.rule - path];
+  return rule.penalty == std::numeric_limits<double>::infinity();
+}
+
+bool is_terminal(const Problem& problem, const RuleInfo& info) {
+  return info.rule >= std::ssize(problem.path_constraints);
+}
+
+/// One for each of `all()`.
+std::vector<int> uses_in(const Problem& problem, const Formulas& formulas) {
+  std::vector<int> uses(formulas.next.size(), unclear | in_path | in_dynamics);
+  for (const auto* terms : {&problem.running_cost, &problem.terminal_cost}) {
+    const int place = terms == &problem.running_cost ? in_path : in_end;
+    for (const CostTerm& term : *terms) uses.push_back((term.weight < 0.0 ? helps : harms) | place);
+  }
+  uses.resize(formulas.next.size() + formulas.readings.size());
+  for (const RuleInfo& info : formulas.row_info) {
+    uses.push_back((info.equality ? unclear : helps | in_inequality) |
+                   (is_terminal(problem, info) ? 0 : in_path) |
+                   (info.on_states_alone ? in_end : 0));
+  }
+  return uses;
+}
+
+void assign(Formulas& formulas, std::span<const Expression> all) {
+  for (auto* list : {&formulas.next, &formulas.readings, &formulas.rows}) {
+    std::ranges::copy(all.first(list->size()), list->begin());
+    all = all.subspan(list->size());
+  }
+}
+
+void split_rows(const Problem& problem, Formulas& formulas, Terms& terms) {
+  const std::vector<Expression> rows = std::exchange(formulas.rows, {});
+  const std::vector<RuleInfo> infos = std::exchange(formulas.row_info, {});
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const bool splits = is_hard_inequality(problem, infos[i]);
+    for (const Expression& piece : splits ? smooth_pieces(rows[i], terms) : std::vector{rows[i]}) {
+      formulas.rows.push_back(piece);
+      formulas.row_info.push_back(infos[i]);
+    }
+  }
+}
+
+/// The rows, with each cone that is written in squares as a norm. Nothing if there is none.
+std::optional<std::vector<Expression>> with_cones(const Problem& problem, const Formulas& formulas,
+                                                  Terms& terms) {
+  std::array<std::vector<Expression>, 2> hard;  // the path's, and the terminal ones
+  for (std::size_t i = 0; i < formulas.rows.size(); ++i) {
+    const RuleInfo& info = formulas.row_info[i];
+    if (!is_hard_inequality(problem, info)) continue;
+    hard[is_terminal(problem, info) ? 1 : 0].push_back(formulas.rows[i]);
+  }
+  std::optional<std::vector<Expression>> rows;
+  for (std::size_t i = 0; i < formulas.rows.size(); ++i) {
+    const RuleInfo& info = formulas.row_info[i];
+    if (!is_hard_inequality(problem, info)) continue;
+    const auto cone = as_cone(formulas.rows[i], hard[is_terminal(problem, info) ? 1 : 0], terms);
+    if (cone && !rows) rows = formulas.rows;
+    if (cone) (*rows)[i] = *cone;
+  }
+  return rows;
+}
+
+void rewrite_kinks(const Problem& problem, Formulas& formulas) {
+  Terms terms(problem);
+  const bool kinked = may_have_kinks(formulas.all());
+  if (kinked) {
+    assign(formulas, with_equal_parts_shared(formulas.all()));
+    split_rows(problem, formulas, terms);
+  } else {
+    formulas.rows = with_equal_parts_shared(formulas.rows);
+  }
+  const std::vector<int> uses = uses_in(problem, formulas);
+  if (kinked) assign(formulas, with_ridges_tilted(formulas.all(), uses, terms));
+  const auto cones = with_cones(problem, formulas, terms);
+  if (!kinked && !cones) return;
+  std::vector<Expression> all = formulas.all();
+  if (cones) std::ranges::copy_backward(*cones, all.end());
+  formulas.smoothing = smoothed(problem, all, uses, terms);
+}
+
+}  // namespace
+
+Formulas::Formulas(const Problem& problem, bool solver) : next(problem::next_states(problem)) {
   for (const CostTerm& term : problem.running_cost) readings.push_back(term.term);
   for (const CostTerm& term : problem.terminal_cost) readings.push_back(term.term);
   for (const Constraint& rule : problem.path_constraints) readings.push_back(rule.slack);
@@ -38,6 +133,14 @@ Formulas::Formulas(const Problem& problem) : next(problem::next_states(problem))
       row_info.push_back({point.rule, false, false});
     }
   }
+  if (solver) rewrite_kinks(problem, *this);
+}
+
+std::vector<Expression> Formulas::all() const {
+  std::vector<Expression> list = next;
+  list.insert(list.end(), readings.begin(), readings.end());
+  list.insert(list.end(), rows.begin(), rows.end());
+  return list;
 }
 
 std::vector<std::string> point_names(const Problem& problem) {
@@ -56,12 +159,13 @@ bool involves_controls(const Problem& problem, const Expression& slack) {
                              });
 }
 
-std::string fingerprint(const Problem& problem, std::span<const Expression> expressions) {
+std::string fingerprint(const Problem& problem, std::span<const Expression> expressions,
+                        const std::vector<std::string>& more_names) {
   std::string text = fmt::format(
       "{} {} {} {} {} {}\n", problem.states.size(), problem.controls.size(), problem.signals.size(),
       problem.parameters.size(), problem.running_cost.size(), problem.terminal_cost.size());
   std::unordered_map<std::string, std::size_t> places;
-  for (const auto& names : {point_names(problem), parameter_names(problem)}) {
+  for (const auto& names : {point_names(problem), parameter_names(problem), more_names}) {
     for (const std::string& name : names) places.emplace(name, places.size());
   }
   std::unordered_map<std::string, std::size_t> tables;
@@ -88,16 +192,16 @@ std::string fingerprint(const Problem& problem, std::span<const Expression> expr
 }
 
 std::string fingerprint(const Problem& problem, const Formulas& formulas) {
-  std::vector<Expression> all = formulas.next;
-  all.insert(all.end(), formulas.readings.begin(), formulas.readings.end());
-  all.insert(all.end(), formulas.rows.begin(), formulas.rows.end());
-  std::string text = fingerprint(problem, all);
+  std::string text = fingerprint(problem, formulas.all());
   text +=
       fmt::format("{} {}\n", problem.path_constraints.size(), problem.terminal_constraints.size());
   for (const RuleInfo& info : formulas.row_info) {
     text += fmt::format("{} {} {} {} {}\n", info.rule, info.equality, info.on_states_alone,
                         info.state, info.upper);
   }
+  if (!formulas.smoothing) return text;
+  text += fingerprint(problem, formulas.smoothing->formulas, formulas.smoothing->inputs);
+  for (const KinkInfo& kink : formulas.smoothing->kinks) text += initialiser_of(kink);
   return text;
 }
 

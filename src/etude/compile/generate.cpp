@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "etude/base/error.hpp"
 #include "etude/compile/equations.hpp"
 #include "etude/compile/parameters.hpp"
 
@@ -24,6 +25,21 @@ SparseMatrix lower_triangle(const SparseMatrix& matrix) {
     lower.values.push_back(matrix.values[e]);
   }
   return lower;
+}
+
+/// The matrix with a zero at each of `entries` that it lacks. They include its own.
+SparseMatrix padded(Graph& graph, const SparseMatrix& matrix, std::span<const Entry> entries) {
+  SparseMatrix result{{entries.begin(), entries.end()},
+                      Values(entries.size(), graph.constant(0.0))};
+  const auto order = [](const Entry& entry) { return std::pair(entry.column, entry.row); };
+  for (std::size_t e = 0; e < matrix.entries.size(); ++e) {
+    const auto place = std::ranges::lower_bound(entries, order(matrix.entries[e]), {}, order);
+    if (place == entries.end() || order(*place) != order(matrix.entries[e])) {
+      throw Error("smoothing a kink has lost a derivative");
+    }
+    result.values[place - entries.begin()] = matrix.values[e];
+  }
+  return result;
 }
 
 /// The entries of a stage's Hessian, gathered from the matrices that are summed into it.
@@ -72,15 +88,31 @@ struct StageFormulas {
   Values duals;
 };
 
-/// A model's formulas in a graph.
+/// Equations read a smoothing's inputs as further signals.
+Problem with_signals(Problem problem, const std::vector<std::string>& names) {
+  for (const std::string& name : names) problem.signals.push_back({name});
+  return problem;
+}
+
+/// A model's formulas in a graph: the exact ones, or the smoothed ones and their kinks' arguments.
 struct ModelEquations : Equations {
-  ModelEquations(const Problem& problem, const Formulas& formulas,
+  ModelEquations(const Problem& problem, const Formulas& formulas, bool smoothed,
                  const std::vector<std::string>& parameters_differentiated = {})
-      : Equations(problem, joined(joined(formulas.next, formulas.readings), formulas.rows),
+      : Equations(smoothed ? with_signals(problem, formulas.smoothing->inputs) : problem,
+                  smoothed ? joined(formulas.smoothing->formulas, formulas.smoothing->arguments)
+                           : formulas.all(),
                   joined(joined(problem.states, problem.controls), parameters_differentiated)),
-        next(values.begin(), values.begin() + size_of(states)),
-        readings(values.begin() + size_of(states), values.end() - size_of(formulas.rows)),
+        smoothing(context.begin() + size_of(problem.signals), context.end() - 1),
         costates(graph.variables(states.size(), true)) {
+    context.erase(context.begin() + size_of(problem.signals), context.end() - 1);
+    auto rest = values.begin();
+    for (const auto& [list, size] : {std::pair(&next, size_of(formulas.next)),
+                                     {&readings, size_of(formulas.readings)},
+                                     {&rows, size_of(formulas.rows)}}) {
+      list->assign(rest, rest + size);
+      rest += size;
+    }
+    kink_arguments.assign(rest, values.end());
     const int first_weight = size_of(problem.parameters) + 1;
     for (int i = 0; i < size_of(problem.running_cost) + size_of(problem.terminal_cost); ++i) {
       readings[i] = parameters[first_weight + i] * readings[i];
@@ -97,7 +129,6 @@ struct ModelEquations : Equations {
     for (int i = is_end ? running : 0; i < (is_end ? terms : running); ++i) {
       stage.cost = stage.cost + readings[i];
     }
-    const auto rows = std::span(values).last(formulas.rows.size());
     for (int i = 0; i < size_of(rows); ++i) {
       const RuleInfo& info = formulas.row_info[i];
       if (is_end ? !info.on_states_alone : info.rule >= path_rules) continue;
@@ -106,6 +137,14 @@ struct ModelEquations : Equations {
     }
     stage.duals = graph.variables(stage.rules.size(), true);
     return stage;
+  }
+
+  /// A kernel's inputs: a stage's variables, the context, `more`, and any smoothing.
+  [[nodiscard]] std::vector<KernelInput> inputs(const StageFormulas& stage,
+                                                const std::vector<KernelInput>& more = {}) const {
+    std::vector<KernelInput> list = joined<std::vector<KernelInput>>({{stage.z}, {context}}, more);
+    if (!smoothing.empty()) list.push_back({smoothing});
+    return list;
   }
 
   SparseMatrix lower_hessian(Value scalar, const Values& z) {
@@ -117,26 +156,34 @@ struct ModelEquations : Equations {
   /// Adds a Hessian that is weighted by `multipliers` to a stage's.
   Routine adding_routine(const StageFormulas& stage, const Values& multipliers,
                          const SparseMatrix& part, const HessianLayout& layout) {
-    return routine({{{stage.z}, {context}, {multipliers}}, {{layout.spread(graph, part), true}}},
-                   2);
+    return routine({inputs(stage, {{multipliers}}), {{layout.spread(graph, part), true}}}, 2);
   }
 
+  Values smoothing;
+  Values costates;
   Values next;
   Values readings;
-  Values costates;
+  Values rows;
+  Values kink_arguments;
   StageFormulas path;
   StageFormulas end;
 };
 
-/// Completes and closes `layout`.
-StageCode stage_code(ModelEquations& model, const StageFormulas& stage, HessianLayout& layout) {
+/// Completes and closes `layout`. The code has the patterns of `like`, if that is given.
+StageCode stage_code(ModelEquations& model, const StageFormulas& stage, HessianLayout& layout,
+                     const StageCode* like = nullptr) {
   Graph& graph = model.graph;
   const SparseMatrix cost_hessian = model.lower_hessian(stage.cost, stage.z);
   const SparseMatrix rule_hessian =
       model.lower_hessian(-dot(graph, stage.duals, stage.rules), stage.z);
-  const SparseMatrix gradients = model.jacobian(stage.rules, seeds_of(stage.z)).transposed();
-  layout.include(cost_hessian.entries);
-  layout.include(rule_hessian.entries);
+  SparseMatrix gradients = model.jacobian(stage.rules, seeds_of(stage.z)).transposed();
+  if (like != nullptr) {
+    gradients = padded(graph, gradients, like->rule_gradients);
+    layout.include(like->hessian);
+  } else {
+    layout.include(cost_hessian.entries);
+    layout.include(rule_hessian.entries);
+  }
   for (int j = 0; j < size_of(stage.z); ++j) layout.include({j, j});
   for (auto a = gradients.entries.begin(); a != gradients.entries.end(); ++a) {
     for (auto b = a; b != gradients.entries.end() && b->column == a->column; ++b) {
@@ -144,7 +191,7 @@ StageCode stage_code(ModelEquations& model, const StageFormulas& stage, HessianL
     }
   }
   StageCode code{size_of(stage.z), stage.rule_info, gradients.entries, layout.close()};
-  const std::vector<KernelInput> inputs{{stage.z}, {model.context}};
+  const std::vector<KernelInput> inputs = model.inputs(stage);
   code.values = model.routine({inputs, {{{stage.cost}}, {stage.rules}}}, 0);
   code.derivatives = model.routine({inputs,
                                     {{model.gradient(stage.cost, stage.z)},
@@ -157,44 +204,95 @@ StageCode stage_code(ModelEquations& model, const StageFormulas& stage, HessianL
   return code;
 }
 
-SolverCode solver_code(ModelEquations& model, const SparseMatrix& jacobian) {
+CurvatureCode curvature_code(ModelEquations& model, const SparseMatrix& jacobian,
+                             const HessianLayout& layout) {
   // Second derivatives of this many operations take about as long as the rest of an iteration.
   // They take more than the first do, so those can show it without them being made.
   constexpr std::size_t costly_operations = 2000;
-  const Values& z = model.path.z;
-  SolverCode code{model.routine({{{z}, {model.context}}, {{model.next}}}, 0)};
-  const std::vector<Entry> curved = model.hessian_pattern(jacobian, z);
-  HessianLayout layout(size_of(z));
-  layout.include(curved);
-  code.path = stage_code(model, model.path, layout);
-  if (!curved.empty() && !model.is_chained() &&
-      step_operations(jacobian.values) <= costly_operations) {
+  if (!model.is_chained() && step_operations(jacobian.values) <= costly_operations) {
     const SparseMatrix hessian = model.dynamics_hessian();
     if (step_operations(hessian.values) <= costly_operations) {
-      code.curvature = model.adding_routine(model.path, model.costates, hessian, layout);
+      return {model.adding_routine(model.path, model.costates, hessian, layout)};
     }
   }
-  code.costly_curvature = !curved.empty() && !code.curvature;
+  return {.costly = true};
+}
 
-  const int states = size_of(model.states);
+HessianLayout end_layout(int states) {
   HessianLayout dense(states);  // a task may add any quadratic at the end
   for (int i = 0; i < states; ++i) {
     for (int j = 0; j <= i; ++j) dense.include({i, j});
   }
-  code.end = stage_code(model, model.end, dense);
+  return dense;
+}
 
-  code.riccati = {states, size_of(model.controls), jacobian.entries, {}, code.path.hessian};
+RiccatiStructure riccati_structure(const ModelEquations& model, const SparseMatrix& jacobian,
+                                   const std::vector<Entry>& hessian) {
+  RiccatiStructure structure{
+      size_of(model.states), size_of(model.controls), jacobian.entries, {}, hessian};
   for (const Value entry : jacobian.values) {
-    code.riccati.constants.push_back(entry.is_constant() ? std::optional(entry.node().constant())
-                                                         : std::nullopt);
+    structure.constants.push_back(entry.is_constant() ? std::optional(entry.node().constant())
+                                                      : std::nullopt);
   }
+  return structure;
+}
+
+Routine arguments_routine(ModelEquations& model, std::span<const KinkInfo> kinks, bool is_end) {
+  Values arguments = model.kink_arguments;
+  for (const KinkInfo& kink : kinks) {
+    if (is_end ? kink.in_end : kink.in_path) continue;
+    std::fill_n(arguments.begin() + kink.first_argument, kink.size, model.graph.constant(0.0));
+  }
+  return model.routine({model.inputs(is_end ? model.end : model.path), {{arguments}}}, 0);
+}
+
+/// Smoothing only adds derivatives, so its patterns serve the exact formulas too. `curved` is
+/// the pattern of the exact dynamics' Hessian. Where they have kinks, this sets `riccati`.
+KinkCode kink_code(const Problem& problem, const Formulas& formulas, std::span<const Entry> curved,
+                   std::optional<RiccatiStructure>& riccati) {
+  ModelEquations model(problem, formulas, true);
+  const std::vector<KinkInfo>& kinks = formulas.smoothing->kinks;
+  const Values& z = model.path.z;
+  KinkCode code{.path_arguments = arguments_routine(model, kinks, false),
+                .end_arguments = arguments_routine(model, kinks, true)};
+  HessianLayout layout(size_of(z));
+  layout.include(curved);
+  std::optional<SparseMatrix> jacobian;
+  if (std::ranges::any_of(kinks, &KinkInfo::in_dynamics)) {
+    jacobian = model.jacobian(model.next, seeds_of(z));
+    layout.include(model.hessian_pattern(*jacobian, z));
+  }
+  code.path = stage_code(model, model.path, layout);
+  HessianLayout dense = end_layout(size_of(model.states));
+  code.end = stage_code(model, model.end, dense);
+  if (!jacobian) return code;
+  code.dynamics = model.routine({model.inputs(model.path), {{model.next}}}, 0);
+  code.jacobian = model.routine({model.inputs(model.path), {{jacobian->values}}}, 1);
+  code.curvature = curvature_code(model, *jacobian, layout);
+  riccati = riccati_structure(model, *jacobian, code.path.hessian);
+  return code;
+}
+
+SolverCode solver_code(const Problem& problem, const Formulas& formulas, ModelEquations& model,
+                       const SparseMatrix& jacobian) {
+  SolverCode code{model.routine({model.inputs(model.path), {{model.next}}}, 0)};
+  const std::vector<Entry> curved = model.hessian_pattern(jacobian, model.path.z);
+  std::optional<RiccatiStructure> riccati;
+  if (formulas.smoothing) code.kinks = kink_code(problem, formulas, curved, riccati);
+  HessianLayout layout(size_of(model.path.z));
+  layout.include(curved);
+  code.path = stage_code(model, model.path, layout, code.kinks ? &code.kinks->path : nullptr);
+  if (!curved.empty()) code.curvature = curvature_code(model, jacobian, layout);
+  HessianLayout dense = end_layout(size_of(model.states));
+  code.end = stage_code(model, model.end, dense, code.kinks ? &code.kinks->end : nullptr);
+  code.riccati = riccati ? *riccati : riccati_structure(model, jacobian, code.path.hessian);
   return code;
 }
 
 }  // namespace
 
 ModelCode generate_model(const Problem& problem, const Formulas& formulas, bool solver) {
-  ModelEquations model(problem, formulas);
+  ModelEquations model(problem, formulas, false);
   const Values& z = model.path.z;
   const std::vector<KernelInput> point{{joined(z, model.context)}};
   ModelCode code{
@@ -203,16 +301,19 @@ ModelCode generate_model(const Problem& problem, const Formulas& formulas, bool 
        size_of(problem.running_cost), size_of(problem.terminal_cost), size_of(problem.stops)},
       model.routine({point, {{model.next}}, true}, 0),
       model.routine({point, {{model.readings}}, true}, 0)};
-  const SparseMatrix jacobian = model.jacobian(model.next, seeds_of(z));
+  SparseMatrix jacobian = model.jacobian(model.next, seeds_of(z));
+  if (solver) {
+    code.solver = solver_code(problem, formulas, model, jacobian);
+    jacobian = padded(model.graph, jacobian, code.solver->riccati.jacobian);
+  }
   code.jacobian = jacobian.entries;
-  code.derivatives = model.routine({{{z}, {model.context}}, {{jacobian.values}}}, 1);
-  if (solver) code.solver = solver_code(model, jacobian);
+  code.derivatives = model.routine({model.inputs(model.path), {{jacobian.values}}}, 1);
   return code;
 }
 
 Routine generate_curvature(const Problem& problem, const Formulas& formulas,
-                           std::span<const Entry> hessian) {
-  ModelEquations model(problem, formulas);
+                           std::span<const Entry> hessian, bool smoothed) {
+  ModelEquations model(problem, formulas, smoothed);
   HessianLayout layout(size_of(model.path.z));
   layout.include(hessian);
   layout.close();
@@ -221,16 +322,22 @@ Routine generate_curvature(const Problem& problem, const Formulas& formulas,
 
 ChangeCode generate_change(const Problem& problem, const Formulas& formulas) {
   const std::vector<std::string> names = parameter_names(problem);
-  ModelEquations model(problem, formulas, names);
+  ModelEquations model(problem, formulas, formulas.smoothing.has_value(), names);
   Graph& graph = model.graph;
   const Values direction = graph.variables(names.size(), false);
   const std::vector<Seed> seeds =
       seeds_along(std::span(model.parameters).first(names.size()), direction);
+  const bool integrates = std::ranges::any_of(
+      in_dependency_order(std::span(formulas.readings).first(problem.running_cost.size())),
+      [](const Expression& node) { return node.op() == Op::flow; });
   const auto routine = [&](const StageFormulas& stage, const Values& next) {
     const Value constraints =
         dot(graph, next, model.costates) - dot(graph, stage.duals, stage.rules);
     std::vector<KernelOutput> outputs;
-    for (const Value scalar : {stage.cost, constraints}) {
+    // A routine has the flow's curvature for one scalar alone.
+    const bool summed = integrates && model.is_chained();
+    for (const Value scalar : {summed ? graph.constant(0.0) : stage.cost,
+                               summed ? stage.cost + constraints : constraints}) {
       outputs.push_back(
           {model.second_derivatives(scalar, stage.z, seeds).dense_column(graph, stage.z.size())});
     }
@@ -238,8 +345,7 @@ ChangeCode generate_change(const Problem& problem, const Formulas& formulas) {
       outputs.push_back({model.jacobian(values, seeds).dense_column(graph, values.size())});
     }
     return model.routine(
-        {{{stage.z}, {model.context}, {stage.duals}, {model.costates}, {direction, true}}, outputs},
-        2);
+        {model.inputs(stage, {{stage.duals}, {model.costates}, {direction, true}}), outputs}, 2);
   };
   return {size_of(names), routine(model.path, model.next), routine(model.end, {})};
 }

@@ -22,13 +22,30 @@ struct StageCode {
   std::optional<Routine> curvature;
 };
 
+/// The dynamics' second derivatives.
+struct CurvatureCode {
+  std::optional<Routine> routine;  ///< unless they are zero or costly
+  bool costly = false;             ///< then `generate_curvature` makes it
+};
+
+/// The same functions with the kinks smoothed.
+struct KinkCode {
+  std::optional<Routine> dynamics;  ///< if they have a kink
+  std::optional<Routine> jacobian;
+  CurvatureCode curvature;
+  StageCode path;
+  StageCode end;
+  Routine path_arguments;
+  Routine end_arguments;
+};
+
 struct SolverCode {
   Routine dynamics;
-  std::optional<Routine> curvature;  ///< the dynamics' own, unless it is zero or costly
-  bool costly_curvature = false;     ///< then `generate_curvature` makes it
+  CurvatureCode curvature;
   StageCode path;
   StageCode end;
   RiccatiStructure riccati;
+  std::optional<KinkCode> kinks;
 };
 
 struct ModelCode {
@@ -45,7 +62,7 @@ ModelCode generate_model(const Problem& problem, const Formulas& formulas, bool 
 
 /// The dynamics' second derivatives, for a path stage whose Hessian has these entries.
 Routine generate_curvature(const Problem& problem, const Formulas& formulas,
-                           std::span<const Entry> hessian);
+                           std::span<const Entry> hessian, bool smoothed);
 
 struct ChangeCode {
   int parameters = 0;

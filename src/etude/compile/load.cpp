@@ -72,6 +72,32 @@ StageTable stage_table(Module& module, const StageCode& code) {
           module.kernel(code.curvature)};
 }
 
+Kernel curvature_kernel(Module& module, const Problem& problem, const Formulas& formulas,
+                        const SolverCode& code, bool smoothed) {
+  const CurvatureCode& curvature = smoothed ? code.kinks->curvature : code.curvature;
+  if (!curvature.costly) return module.kernel(curvature.routine);
+  return module.deferred([problem, formulas, hessian = code.path.hessian, smoothed] {
+    return generate_curvature(problem, formulas, hessian, smoothed);
+  });
+}
+
+KinkTable kink_table(Module& module, const Smoothing& smoothing, const KinkCode& code,
+                     Kernel curvature) {
+  const auto kernels = [&](const StageCode& stage) {
+    return Kernels{module.kernel(stage.values), module.kernel(stage.derivatives),
+                   module.kernel(stage.curvature)};
+  };
+  return {static_cast<int>(smoothing.kinks.size()),
+          module.keep(smoothing.kinks).data(),
+          static_cast<int>(smoothing.inputs.size()),
+          static_cast<int>(smoothing.arguments.size()),
+          {module.kernel(code.dynamics), module.kernel(code.jacobian), curvature},
+          kernels(code.path),
+          kernels(code.end),
+          module.kernel(code.path_arguments),
+          module.kernel(code.end_arguments)};
+}
+
 ModelTable model_table(Module& module, const Problem& problem, const Formulas& formulas,
                        bool solver) {
   const ModelCode code = generate_model(problem, formulas, solver);
@@ -83,23 +109,22 @@ ModelTable model_table(Module& module, const Problem& problem, const Formulas& f
   if (!code.solver) return table;
 
   table.dynamics.values = module.kernel(code.solver->dynamics);
-  table.dynamics.costly_curvature = code.solver->costly_curvature;
-  table.dynamics.curvature =
-      code.solver->costly_curvature
-          ? module.deferred([problem, formulas, hessian = code.solver->path.hessian] {
-              return generate_curvature(problem, formulas, hessian);
-            })
-          : module.kernel(code.solver->curvature);
+  table.dynamics.costly_curvature = code.solver->curvature.costly;
+  table.dynamics.curvature = curvature_kernel(module, problem, formulas, *code.solver, false);
   table.path = stage_table(module, code.solver->path);
   table.end = stage_table(module, code.solver->end);
   table.riccati = module.riccati(code.solver->riccati);
+  if (!code.solver->kinks) return table;
+  table.kinks =
+      &module.keep(kink_table(module, *formulas.smoothing, *code.solver->kinks,
+                              curvature_kernel(module, problem, formulas, *code.solver, true)));
   return table;
 }
 
 }  // namespace
 
 std::shared_ptr<const ModelTable> load_model(const Problem& problem, const ModelOptions& options) {
-  const Formulas formulas(problem);
+  const Formulas formulas(problem, options.solver);
   const std::string structure = fingerprint(problem, formulas);
   auto plain = recent_or_new<ModelTable>(
       (options.solver ? "model" : "simulator") + structure,

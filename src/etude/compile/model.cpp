@@ -10,6 +10,7 @@
 #include "etude/compile/parameters.hpp"
 #include "etude/problem/plain_task.hpp"
 #include "etude/problem/values.hpp"
+#include "etude/solve/kink_table.hpp"
 
 namespace etude {
 
@@ -18,7 +19,10 @@ Model::Model(const Problem& problem, const ModelOptions& options)
   read_numbers();
 }
 
-void Model::compile_all() const { compile::make_deferred(table_->dynamics.curvature); }
+void Model::compile_all() const {
+  compile::make_deferred(table_->dynamics.curvature);
+  if (table_->kinks != nullptr) compile::make_deferred(table_->kinks->dynamics.curvature);
+}
 
 void Model::read_numbers() {
   parameters_ = compile::pack_parameters(problem_);

@@ -82,6 +82,25 @@ class SourceWriter {
     return fmt::format("{{{}, {}, {}}}", code.variables, rules.size(), fmt::join(parts, ", "));
   }
 
+  std::string kinks(const compile::Smoothing& smoothing, const compile::KinkCode& code) {
+    std::vector<std::string> infos;
+    for (const KinkInfo& kink : smoothing.kinks) infos.push_back(initialiser_of(kink));
+    const auto kernels = [this](const auto&... routines) {
+      return fmt::format("{{{}}}", fmt::join(std::vector{kernel(routines)...}, ", "));
+    };
+    const std::vector<std::string> parts{
+        std::to_string(infos.size()),
+        array("KinkInfo", infos),
+        std::to_string(smoothing.inputs.size()),
+        std::to_string(smoothing.arguments.size()),
+        kernels(code.dynamics, code.jacobian, code.curvature.routine),
+        kernels(code.path.values, code.path.derivatives, code.path.curvature),
+        kernels(code.end.values, code.end.derivatives, code.end.curvature),
+        kernel(code.path_arguments),
+        kernel(code.end_arguments)};
+    return array("KinkTable", {fmt::format("{{{}}}", fmt::join(parts, ", "))});
+  }
+
   /// Straight-line steps depend on the width of vectors, which the target's compiler knows.
   std::string riccati(const compile::RiccatiStructure& structure) {
     const compile::RiccatiCode wide = trace_riccati(structure, 4);
@@ -158,27 +177,33 @@ std::string model_source(const Problem& problem, const std::string& symbol) {
   const compile::Formulas formulas(problem);
   compile::ModelCode code = compile::generate_model(problem, formulas, true);
   compile::SolverCode& solver = *code.solver;
-  if (solver.costly_curvature)
-    solver.curvature = compile::generate_curvature(problem, formulas, solver.path.hessian);
+  const auto complete = [&](compile::CurvatureCode& curvature, bool smoothed) {
+    if (!curvature.costly) return;
+    curvature.routine = generate_curvature(problem, formulas, solver.path.hessian, smoothed);
+  };
+  complete(solver.curvature, false);
+  if (solver.kinks) complete(solver.kinks->curvature, true);
 
   compile::SourceWriter writer;
   const ModelTable& sizes = code.sizes;
   const std::vector<std::string> dynamics{
       writer.pattern(code.jacobian), writer.kernel(solver.dynamics),
-      writer.kernel(code.derivatives), writer.kernel(solver.curvature)};
+      writer.kernel(code.derivatives), writer.kernel(solver.curvature.routine)};
   const std::vector<std::string> parts{
       "{" + writer.kernel(code.next) + "}",
       "{" + writer.kernel(code.readings) + "}",
-      fmt::format("{{{}, {}}}", fmt::join(dynamics, ", "), solver.costly_curvature),
+      fmt::format("{{{}, {}}}", fmt::join(dynamics, ", "), solver.curvature.costly),
       writer.stage(solver.path),
       writer.stage(solver.end),
-      writer.riccati(solver.riccati)};
+      writer.riccati(solver.riccati),
+      "{}",
+      solver.kinks ? writer.kinks(*formulas.smoothing, *solver.kinks) : "nullptr"};
   const std::string outputs = compile::outputs_table(problem, symbol + "_outputs", writer);
   return fmt::format(
       "#include \"etude/integrate/chain.hpp\"\n#include \"etude/solve/riccati.hpp\"\n"
-      "#include \"etude/math/vector_math.hpp\"\n"
+      "#include \"etude/math/vector_math.hpp\"\n#include \"etude/solve/kink_table.hpp\"\n"
       "namespace etude {{\nnamespace {{\n{}}}\n"
-      "extern \"C\" const ModelTable {} = {{{}, {}, {}, {}, {}, {}, {}, {}, {}, {{}}}};\n{}}}\n",
+      "extern \"C\" const ModelTable {} = {{{}, {}, {}, {}, {}, {}, {}, {}, {}}};\n{}}}\n",
       writer.text, symbol, sizes.states, sizes.controls, sizes.signals, sizes.path_rules,
       sizes.terminal_rules, sizes.running_terms, sizes.terminal_terms, sizes.stops,
       fmt::join(parts, ",\n"), outputs);

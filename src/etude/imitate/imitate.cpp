@@ -13,6 +13,7 @@
 #include "etude/imitate/findings.hpp"
 #include "etude/imitate/search.hpp"
 #include "etude/imitate/sgd.hpp"
+#include "etude/plan/accuracy.hpp"
 #include "etude/problem/phases.hpp"
 #include "etude/problem/plain_task.hpp"
 
@@ -108,12 +109,15 @@ Imitation imitate(const Problem& problem, std::span<const Log> demonstrations,
   if (options.fixed_ends) refuse_terminal_weights(problem, options.learn);
   const std::vector<int> ends =
       options.fixed_ends ? imitation::steerable_states(problem) : std::vector<int>{};
-  const Problem posed = options.fixed_ends ? imitation::with_fixed_ends(problem, ends) : problem;
+  Problem posed = options.fixed_ends ? imitation::with_fixed_ends(problem, ends) : problem;
   const imitation::Unknowns unknowns(problem::with_plain_task(posed), options.learn);
 
   const base::Stopwatch reading;
   const imitation::Evidence evidence(problem, demonstrations);
   const double seconds_reading = reading.seconds();
+  std::vector<Trajectory> shown;
+  for (const Log& log : demonstrations) shown.push_back(log.trajectory);
+  posed.refinement = refined_for(problem, shown).refinement;
   imitation::Demonstrator demonstrator(posed, ends, unknowns, evidence);
   std::optional<imitation::KktConditions> conditions;
   if (options.method == ImitateMethod::automatic) conditions.emplace(demonstrator);

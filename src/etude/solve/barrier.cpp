@@ -122,6 +122,7 @@ void Barrier::try_step(double alpha, Merit& merit) {
 }
 
 void Barrier::accept(double alpha, double dual_alpha, double unit, Complementarity& result) {
+  stage_.kinks.note_step(alpha);
   Simd sum{};
   Simd undecided{};
   for (const Row& row : rows) {

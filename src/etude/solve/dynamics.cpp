@@ -68,9 +68,9 @@ Dynamics::Defect Dynamics::evaluate(const double* weights, const double* toleran
   if (affine_) {
     trial_defects.zero(steps);
   } else {
-    const std::array<const Lanes*, 2> inputs{z.data(), path_.context.data()};
+    const std::array<const Lanes*, 3> inputs{z.data(), path_.context.data(), path_.kinks.inputs()};
     Lanes* const output = trial_defects.data();
-    model_.dynamics.values(task_->parameters.data(), steps, inputs.data(), &output);
+    kernels().values(task_->parameters.data(), steps, inputs.data(), &output);
   }
   const Pattern& pattern = model_.dynamics.jacobian;
   Simd sum{};
@@ -96,9 +96,9 @@ Dynamics::Defect Dynamics::evaluate(const double* weights, const double* toleran
 }
 
 void Dynamics::linearise_at(const Blocks& z) {
-  const std::array<const Lanes*, 2> inputs{z.data(), path_.context.data()};
+  const std::array<const Lanes*, 3> inputs{z.data(), path_.context.data(), path_.kinks.inputs()};
   Lanes* const output = jacobian.data();
-  model_.dynamics.derivatives(task_->parameters.data(), path_.count, inputs.data(), &output);
+  kernels().derivatives(task_->parameters.data(), path_.count, inputs.data(), &output);
 }
 
 void Dynamics::differentiate() {
@@ -108,10 +108,11 @@ void Dynamics::differentiate() {
 bool Dynamics::curved() const { return !affine_ && model_.dynamics.curvature; }
 
 void Dynamics::add_curvature() {
-  if (!curved()) return;
-  const std::array<const Lanes*, 3> inputs{path_.z.data(), path_.context.data(), costates.data()};
+  if (affine_ || !kernels().curvature) return;
+  const std::array<const Lanes*, 4> inputs{path_.z.data(), path_.context.data(), costates.data(),
+                                           path_.kinks.inputs()};
   Lanes* const output = path_.hessian.data();
-  model_.dynamics.curvature(task_->parameters.data(), path_.count, inputs.data(), &output);
+  kernels().curvature(task_->parameters.data(), path_.count, inputs.data(), &output);
 }
 
 void Dynamics::start_residual() {

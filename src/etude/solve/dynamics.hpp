@@ -28,6 +28,7 @@ class Dynamics {
   /// The Jacobian at the path's `z`.
   void differentiate();
 
+  /// Whether the exact dynamics have second derivatives.
   [[nodiscard]] bool curved() const;
 
   /// Adds the second derivatives, weighted by the costates, to the path's Hessian.
@@ -43,6 +44,7 @@ class Dynamics {
   Blocks costate_step;
 
  private:
+  [[nodiscard]] Kernels kernels() const { return path_.kinks.kernels(model_.dynamics); }
   void linearise_at(const Blocks& z);
   void anchor_at(const Task::Anchor& anchor);
 

@@ -9,9 +9,7 @@ namespace etude::solve {
 namespace {
 
 double trial_cost(Iterate& iterate) {
-  for (int i = 0; i < iterate.model.states; ++i) {
-    iterate.end.trial(0, i) = iterate.path.trial(iterate.steps(), i);
-  }
+  iterate.share_last_states();
   return iterate.path.evaluate() + iterate.end.evaluate();
 }
 

@@ -97,6 +97,7 @@ InteriorPoint::InteriorPoint(Iterate& iterate, Newton& newton, const SolveOption
       warm_(first == FirstPoint::warm),
       curvature_(iterate, newton, !strategy.permissive),
       line_search_(iterate, newton),
+      continuation_(iterate, options, warm_),
       iterations_(strategy.first_iteration) {
   // Newton's first steps from rest would wind an arm past its nearest solution.
   if (first == FirstPoint::trimmed) curvature_.begin_damped();
@@ -140,6 +141,7 @@ bool InteriorPoint::evaluate_guess() {
 }
 
 bool InteriorPoint::start() {
+  continuation_.prepare();
   bool finite = evaluate_guess();
   if (!finite && !warm_) {  // the guess may lie on a bound, where a formula such as log ends
     iterate_.scaling.assume(iterate_);
@@ -150,6 +152,7 @@ bool InteriorPoint::start() {
     finite = evaluate_guess();
   }
   if (finite) iterate_.fix_weights();
+  if (finite) continuation_.start();
   iterate_.record_sizes();
   if (!finite) return false;
 
@@ -172,7 +175,9 @@ bool InteriorPoint::start() {
 void InteriorPoint::reweigh() {
   merit_ = iterate_.measure(0.0);
   complementarity_ = iterate_.accept_multipliers(0.0, 0.0);
-  line_search_.filter.reset(merit_.infeasibility, permissive_ ? permissive_ceiling : usual_ceiling);
+  const double ceiling = permissive_ ? permissive_ceiling : usual_ceiling;
+  line_search_.filter.reset(merit_.infeasibility,
+                            std::min(ceiling, continuation_.ceiling(merit_.infeasibility)));
 }
 
 void InteriorPoint::settle() {
@@ -208,9 +213,29 @@ bool InteriorPoint::solved() const {
          iterate_.step_size() < round_off_step;
 }
 
+void InteriorPoint::measure_error() {
+  error_ = iterate_.stationarity() / iterate_.scales.gradient;
+  error_ = std::max(error_ - continuation_.round_off(), 0.0);
+}
+
+void InteriorPoint::follow_kinks() {
+  if (iterate_.model.kinks == nullptr) return;
+  const Continuation::Change change =
+      continuation_.review({step_, merit_, error_, curvature_.regularisation() > 0.0, solved()});
+  if (change == Continuation::Change::none) return;
+  if (change == Continuation::Change::widened) {
+    mu_ = std::max(mu_, continuation_.least_mu());
+    for (Barrier& barrier : iterate_.barriers) barrier.start_warm(mu_, iterate_.scales.gradient);
+    settle();
+  } else {
+    reweigh();
+  }
+  measure_error();
+}
+
 std::optional<Status> InteriorPoint::judge() {
   last_error_ = error_;
-  error_ = iterate_.stationarity() / iterate_.scales.gradient;
+  measure_error();
   if (options_.log != nullptr) {
     options_.log({iterations_, merit_.cost + merit_.soft_cost,
                   std::max(merit_.defect, merit_.violation), optimality(), mu_, step_.alpha,
@@ -227,7 +252,8 @@ std::optional<Status> InteriorPoint::judge() {
     if (feasible && merit_.cost < -fall) return Status::unbounded;
     if (growth > diverged_growth) return Status::stalled;
   }
-  return solved() ? conclude() : std::nullopt;
+  follow_kinks();
+  return solved() && continuation_.is_exact() ? conclude() : std::nullopt;
 }
 
 bool InteriorPoint::meets_constraints() const {
@@ -246,7 +272,7 @@ bool InteriorPoint::holds_at_own_sizes() {
   iterate_.measure_scales();
   iterate_.fix_weights();
   reweigh();
-  error_ = iterate_.stationarity() / iterate_.scales.gradient;
+  measure_error();
   return solved() && meets_constraints();
 }
 
@@ -266,7 +292,7 @@ std::optional<Status> InteriorPoint::conclude() {
   elastic_penalty_ *= penalty_rise;
   iterate_.path.trial.copy(iterate_.path.z, iterate_.steps());
   go_elastic();
-  error_ = iterate_.stationarity() / iterate_.scales.gradient;
+  measure_error();
   return std::nullopt;
 }
 
@@ -344,7 +370,7 @@ LineSearch::Request InteriorPoint::choose_direction() {
   const double least =
       least_mu * options_.tolerance * options_.tolerance * iterate_.scales.gradient;
   const double safeguard = mu_per_error * error_ * iterate_.scales.cost / iterate_.steps();
-  mu_ = std::max({left * left * sum / pairs_, least,
+  mu_ = std::max({left * left * sum / pairs_, least, continuation_.least_mu(),
                   poor_steps_ >= safeguarded_after ? std::min(mu_, safeguard) : 0.0});
   const bool corrector = std::min(alpha, dual_alpha) > poor_step && !step_.backtracked;
   newton_.set_right_side(mu_, corrector);
@@ -367,6 +393,7 @@ void InteriorPoint::restore_feasibility() {
 }
 
 void InteriorPoint::go_elastic() {
+  continuation_.restart();
   iterate_.evaluate();
   iterate_.accept_variables();
   iterate_.differentiate();

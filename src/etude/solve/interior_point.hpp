@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "etude/solve/continuation.hpp"
 #include "etude/solve/curvature.hpp"
 #include "etude/solve/first_point.hpp"
 #include "etude/solve/line_search.hpp"
@@ -51,6 +52,8 @@ class InteriorPoint {
   bool evaluate_guess();
   void reweigh();
   void settle();
+  void measure_error();
+  void follow_kinks();
   std::optional<Status> judge();
   [[nodiscard]] double optimality() const;
   [[nodiscard]] bool solved() const;
@@ -74,6 +77,7 @@ class InteriorPoint {
   bool warm_;
   Curvature curvature_;
   LineSearch line_search_;
+  Continuation continuation_;
 
   Merit merit_;
   Complementarity complementarity_;

@@ -33,8 +33,8 @@ void move_along(const Blocks& to, const Blocks& from, double alpha, const Blocks
 
 Iterate::Iterate(const ModelTable& table, int max_steps, std::pmr::memory_resource* memory)
     : model(table),
-      path(table.path, table.signals, max_steps, memory),
-      end(table.end, table.signals, 1, memory),
+      path(table, table.path, max_steps, memory),
+      end(table, table.end, 1, memory),
       dynamics(table, path, max_steps, memory),
       barriers{Barrier(table, path, max_steps, memory), Barrier(table, end, 1, memory)},
       scaling(table, memory),
@@ -59,6 +59,7 @@ void Iterate::begin(const Task& task) {
   std::ranges::fill(fixed_scale_.span(), 0.0);
   std::ranges::fill(defect_weights_.span(), 1.0);
   scales = {};
+  smooths_all_kinks = false;
   measured_ = {};
 }
 
@@ -73,8 +74,12 @@ bool Iterate::is_free(int state) const {
   return std::ranges::find(task_->free_states, state) != task_->free_states.end();
 }
 
-bool Iterate::evaluate() {
+void Iterate::share_last_states() const {
   for (int i = 0; i < model.states; ++i) end.trial(0, i) = path.trial(steps(), i);
+}
+
+bool Iterate::evaluate() {
+  share_last_states();
   trial_cost_ = path.evaluate() + end.evaluate();
   trial_defect_ = dynamics.evaluate(defect_weights_.data(), defect_tolerances_.data());
   for (const Barrier& barrier : barriers) barrier.rows.read_values();
@@ -183,6 +188,7 @@ bool Iterate::has_outgrown_weights() const {
 }
 
 void Iterate::measure_curvature() {
+  if (path.kinks.is_sharp() || end.kinks.is_sharp()) return;
   const Task& task = *task_;
   const double known = std::exchange(scales.curvature, 0.0);
   scales.box = 0.0;

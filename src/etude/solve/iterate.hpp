@@ -37,6 +37,12 @@ class Iterate {
     return dynamics.curved() || path.table.curvature || end.table.curvature;
   }
 
+  /// Gives the end's trial point the path's last states.
+  void share_last_states() const;
+
+  /// While suspended, the model's kinks are exact.
+  void suspend_smoothing(bool suspended) { path.kinks.suspended = end.kinks.suspended = suspended; }
+
   /// Evaluates the model at the path's `trial`, and says whether all is finite.
   bool evaluate();
 
@@ -125,6 +131,7 @@ class Iterate {
   Buffer<double> scale;  ///< each variable's typical size, or its magnitude if more; at first 0
 
   CostScales scales;
+  bool smooths_all_kinks = false;  ///< and not only those that an optimum is expected on
 
  private:
   void measure_curvature();

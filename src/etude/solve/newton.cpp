@@ -46,10 +46,10 @@ void Newton::assemble(bool exact) {
   if (damps_kinks_) {
     for (const SecantDamping& kinks : kinks_) kinks.apply();
   }
-  if (exact) {
-    iterate_.dynamics.add_curvature();
-    iterate_.path.add_curvature();
-    iterate_.end.add_curvature();
+  if (exact) iterate_.dynamics.add_curvature();
+  for (Stage* stage : {&iterate_.path, &iterate_.end}) {
+    // Without its curvature, a smoothed kink is as sharp as it was.
+    if (exact || stage->kinks.is_smoothed()) stage->add_curvature();
   }
   const CostScales& scales = iterate_.scales;
   const double unit = std::max(scales.gradient, least_row_unit * scales.curvature);

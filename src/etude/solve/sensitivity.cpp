@@ -50,9 +50,10 @@ void Sensitivity::add_parameters(const Stage& stage, std::span<const double> cha
   auto* const direction = reinterpret_cast<double*>(direction_.data());
   std::fill_n(direction, table.parameters, 0.0);
   std::copy_n(change.begin(), std::min<std::size_t>(change.size(), table.parameters), direction);
-  const std::array<const Lanes*, 5> inputs{stage.z.data(), stage.context.data(),
-                                           stage.rule_duals.data(),
-                                           iterate_.dynamics.costates.data(), direction_.data()};
+  const std::array<const Lanes*, 6> inputs{
+      stage.z.data(),          stage.context.data(),
+      stage.rule_duals.data(), iterate_.dynamics.costates.data(),
+      direction_.data(),       stage.kinks.inputs()};
   const std::array outputs{cost_change_.data(), stage.right_side.data(), rule_change_.data(),
                            next_change_.data()};
   const Kernel kernel = stage.is_end() ? table.end : table.path;

@@ -5,13 +5,13 @@
 
 namespace etude::solve {
 
-Stage::Stage(const StageTable& functions, int signals, int max_steps,
+Stage::Stage(const ModelTable& model, const StageTable& functions, int max_steps,
              std::pmr::memory_resource* memory)
     : table(functions),
       z(table.variables, max_steps, memory),
       trial(table.variables, max_steps, memory),
       step(table.variables, max_steps, memory),
-      context(signals + 1, max_steps, memory),
+      context(model.signals + 1, max_steps, memory),
       costs(1, max_steps, memory),
       rules(table.rules, max_steps, memory),
       gradient(table.variables, max_steps, memory),
@@ -22,6 +22,7 @@ Stage::Stage(const StageTable& functions, int signals, int max_steps,
       right_side(table.variables, max_steps, memory),
       diagonal(table.variables, memory),
       rule_starts(table.rules + 1, memory),
+      kinks(*this, model.kinks, max_steps, memory),
       weights_(table.variables, max_steps, memory),
       targets_(table.variables, max_steps, memory) {
   for (int j = 0; j < table.variables; ++j) diagonal[j] = hessian_index(j, j);
@@ -44,6 +45,7 @@ void Stage::begin(const Task& task, int first_step, int steps) {
   first = first_step;
   count = steps;
   for (const Blocks* blocks : {&z, &trial, &step, &context, &rule_duals}) blocks->zero(count);
+  kinks.begin();
   const int signals = context.rows() - 1;
   if (signals > 0) context.load(task.signals.from(first), count, 0, signals);
   for (int k = 0; k < count; ++k) {
@@ -84,9 +86,10 @@ double Stage::end_value(const Blocks& at, bool differentiate) const {
 }
 
 double Stage::evaluate() {
-  const std::array<const Lanes*, 2> inputs{trial.data(), context.data()};
+  kinks.straighten();
+  const std::array<const Lanes*, 3> inputs{trial.data(), context.data(), kinks.inputs()};
   const std::array outputs{costs.data(), rules.data()};
-  table.values(task_->parameters.data(), count, inputs.data(), outputs.data());
+  kinks.kernels().values(parameters(), count, inputs.data(), outputs.data());
   scale_cost(costs);
   const int tracked = task_->tracking_weights.empty() ? 0 : table.variables;
   Simd sum{};
@@ -102,9 +105,10 @@ double Stage::evaluate() {
 }
 
 void Stage::differentiate() {
-  const std::array<const Lanes*, 2> inputs{z.data(), context.data()};
+  kinks.linearise();
+  const std::array<const Lanes*, 3> inputs{z.data(), context.data(), kinks.inputs()};
   const std::array outputs{gradient.data(), hessian.data(), rule_gradients.data()};
-  table.derivatives(task_->parameters.data(), count, inputs.data(), outputs.data());
+  kinks.kernels().derivatives(parameters(), count, inputs.data(), outputs.data());
   scale_cost(gradient);
   scale_cost(hessian);
   std::ignore = end_value(z, true);
@@ -118,10 +122,12 @@ void Stage::differentiate() {
 }
 
 void Stage::add_curvature() {
-  if (!table.curvature) return;
-  const std::array<const Lanes*, 3> inputs{z.data(), context.data(), rule_duals.data()};
+  const Kernel curvature = kinks.kernels().curvature;
+  if (!curvature) return;
+  const std::array<const Lanes*, 4> inputs{z.data(), context.data(), rule_duals.data(),
+                                           kinks.inputs()};
   Lanes* const output = hessian.data();
-  table.curvature(task_->parameters.data(), count, inputs.data(), &output);
+  curvature(parameters(), count, inputs.data(), &output);
 }
 
 double Stage::slope() const {

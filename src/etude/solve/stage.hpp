@@ -1,6 +1,7 @@
 #pragma once
 
 #include "etude/math/blocks.hpp"
+#include "etude/solve/kinks.hpp"
 #include "etude/solve/model_table.hpp"
 #include "etude/solve/task.hpp"
 
@@ -11,7 +12,8 @@ using namespace math;  // NOLINT(google-build-using-namespace): the solver is wr
 /// The cost and the rules of steps 0..N-1, or of step N, with their derivatives.
 class Stage {
  public:
-  Stage(const StageTable& functions, int signals, int max_steps, std::pmr::memory_resource* memory);
+  Stage(const ModelTable& model, const StageTable& functions, int max_steps,
+        std::pmr::memory_resource* memory);
 
   /// Takes the task's data for `steps` steps from `first_step` on, and zeroes the variables.
   void begin(const Task& task, int first_step, int steps);
@@ -33,6 +35,7 @@ class Stage {
 
   [[nodiscard]] bool is_end() const { return first > 0; }
   [[nodiscard]] double cost_scale() const;
+  [[nodiscard]] const double* parameters() const { return task_->parameters.data(); }
 
   /// Where the Hessian keeps an entry of its lower triangle.
   [[nodiscard]] int hessian_index(int row, int column) const;
@@ -56,6 +59,7 @@ class Stage {
 
   Buffer<int> diagonal;     ///< for each variable, its entry of the Hessian
   Buffer<int> rule_starts;  ///< for each rule, its first entry of `rule_gradients`
+  Kinks kinks;
 
  private:
   void scale_cost(const Blocks& values) const;

@@ -25,6 +25,7 @@ void WarmStart::take(const Iterate& iterate) {
   const int variables = iterate.variables();
   const int slots = variables + iterate.model.states;
   numbers_[0] = last;
+  numbers_[header() - 1] = iterate.smooths_all_kinks ? 1.0 : 0.0;
   for (int j = 0; j < variables; ++j) {
     numbers_[1 + j] = iterate.scaling.is_known(j) ? iterate.scale[j] : 0.0;
     numbers_[1 + variables + j] = iterate.scaling.assumed[j];
@@ -59,6 +60,7 @@ void WarmStart::give_variables(Iterate& iterate, int shift) const {
 
 void WarmStart::give(Iterate& iterate, int shift) const {
   give_variables(iterate, shift);
+  iterate.smooths_all_kinks = numbers_[header() - 1] != 0.0;
   for (int j = 0; j < variables_; ++j) {
     iterate.scaling.known[j] = numbers_[1 + j];
     iterate.scaling.assumed[j] = numbers_[1 + variables_ + j];

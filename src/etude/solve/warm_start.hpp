@@ -9,7 +9,8 @@ class WarmStart {
  public:
   WarmStart(const ModelTable& model, int max_steps, std::pmr::memory_resource* memory);
 
-  /// The numbers that stand for the iterate: its number of steps, its sizes, then its rows.
+  /// The numbers that stand for the iterate: its number of steps, its sizes, whether all its kinks
+  /// are smoothed, then its rows.
   void take(const Iterate& iterate);
   void assign(std::span<const double> numbers);
   [[nodiscard]] std::span<const double> numbers() const;
@@ -24,7 +25,7 @@ class WarmStart {
 
  private:
   void give_variables(Iterate& iterate, int shift) const;
-  [[nodiscard]] std::size_t header() const { return 1 + 2 * static_cast<std::size_t>(variables_); }
+  [[nodiscard]] std::size_t header() const { return 2 + 2 * static_cast<std::size_t>(variables_); }
   [[nodiscard]] int steps() const { return static_cast<int>(numbers_[0]); }
 
   /// Each row holds the variables, the costates, then a multiplier for each Row::slot.

@@ -32,7 +32,9 @@ Solver::Workspace::Workspace(const ModelTable& model, int max_steps,
 
 std::optional<Status> Solver::Workspace::watch(const solve::Merit& merit) {
   const bool usable = merit.is_within(options_.max_violation);
-  if (usable && merit.cost + merit.soft_cost < best_cost_) {
+  // Costs under two smoothings do not compare, and the later is the truer.
+  const bool smoothed = iterate.path.kinks.is_smoothed() || iterate.end.kinks.is_smoothed();
+  if (usable && (smoothed || merit.cost + merit.soft_cost < best_cost_)) {
     best_cost_ = merit.cost + merit.soft_cost;
     best_.copy(iterate.path.z, iterate.steps());
   }
@@ -131,7 +133,9 @@ Summary Solver::Workspace::run(const Task& task, std::optional<int> shift,
   may_have_other_minima = method.may_have_other_minima();
   seen_convex_ = method.seen_convex();
 
+  iterate.suspend_smoothing(true);
   const Summary summary = finish(status_, method, shift.has_value());
+  iterate.suspend_smoothing(false);
   status_ = summary.status;
   steps_ = task.steps;
   displaced_ = status_ != Status::converged;
