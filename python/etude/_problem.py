@@ -187,6 +187,8 @@ class Experience(Source):
         starts: Starts | None = None,
         open_loop: bool = False,
         max_change: Mapping[str, ArrayLike] | None = None,
+        lookahead: float | None = None,
+        budget: float | None = None,
         signals: Table | None = None,
         seed: int = 0,
         on_episode: Callable[[Episode], object] | None = None,
@@ -200,6 +202,8 @@ class Experience(Source):
         options = {
             "episodes": episodes,
             "open_loop": open_loop,
+            "lookahead": lookahead,
+            "budget": budget,
             "seed": seed,
             "starts": [] if starts is None else _inputs.episode_starts(layout, starts, seed),
             "signals": _inputs.signals_of(layout, signals),

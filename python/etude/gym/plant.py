@@ -18,6 +18,8 @@ class GymPlant:
     wanted start to options for its `reset`. `returns` holds each episode's summed reward.
     """
 
+    waits = True  # a simulation, so that no step has a deadline
+
     def __init__(
         self,
         env: gymnasium.Env[Any, Any],
