@@ -8,14 +8,14 @@
 #include <cmath>
 #include <iterator>
 #include <limits>
-#include <map>
 #include <numeric>
 #include <utility>
 
-#include "etude/problem/evaluate.hpp"
 #include "etude/problem/hidden_states.hpp"
+#include "etude/problem/names.hpp"
 #include "etude/problem/phases.hpp"
 #include "etude/problem/starts.hpp"
+#include "etude/problem/tape.hpp"
 #include "etude/problem/values.hpp"
 
 namespace etude::problem {
@@ -27,27 +27,8 @@ using Indices = std::vector<int>;
 class Motion {
  public:
   explicit Motion(const Problem& problem)
-      : problem_(problem), evaluator_(problem), bounds_(bounds_of(problem)) {
-    for (const auto* names : {&problem.states, &problem.controls}) {
-      for (const std::string& name : *names) places_.emplace(name, std::ssize(places_));
-    }
-    for (const Signal& signal : problem.signals) places_.emplace(signal.name, std::ssize(places_));
-    places_.emplace("t", std::ssize(places_));
-    rows_reading_.resize(places_.size());
-    const Definitions definitions = definitions_of(problem);
-    for (int row = 0; row < std::ssize(problem.dynamics); ++row) {
-      std::vector<bool> reads(places_.size());
-      reads[row] = problem.integrator == Integrator::discrete;
-      for (const Expression& node : in_dependency_order({&problem.dynamics[row], 1}, definitions)) {
-        if (node.op() == Op::name && places_.contains(node.name())) {
-          reads[places_.at(node.name())] = true;
-        }
-      }
-      for (std::size_t j = 0; j < reads.size(); ++j) {
-        if (reads[j]) rows_reading_[j].push_back(row);
-      }
-    }
-  }
+      : Motion(problem,
+               joined({problem.states, problem.controls, names_of(problem.signals), {"t"}})) {}
 
   [[nodiscard]] const Indices& rows_reading(int variable) const { return rows_reading_[variable]; }
 
@@ -57,10 +38,10 @@ class Motion {
 
   /// Those of `rows`, with zeros elsewhere.
   Vector rates(const Vector& z, const Indices& rows) {
-    const ValueOf value_of = [&](const std::string& name) { return z[places_.at(name)]; };
+    tape_.set_point({z.data(), static_cast<std::size_t>(z.size())});
     Vector result = Vector::Zero(std::ssize(problem_.dynamics));
     for (const int row : rows) {
-      result[row] = evaluator_(problem_.dynamics[row], value_of);
+      result[row] = tape_(row);
       if (problem_.integrator == Integrator::discrete) result[row] -= z[row];
     }
     return result;
@@ -72,7 +53,10 @@ class Motion {
     constexpr int most_iterations = 60;
     constexpr double least_gain = 1e-9;
     Vector now = rates(z, rows);
-    for (int iteration = 0; iteration < most_iterations && now.squaredNorm() > 0; ++iteration) {
+    constexpr double epsilon = std::numeric_limits<double>::epsilon();
+    const double round_off = epsilon * epsilon * now.squaredNorm();
+    for (int iteration = 0; iteration < most_iterations && now.squaredNorm() > round_off;
+         ++iteration) {
       const double before = now.squaredNorm();
       const Vector step = newton_step(z, now, rows, variables);
       for (int halvings = 0; halvings < 30 && !step.isZero(0.0); ++halvings) {
@@ -92,6 +76,21 @@ class Motion {
   }
 
  private:
+  Motion(const Problem& problem, const std::vector<std::string>& variables)
+      : problem_(problem),
+        tape_(problem, problem.dynamics, variables),
+        bounds_(bounds_of(problem)),
+        rows_reading_(variables.size()) {
+    for (int row = 0; row < std::ssize(problem.dynamics); ++row) {
+      Indices read = tape_.variables_of(row);
+      if (problem.integrator == Integrator::discrete) read.push_back(row);
+      for (const int j : read) {
+        if (rows_reading_[j].empty() || rows_reading_[j].back() != row)
+          rows_reading_[j].push_back(row);
+      }
+    }
+  }
+
   Vector newton_step(Vector z, const Vector& now, const Indices& rows, const Indices& variables) {
     constexpr double relative_nudge = 1e-6;
     constexpr double damping = 1e-10;  // of each column's own size, for those that are dependent
@@ -118,9 +117,8 @@ class Motion {
   }
 
   const Problem& problem_;
-  Evaluator evaluator_;
+  Tape tape_;
   std::vector<Range> bounds_;
-  std::map<std::string, Eigen::Index> places_;
   std::vector<Indices> rows_reading_;
 };
 
