@@ -105,7 +105,9 @@ def test_arrays_give_the_plan_of_the_same_problem_in_scalars(etude):
     ] == pytest.approx(cost, rel=1e-6)
     checked = etude.json("check", "drone.toml")[0]
     assert checked["constraints"] == ["clear[0]", "clear[1]", "speed.low", "speed.high"]
-    assert "p[0:3], v[0:3]" in etude("check", "drone.toml").out
+    printed = etude("check", "drone.toml").out
+    assert "p[0:3], v[0:3]" in printed
+    assert "drag[0:3] = [0.1, 0.1, 0.3]" in printed
 
 
 def test_flags_take_arrays_and_elements(etude):
@@ -119,6 +121,7 @@ def test_flags_take_arrays_and_elements(etude):
         ("--start", "p=[1,2]", "'p' must have the shape (3,), but has the shape (2,)"),
         ("--set", "drag[3]=1", "the index 3 is out of range"),
         ("--set", "drg=1", "did you mean 'drag'?"),
+        ("--set", "drg=[1,2,3]", "unknown array 'drg'; did you mean 'drag'?"),
     ]:
         assert message in etude("solve", "drone.toml", flag, text, status=2).err
 
@@ -186,6 +189,27 @@ def test_a_thousand_posts_are_a_thousand_constraints(etude):
     posts = [[i, i % 7 + 1] for i in range(1000)]
     checked = etude.json("check", extended(f"[parameters]\nposts = {json.dumps(posts)}"))[0]
     assert checked["constraints"][999:] == ["clear[999]", "speed.low", "speed.high"]
+
+
+def test_a_dense_linear_model_is_held_by_the_controls_that_balance_it(etude):
+    size = 30
+    matrix = [[(i * j % 7 + 1) / 10 - 20 * (i == j) for j in range(size)] for i in range(size)]
+    Path("dense.toml").write_text(f"""
+        [model]
+        states = ["x[{size}]"]
+        controls = ["u[{size}]"]
+        [parameters]
+        A = {matrix}
+        [dynamics]
+        x = "A @ x + u"
+        [horizon]
+        steps = 2
+        duration = 0.1
+        [starts]
+        x = 1
+        """)
+    safe = etude.json("check", "dense.toml")[0]["safe"]
+    assert list(safe.values()) == pytest.approx([-sum(row) for row in matrix])
 
 
 def test_names_of_the_user_win_over_new_functions(etude):

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -41,6 +42,29 @@ struct AsJson {
   }
 };
 
+/// With one list, such as `k[0:2] = [1, 2]`, for the elements of each array of numbers.
+Fields with_whole_arrays(const Fields& fields) {
+  Fields result;
+  for (auto field = fields.begin(); field != fields.end();) {
+    std::vector<std::string> names;
+    std::vector<double> values;
+    for (auto next = field; next != fields.end() && std::holds_alternative<double>(next->value) &&
+                            arrays::array_name(next->key) == arrays::array_name(field->key);
+         ++next) {
+      names.push_back(next->key);
+      values.push_back(std::get<double>(next->value));
+    }
+    const auto end = field + std::max<std::ptrdiff_t>(std::ssize(names), 1);
+    if (const auto whole = arrays::abbreviated(names); whole.size() == 1 && names.size() > 1) {
+      result.add(whole[0], values);
+    } else {
+      result.insert(result.end(), field, end);
+    }
+    field = end;
+  }
+  return result;
+}
+
 struct AsText {
   std::string operator()(bool value) const { return value ? "yes" : "no"; }
   std::string operator()(std::int64_t value) const { return std::to_string(value); }
@@ -49,6 +73,9 @@ struct AsText {
   }
   std::string operator()(const std::string& text) const { return text; }
   std::string operator()(const Field& field) const { return field.key + " = " + text_of(field); }
+  std::string operator()(const Fields& fields) const {
+    return listed(with_whole_arrays(fields), *this);
+  }
   std::string operator()(const std::vector<std::string>& names) const {
     return listed(arrays::abbreviated(names), *this);
   }

@@ -7,6 +7,8 @@
 #include "etude/base/error.hpp"
 #include "etude/problem/arrays/scope.hpp"
 #include "etude/problem/evaluate.hpp"
+#include "etude/problem/graph.hpp"
+#include "etude/problem/names.hpp"
 
 namespace etude::arrays {
 
@@ -22,11 +24,12 @@ Selection selection_of(const Problem& problem, const std::string& text) {
     return {{}, {text}};
   }
   if (text == array->name) return {array->shape, element_names(text, array->shape)};
+  const std::string phase = array->name.substr(0, array->name.rfind('.') + 1);
   Scope scope;
-  scope.declare(array->name, "array", array->shape);
-  const Tensor names = *scope.select(text);
+  scope.declare(array->name.substr(phase.size()), "array", array->shape);
+  const Tensor names = *scope.select(text.substr(phase.size()));
   Selection selection{names.shape(), {}};
-  for (const Expression& name : names.elements()) selection.names.push_back(name.name());
+  for (const Expression& name : names.elements()) selection.names.push_back(phase + name.name());
   return selection;
 }
 
@@ -41,6 +44,10 @@ std::vector<std::string> elements_of(const Problem& problem, std::span<const std
 std::vector<std::pair<std::string, double>> assigned(const Problem& problem,
                                                      const std::string& text,
                                                      const Numbers& values) {
+  if (!values.shape.empty() && array_in(problem, text) == nullptr &&
+      !problem::declares(problem, text)) {
+    throw InputError(problem::unknown_name("array", text, problem::names_of(problem.arrays)));
+  }
   Selection selection = selection_of(problem, text);
   std::vector<std::pair<std::string, double>> result;
   try {

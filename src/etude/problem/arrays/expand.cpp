@@ -6,10 +6,12 @@
 #include <cmath>
 #include <iterator>
 #include <map>
+#include <set>
 #include <unordered_map>
 
 #include "etude/problem/arrays/declarations.hpp"
 #include "etude/problem/names.hpp"
+#include "etude/problem/phases.hpp"
 
 namespace etude::arrays {
 namespace {
@@ -20,6 +22,9 @@ using document::Value;
 using problem::WrittenEntry;
 
 constexpr std::size_t most_scalar_entries = 500'000;
+
+/// `p` for the key "p[1:]".
+std::string key_name(const Field& field) { return field.key().substr(0, field.key().find('[')); }
 
 Value name_value(const Value& within, const std::string& name) {
   return {.kind = Value::Kind::text, .line = within.line, .text = name};
@@ -48,12 +53,14 @@ class Expander {
       expand_section(section, section.substr(std::min(section.find(']') + 2, section.size())));
     }
     result_.arrays = names_.scope.arrays();
-    for (const Array& array : names_.scope.arrays()) {
-      const auto is_delayed = [&](const Field& it) {
-        return it.key().substr(0, it.key().find('[')) == array.name;
-      };
-      if (std::ranges::none_of(fields_in(file, "delays"), is_delayed)) continue;
-      result_.arrays.push_back({problem::delay_name(array.name), array.shape});
+    add_settable_arrays("delays", problem::delay_name);
+    for (int i = 0; i < file.phases; ++i) {
+      const std::string section = document::phase_section(i);
+      const document::Entry* phase = file.find(section, "name");
+      if (phase == nullptr) continue;
+      add_settable_arrays(section + ".parameters", [&](const std::string& name) {
+        return problem::name_in({.name = phase->value.text}, name);
+      });
     }
   }
 
@@ -67,6 +74,16 @@ class Expander {
     std::vector<Value> values;
     bool uses_arrays;
   };
+
+  /// A section's arrays, under the names that `--set` has for them.
+  template <class Rename>
+  void add_settable_arrays(const std::string& section, const Rename& rename) {
+    std::set<std::string> named;
+    for (const Field& field : fields_in(*file_, section)) named.insert(key_name(field));
+    for (const Array& array : names_.scope.arrays()) {
+      if (named.contains(array.name)) result_.arrays.push_back({rename(array.name), array.shape});
+    }
+  }
 
   void expand_section(const std::string& section, const std::string& table) {
     const document::Section& given = file_->sections.at(section);
@@ -89,8 +106,7 @@ class Expander {
       } else if (table == "starts" && field.key() == "require") {
         expand_requirements(field);
       } else {
-        const auto [position, is_new] =
-            positions.emplace(field.key().substr(0, field.key().find('[')), groups.size());
+        const auto [position, is_new] = positions.emplace(key_name(field), groups.size());
         (is_new ? groups.emplace_back() : groups[position->second]).push_back(field);
       }
     }
@@ -264,8 +280,7 @@ class Expander {
 
   /// The entries of one name, which may be an array's.
   void expand_named(const std::vector<Field>& fields, const std::string& table) {
-    const std::string& first = fields[0].key();
-    if (!names_.scope.is_array(first.substr(0, first.find('[')))) {
+    if (!names_.scope.is_array(key_name(fields[0]))) {
       for (const Field& field : fields) {
         Given given = given_by(field, table);
         put(field, field.key(), std::move(given.values[0]));
