@@ -26,7 +26,7 @@ class ControlOptions(TypedDict, total=False):
 class Reply(NamedTuple):
     """What `etude serve` answers to a step."""
 
-    controls: dict[str, float]
+    controls: dict[str, Any]
     status: str
     seconds: float
     intervened: bool | None
@@ -42,9 +42,10 @@ class Controller:
         self._layout, self._served = layout, served
 
     @property
-    def safe(self) -> dict[str, float]:
+    def safe(self) -> dict[str, Any]:
         """The `[safe]` controls: send them if `step` raises, and when you stop."""
-        return dict(zip(self._layout.controls, self._served.safe_controls(), strict=True))
+        controls = zip(self._layout.controls, self._served.safe_controls(), strict=True)
+        return self._layout.arrays.gathered(dict(controls))
 
     def step(
         self,
@@ -52,8 +53,8 @@ class Controller:
         *,
         t: float | None = None,
         reset: bool = False,
-        request: Mapping[str, float] | None = None,
-        applied: Mapping[str, float] | None = None,
+        request: Mapping[str, ArrayLike] | None = None,
+        applied: Mapping[str, ArrayLike] | None = None,
     ) -> Reply:
         """The controls for now. `t` defaults to one step on, and `reset` begins an episode.
 
@@ -62,7 +63,15 @@ class Controller:
         force, where they are not the last reply's: at a takeover, or after an override. A step
         that raises InputError leaves no trace.
         """
-        return Reply(*self._served.step(dict(observed), t, reset, request, dict(applied or {})))
+        arrays = self._layout.arrays
+        controls, *rest = self._served.step(
+            arrays.spread(observed, rows=True, exact=True),
+            t,
+            reset,
+            None if request is None else arrays.spread(request),
+            arrays.spread(applied or {}),
+        )
+        return Reply._make((arrays.gathered(controls), *rest))
 
     def finish(self) -> None:
         """Ends the episode, which is recorded if the controller adapts on experience."""
