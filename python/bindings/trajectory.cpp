@@ -3,6 +3,7 @@
 
 #include "common.hpp"
 #include "etude/base/error.hpp"
+#include "etude/problem/logs.hpp"
 #include "etude/problem/outputs.hpp"
 #include "etude/trajectory/cell_reader.hpp"
 #include "etude/trajectory/cells.hpp"
@@ -75,21 +76,22 @@ void restore_columns(Columns* place, const ColumnsState& state) {
 }  // namespace
 
 void bind_trajectory(nb::module_& module) {
-  using State = std::tuple<Vector, Matrix, Matrix, Matrix, Matrix>;
+  using State = std::tuple<Vector, Matrix, Matrix, Matrix, Matrix, Vector>;
   nb::class_<Trajectory>(module, "Trajectory")
       .def_ro("time", &Trajectory::time)
       .def_ro("states", &Trajectory::states)
       .def_ro("controls", &Trajectory::controls)
       .def_ro("signals", &Trajectory::signals)
       .def_ro("outputs", &Trajectory::outputs)
+      .def_ro("phases", &Trajectory::phases)
       .def("__getstate__",
            [](const Trajectory& it) {
-             return State(it.time, it.states, it.controls, it.signals, it.outputs);
+             return State(it.time, it.states, it.controls, it.signals, it.outputs, it.phases);
            })
       .def("__setstate__", [](Trajectory* place, State state) {
-        auto& [time, states, controls, signals, outputs] = state;
-        new (place) Trajectory{std::move(time), std::move(states), std::move(controls),
-                               std::move(signals), std::move(outputs)};
+        auto& [time, states, controls, signals, outputs, phases] = state;
+        new (place) Trajectory{std::move(time),    std::move(states),  std::move(controls),
+                               std::move(signals), std::move(outputs), std::move(phases)};
       });
 
   nb::class_<Columns>(module, "Columns")
@@ -101,12 +103,9 @@ void bind_trajectory(nb::module_& module) {
     return released([&] { return read_csv(path); });
   });
   module.def("output_names", problem::output_names);
-  module.def("to_columns", [](const Names& states, const Names& controls, const Names& signals,
-                              const Names& outputs, const std::vector<Trajectory>& trajectories,
+  module.def("to_columns", [](const Problem& problem, const std::vector<Trajectory>& trajectories,
                               const std::vector<int>& episodes) {
-    return to_columns(
-        {.states = states, .controls = controls, .signals = signals, .outputs = outputs},
-        trajectories, episodes);
+    return to_columns(layout_of(problem), trajectories, episodes);
   });
 }
 

@@ -46,8 +46,7 @@ class Layout:
         self, trajectories: Sequence[_core.Trajectory], episodes: Iterable[int] = ()
     ) -> _core.Columns:
         """The trajectories as the columns of one file."""
-        names = self.states, self.controls, self.signals, self.outputs
-        return _core.to_columns(*names, trajectories, list(episodes))
+        return _core.to_columns(self.problem, trajectories, list(episodes))
 
 
 class Trajectory(Drawn):
@@ -112,6 +111,8 @@ class Trajectory(Drawn):
         ):
             if name in names:
                 return values[:, names.index(name)]
+        if name == "phase" and self._data.phases.size:
+            return self._data.phases
         known = ("t", *layout.states, *layout.controls, *layout.signals, *layout.outputs)
         raise KeyError(_core.unknown_name("column", str(name), known))
 
