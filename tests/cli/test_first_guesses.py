@@ -174,3 +174,18 @@ def test_a_file_that_is_no_guess_is_refused(etude, text, cause):
 def test_a_guess_that_is_not_finite_is_named(etude):
     error = etude("solve", written(POST + "[guess]\ny = 'log(4 - t)'"), status=2).err
     assert "guess.y: it is -inf at t = 4" in error
+
+
+def test_an_infinite_slope_at_a_given_start_does_no_harm(etude):
+    tanks = """
+    model = { states = ["h", "g"], controls = ["u"] }
+    dynamics = { h = "u - 0.5 * sqrt(h)", g = "0.5 * sqrt(h) - 0.4 * sqrt(g)" }
+    horizon = { steps = 30, duration = 30 }
+    cost.running = { e = "(g - 1)^2 + 0.1 * u^2" }
+    bounds = { u = [0, 1], h = [0, 1.2] }
+    guess = { u = 0.3 }
+    """
+    line = solved(etude, written(tanks))
+    nearly_empty = solved(etude, written(tanks), "--start", "h=1e-6,g=1e-6")
+    assert line["cost"] == pytest.approx(nearly_empty["cost"], rel=2e-3)
+    assert "first_guess" not in line

@@ -86,7 +86,7 @@ void Curvature::adapt_damping(double alpha) {
 void Curvature::review(double alpha, bool backtracked, double error) {
   // A regularisation that only just made the model convex leaves it too flat.
   if (backtracked && regularisation_ > damping_) last_regularisation_ *= later_increase;
-  adapt_damping(alpha);
+  if (cautious_) adapt_damping(alpha);
   if (fell_back_ && (backtracked || alpha < poor_step)) gauss_newton_trusted_ = false;
   exact_ = exact_ || error < near_optimum || ++steps_ >= most_gauss_newton_steps;
 }

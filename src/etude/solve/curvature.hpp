@@ -11,12 +11,13 @@ inline constexpr double poor_step = 0.1;
 /// regularised.
 class Curvature {
  public:
-  /// Without `fall_back`, a Hessian that is not convex is always regularised.
-  Curvature(Iterate& iterate, Newton& newton, bool fall_back)
+  /// Unless it is `cautious`, a Hessian is regularised exactly when it is not convex.
+  Curvature(Iterate& iterate, Newton& newton, bool cautious)
       : iterate_(iterate),
         newton_(newton),
         exact_(!iterate.model.dynamics.costly_curvature),
-        gauss_newton_trusted_(fall_back) {}
+        cautious_(cautious),
+        gauss_newton_trusted_(cautious) {}
 
   /// Assembles and factorises a convex system, aimed at `mu`. `error` is the relative stationarity.
   bool factorise(double mu, double error);
@@ -43,6 +44,7 @@ class Curvature {
   Iterate& iterate_;
   Newton& newton_;
   bool exact_;
+  bool cautious_;
   bool gauss_newton_trusted_;
   bool fell_back_ = false;
   bool ever_fell_back_ = false;

@@ -100,7 +100,7 @@ InteriorPoint::InteriorPoint(Iterate& iterate, Newton& newton, const SolveOption
       continuation_(iterate, options, warm_),
       iterations_(strategy.first_iteration) {
   // Newton's first steps from rest would wind an arm past its nearest solution.
-  if (first == FirstPoint::trimmed) curvature_.begin_damped();
+  if (first == FirstPoint::trimmed && !permissive_) curvature_.begin_damped();
 }
 
 Status InteriorPoint::run(Monitor& monitor) {

@@ -80,7 +80,8 @@ void Scaling::find_magnitudes(const Iterate& iterate) {
   for (int e = 0; e < pattern.size; ++e) {
     const auto [row, column] = pattern.entries[e];
     if (row == column || shown_[column] == 0.0) continue;
-    lift(found_[row], shown_[column] * iterate.largest(iterate.path, iterate.dynamics.jacobian, e));
+    lift(found_[row],
+         shown_[column] * iterate.largest(iterate.path, iterate.dynamics.jacobian, e, column));
   }
   for (int i = 0; i < states_; ++i) {
     lift(found_[i], iterate.largest(iterate.path, iterate.dynamics.defects, i));
@@ -215,6 +216,9 @@ void Scaling::find_radii(const Iterate& iterate) {
     const std::array<const Lanes*, 3> inputs{stage.z.data(), stage.context.data(), weights};
     const int count = std::min(stage.count, block_steps);
     kernel(parameters, count, inputs.data(), &output);
+    for (int i = 0; i < states_ && !stage.is_end(); ++i) {  // a given start does not move
+      if (!iterate.is_free(i)) hessian_(0, stage.diagonal[i]) = 0.0;
+    }
     add_bends(stage, count);
   };
   std::ranges::fill(radii_.span(), 0.0);
