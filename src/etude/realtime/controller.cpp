@@ -213,7 +213,7 @@ void Controller::do_task(const realtime::Deadline& deadline) {
 // For how long the plan leaves it open whether its first control is safe.
 Controller::Doubt Controller::doubt(const realtime::Lookahead& posed) {
   const bool has_limits = setup_.guards_states || setup_.model->path_rules > 0;
-  if (reply_.solver == Status::time_limit && has_limits && default_) return Doubt::lasting;
+  if (reply_.solver != Status::converged && has_limits && default_) return Doubt::lasting;
   if (setup_.foresight == 0) return Doubt::none;
   const realtime::TrajectoryView plan = now_.planner.plan();
   const bool is_covered =

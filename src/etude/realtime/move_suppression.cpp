@@ -11,13 +11,13 @@ namespace {
 /// damps more, and is slower to answer a real disturbance.
 constexpr double calm_change = 0.05;
 
-/// The price rises as far as a swing is past that, within these factors, unless the swing is less
-/// than this share of the last. It falls slowly while the model is still bad.
-constexpr double least_rise = 2.0;
+/// The price rises by the square of a swing's growth, within these factors, unless the swing is
+/// less than this share of the last. It falls more slowly while the model is still bad.
+constexpr double least_rise = 1.5;
 constexpr double most_rise = 30.0;
 constexpr double dying_swing = 0.9;
-constexpr double price_fall = 0.95;
-constexpr double wary_fall = 0.98;
+constexpr double price_fall = 0.8;
+constexpr double wary_fall = 0.95;
 
 /// Of the task's cost for a step: where the price begins, and a hundredth of that, where it ends.
 constexpr double first_price = 0.05;
@@ -69,7 +69,8 @@ void MoveSuppression::review(Situation& now) {
       price_ = first_price * now.planner.cost_scale() / now.planner.plan().controls.rows;
       least_price_ = last_price_share * price_;
     }
-    price_ = std::min(std::clamp(swing, least_rise, most_rise) * price_,
+    const double growth = swing / before;
+    price_ = std::min(std::clamp(growth * growth, least_rise, most_rise) * price_,
                       most_price_share * least_price_);
   }
 }

@@ -175,12 +175,15 @@ void Observer::learn_dead_time(std::span<const double> observed, double steps) {
   const estimate::KalmanSetup& stated = setup_->estimator;
   for (std::size_t i = 0; i < evidence_.size(); ++i) {
     const double explained = estimator_.explained(i);
-    const bool exact =
-        stated.measurement_noise[i] == 0.0 && i < observed.size() && std::isfinite(observed[i]);
-    // The prediction is not from an exact sensor's last sample, if the estimator doubted that.
-    evidence_[i].correction = (states()[i] - (steps == 1.0 ? whole_step_ : predicted_)[i]) / steps;
-    evidence_[i].gain = exact ? 1.0 : explained / (explained + estimator_.variance(i));
-    evidence_[i].variance = exact ? stated.process_noise[i] * stated.process_noise[i] : explained;
+    const double noise = stated.measurement_noise[i];
+    const bool measured = noise < infinity && i < observed.size() && std::isfinite(observed[i]);
+    // A command that is late looks like a wild sample, which the estimator has left out.
+    const bool raw = measured && (noise == 0.0 || explained == 0.0);
+    const double seen = raw && noise > 0.0 ? observed[i] : states()[i];
+    evidence_[i].correction = (seen - (steps == 1.0 ? whole_step_ : predicted_)[i]) / steps;
+    evidence_[i].gain = raw ? 1.0 : explained / (explained + estimator_.variance(i));
+    evidence_[i].variance =
+        raw ? 2 * noise * noise + stated.process_noise[i] * stated.process_noise[i] : explained;
   }
   dead_time_.learn(evidence_, steps);
   if (std::abs(lag() - settled_lag_) <= same_lag * std::max(settled_lag_, 1.0)) return;

@@ -170,7 +170,7 @@ Summary Replanner::relax(Task& task, ConstraintChecker& checker, const Deadline&
   soften(task, hard, scale * safety_penalty, scale * terminal_penalty, checker);
   Summary summary = attempt(task, cold_iterations, deadline);
   // A limit such as a slew rate is the actuator's, and gives way only if no command can meet it.
-  if (!summary.usable && summary.status != Status::time_limit && std::ranges::count(firm_, 1) > 0) {
+  if (summary.status == Status::infeasible && std::ranges::count(firm_, 1) > 0) {
     keeps_firm_ = false;
     soften(task, hard, scale * safety_penalty, scale * terminal_penalty, checker);
     summary = attempt(task, cold_iterations, deadline);

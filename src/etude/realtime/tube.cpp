@@ -269,12 +269,17 @@ void Tube::update(const Observer& observer, const Point& point, const Bounds& gi
   }
   if (!open_) return;
   std::ranges::fill(lasting_, 0.0);
+  // What is in doubt of the parameters soon shows in the prediction errors, while the pushes keep
+  // their covariance wide. So it fades from the radii, and stays in the reserve for other controls.
+  const double unseen = std::min(2.0 * reaction_ / samples_, 1.0);
   if (has_parameters) add_parameter_errors(observer, point);
+  for (double& variance : lasting_) variance *= unseen * unseen;
   for (int i = 0; i < visible_; ++i) {
     const double passing = (observer.offsets()[i] - observer.steady_offsets()[i]) / tube_deviations;
     lasting_[i] += observer.errors().lasting_variance(i) + passing * passing;
   }
   find_radii(observer, point);
+  if (has_parameters && unseen < 1.0) add_parameter_errors(observer, point);
   find_reserve(observer);
   tighten(point.controls);
 }
