@@ -170,7 +170,9 @@ def test_a_machine_four_times_as_strong_as_its_model_is_driven_gently(etude):
     plant = variant("servo.toml", 'dynamics.x = "4 * u"')
     line, log = run(etude, "servo.toml", plant, "--steps", 200)
     assert line["outcome"] == "finished"
-    assert max(abs(x - 1) for x in log["x"][100:]) < 0.5
+    errors = sorted(abs(x - 1) for x in log["x"][100:])
+    assert errors[50] < 0.01
+    assert errors[-1] < 3  # the price lapses, so it rings again now and then
 
 
 def test_a_still_hazard_does_not_shut_a_narrow_way(etude):

@@ -177,8 +177,12 @@ void Observer::learn_dead_time(std::span<const double> observed, double steps) {
     const double explained = estimator_.explained(i);
     const double noise = stated.measurement_noise[i];
     const bool measured = noise < infinity && i < observed.size() && std::isfinite(observed[i]);
+    const bool turns = std::ranges::count(stated.geometry.angles, static_cast<int>(i)) > 0 ||
+                       std::ranges::count(stated.geometry.quaternions, static_cast<int>(i)) > 0;
     // A command that is late looks like a wild sample, which the estimator has left out.
-    const bool raw = measured && (noise == 0.0 || explained == 0.0);
+    const double left = measured ? std::abs(observed[i] - states()[i]) : 0.0;
+    const bool raw =
+        measured && (noise == 0.0 || (!turns && left > estimate::InnovationGate::width * noise));
     const double seen = raw && noise > 0.0 ? observed[i] : states()[i];
     evidence_[i].correction = (seen - (steps == 1.0 ? whole_step_ : predicted_)[i]) / steps;
     evidence_[i].gain = raw ? 1.0 : explained / (explained + estimator_.variance(i));
