@@ -88,9 +88,7 @@ def solve(etude, text, *flags):
     return result, read("plan.csv")
 
 
-@pytest.mark.parametrize(
-    ("name", "best"), [("launch", -7529.7), ("digester_periodic", -0.61413)]
-)
+@pytest.mark.parametrize(("name", "best"), [("launch", -7529.7), ("digester_periodic", -0.61413)])
 def test_classics_reach_their_published_values(etude, name, best):
     problem = f"examples/classics/{name}.toml"
     [result] = etude.json("solve", problem, "--out", "plan.csv")
@@ -245,3 +243,85 @@ def test_what_runs_in_real_time_refuses_steps_of_other_lengths(etude, text, caus
     for command in ("mpc", "serve", "export out", "prepare e.etude", "imitate plan.csv"):
         name, *rest = command.split()
         assert cause in etude(name, "p.toml", *rest, status=2).err
+
+
+def test_practice_keeps_to_the_bounds_of_each_phase(etude):
+    text = THERE_AND_BACK + "bounds.u = [-5.5, 5.5]"
+    Path("p.toml").write_text(text.replace('v = "u"', 'v = "u / m"') + "\n[parameters]\nm = 1")
+    Path("plant.toml").write_text('extends = "p.toml"\n[parameters]\nm = 1.5')
+    etude("prepare", "p.toml", "e.etude", "--size", 0)
+    etude("practice", "e.etude", "--plant", "plant.toml", "--episodes", 1)
+    etude("episodes", "e.etude", "--out", "run.csv")
+    sent = abs(read("run.csv")["u"])
+    assert max(sent[:20]) > 5.5 == max(sent[20:40])
+    Path("p.toml").write_text(text + '\njump.v = "0"')
+    assert "'back' of the [[phases]]" in etude("prepare", "p.toml", "f.etude", status=2).err
+
+
+def test_a_control_can_be_an_impulse(etude):
+    """Hohmann's transfer, from an orbit of radius 1 to one of radius 2."""
+    result, _ = solve(
+        etude,
+        """
+        model = { states = ["r", "up", "along"], controls = ["kick"] }
+        dynamics = { r = "up", up = "along^2 / r - 1 / r^2", along = "-up * along / r" }
+        cost.running.fuel = "kick"
+        bounds.kick = [0, 1]
+        constraints.terminal = { high = "r == 2", level = "up == 0", round = "along == sqrt(0.5)" }
+        starts = { r = 1, along = 1 }
+        guess.kick = 0.1
+        [[phases]]
+        name = "transfer"
+        steps = 50
+        duration = { value = 4, range = [1, 10] }
+        jump.along = "along + kick"
+        [[phases]]
+        name = "arrive"
+        steps = 1
+        duration = 0.01
+        jump.along = "along + kick"
+        """,
+    )
+    assert result["cost"] == approx((4 / 3) ** 0.5 - 1 + 0.5**0.5 - (1 / 3) ** 0.5, rel=1e-4)
+    assert result["phases"]["transfer"] == approx(math.pi * 1.5**1.5, rel=1e-4)
+
+
+def test_phases_take_arrays_unknowns_outputs_and_guesses(etude):
+    result, plan = solve(
+        etude,
+        """
+        model = { states = ["p[2]"], controls = ["w[2]"] }
+        parameters.speed = 1
+        algebraic.pace = "pace^3 + pace == speed^3 + speed"
+        outputs.clock = "t"
+        dynamics.p = "pace * w"
+        constraints.path.unit = "sumsq(w) <= 1"
+        constraints.terminal.there = "p == [4, 2]"
+        cost.integral.time = 1
+        guess.w = 0.5
+        [[phases]]
+        name = "sand"
+        steps = 3
+        duration = { value = 1, range = [0.1, 9] }
+        constraints.terminal.shore = "p[1] == 1"
+        guess."p[1]" = [0, 1]
+        [[phases]]
+        name = "water"
+        steps = 5
+        duration = { value = 1, range = [0.1, 9] }
+        parameters.speed = 0.5
+        """,
+    )
+    x = np.linspace(0, 4, 40001)
+    assert result["cost"] == approx(min(np.hypot(x, 1) + 2 * np.hypot(4 - x, 1)), rel=1e-5)
+    assert plan["pace"] == approx([1] * 3 + [0.5] * 6)
+    assert plan["clock"] == approx(plan["t"])
+
+
+def test_a_file_with_dt_alone_is_fitted_but_not_solved(etude):
+    Path("p.toml").write_text(CART + "[horizon]\ndt = 0.1")
+    [facts] = etude.json("check", "p.toml")
+    assert facts["dt"] == 0.1 and "steps" not in facts
+    etude("prepare", "p.toml", "e.etude")
+    for command in ("solve p.toml", "solve e.etude", "serve p.toml"):
+        assert "dt alone" in etude(*command.split(), status=2).err

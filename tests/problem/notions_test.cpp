@@ -75,7 +75,7 @@ TEST(Notions, ErrorsNameTheLineAndTheCause) {
       {chosen + "[delays]\nforce = 0.1", "11: delays.force: a delay needs one fixed dt"},
       {chosen + "[bounds]\nx = [0, 'duration']", "11: bounds.x: must be constant"},
       {small_text + "[algebraic]\nz = 'x + 1'", "11: algebraic.z: must be one equation"},
-      {small_text + "[algebraic]\nz = 'x == 1'", "11: algebraic.z: no equation holds 'z'"},
+      {small_text + "[algebraic]\nz = 'x == 1'", "11: algebraic.z: this equation has no unknown"},
       {small_text + "[algebraic]\nz = 'z == force'\n[cost.terminal]\na = 'z'",
        "13: cost.terminal.a: 'z' depends on a control"},
       {small_text + "[outputs]\nx = 'x'", "11: outputs.x: 'x' is a state already"},

@@ -9,6 +9,7 @@
 #include "etude/plan/simulate.hpp"
 #include "etude/plan/views.hpp"
 #include "etude/problem/hidden_states.hpp"
+#include "etude/problem/phase_bounds.hpp"
 #include "etude/problem/values.hpp"
 
 namespace etude::learn {
@@ -38,11 +39,11 @@ class Follower {
   Follower(Model model, const Plan& plan)
       : model_(std::move(model)),
         plan_(plan),
-        bounds_(problem::bounds_of(model_.problem())),
+        bounds_(model_.problem()),
         sensing_(model_.problem()),
         estimator_(model_.table(), setup()),
         stepper_(model_.table()),
-        authority_(authority_of(plan, bounds_, fair_errors())) {}
+        authority_(authority_of(plan, problem::bounds_of(model_.problem()), fair_errors())) {}
 
   Decision decide(int step, const Observation& observation) {
     const Trajectory& planned = plan_.trajectory;
@@ -63,7 +64,7 @@ class Follower {
     controls_ = planned.controls.row(k);
     if (plan_.gains.size() > 0) add_feedback(k);
     for (int j = 0; j < controls_.size(); ++j) {
-      const Range& bound = bounds_[model_.table().states + j];
+      const Range& bound = bounds_.at(step)[j];
       controls_[j] = std::clamp(controls_[j], bound.low, bound.high);
     }
     return {span_of(controls_), estimator_.states().first(observation.states.size())};
@@ -97,7 +98,7 @@ class Follower {
 
   Model model_;
   const Plan& plan_;
-  std::vector<Range> bounds_;
+  problem::PhaseBounds bounds_;
   plan::Sensing sensing_;
   estimate::ExtendedKalmanFilter estimator_;
   Stepper stepper_;

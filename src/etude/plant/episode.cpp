@@ -12,6 +12,7 @@
 #include "etude/plant/divergence.hpp"
 #include "etude/problem/clock.hpp"
 #include "etude/problem/hidden_states.hpp"
+#include "etude/problem/phase_bounds.hpp"
 #include "etude/problem/phases.hpp"
 #include "etude/problem/start_rotations.hpp"
 #include "etude/problem/values.hpp"
@@ -32,7 +33,7 @@ class EpisodeRun {
         stepper_(model.table()),
         sensing_(problem_),
         divergence_(problem_),
-        bounds_(problem::bounds_of(problem_)),
+        bounds_(problem_),
         controls_(problem::guess_of(problem_)),
         belief_(model.complete(start).states),
         given_signals_(start.signals) {
@@ -95,7 +96,7 @@ class EpisodeRun {
   }
 
   void command(std::span<const double> wanted) {
-    const auto bounds = std::span(bounds_).last(controls_.size());
+    const auto bounds = bounds_.at(samples_ - 1);
     for (std::size_t i = 0; i < controls_.size(); ++i) {
       controls_[i] = std::clamp(wanted[i], bounds[i].low, bounds[i].high);
       if (std::isfinite(controls_[i])) continue;
@@ -182,7 +183,7 @@ class EpisodeRun {
   Stepper stepper_;
   plan::Sensing sensing_;
   plant::DivergenceCheck divergence_;
-  std::vector<Range> bounds_;
+  problem::PhaseBounds bounds_;
 
   std::vector<double> controls_;  ///< the last that were sent
   Vector belief_;                 ///< every state of the model, measured or not

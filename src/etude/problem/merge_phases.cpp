@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "etude/problem/clock.hpp"
+#include "etude/problem/depends_on_controls.hpp"
 #include "etude/problem/graph.hpp"
 #include "etude/problem/names.hpp"
 #include "etude/problem/phases.hpp"
@@ -61,8 +62,11 @@ class PhaseMerger {
     for (const Constraint& rule : std::exchange(result_.start_constraints, {})) {
       add_at_start(0, rule);
     }
-    for (Phase& phase : result_.phases) {
+    for (std::size_t p = 0; Phase & phase : result_.phases) {
       phase = {phase.name, phase.steps, phase.duration, phase.duration_range};
+      for (const std::string& control : file_.controls)
+        phase.bounds[control] = bounds_in(p, control);
+      ++p;
     }
     return {std::move(result_), std::move(jumped_)};
   }
@@ -91,13 +95,6 @@ class PhaseMerger {
   }
 
   [[nodiscard]] Expression at(int step) const { return at_steps(file_, step, step); }
-
-  [[nodiscard]] bool reads_controls(const Expression& resolved) const {
-    return std::ranges::any_of(in_dependency_order({&resolved, 1}), [&](const Expression& node) {
-      return node.op() == Op::slew ||
-             (node.op() == Op::name && std::ranges::count(file_.controls, node.name()) > 0);
-    });
-  }
 
   /// A resolved expression of phase p as a step begins: after the jump, if it is the first.
   [[nodiscard]] Expression departing(std::size_t p, const Expression& resolved) const {
@@ -234,7 +231,7 @@ class PhaseMerger {
     const Period& period = periods_[p];
     const Expression slack = in(p, rule.slack);
     const Expression begun = departing(p, slack);
-    if (reads_controls(slack))
+    if (depends_on_controls(file_, slack))
       return add_when(during(p), {rule.name, begun, rule.equality, rule.penalty});
     const bool jumps = begun.id() != slack.id();
     const bool is_chosen = p == 0 && std::ranges::any_of(file_.free, [&](const std::string& state) {

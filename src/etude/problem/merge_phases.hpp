@@ -7,7 +7,8 @@
 
 namespace etude::problem {
 
-/// A problem whose phases keep only their names and lengths, with what remains to be done.
+/// A problem whose phases keep only their names, lengths and bounds on controls, with what remains
+/// to be done.
 struct MergedPhases {
   Problem problem;
   std::map<std::string, Expression> jumped;  ///< a state as each step begins, after any jump

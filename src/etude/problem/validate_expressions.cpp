@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <set>
 
+#include "etude/problem/depends_on_controls.hpp"
 #include "etude/problem/grammar.hpp"
 #include "etude/problem/graph.hpp"
 #include "etude/problem/limits.hpp"
 #include "etude/problem/names.hpp"
+#include "etude/problem/transform.hpp"
 #include "etude/problem/validate.hpp"
 
 namespace etude {
@@ -23,7 +25,8 @@ struct Dependence {
 
 class ExpressionChecker {
  public:
-  explicit ExpressionChecker(const Problem& problem)
+  /// `controlled` are the algebraic unknowns that depend on a control.
+  ExpressionChecker(const Problem& problem, const std::set<std::string>& controlled)
       : problem_(&problem), definitions_(problem::definitions_of(problem)) {
     const Reach length = problem.duration_range ? Reach::time : Reach::constant;
     reaches_ = {{"t", Reach::time}, {"dt", length}};
@@ -35,10 +38,7 @@ class ExpressionChecker {
     for (const std::string& state : problem.states) reaches_[state] = Reach::state;
     for (const std::string& control : problem.controls) reaches_[control] = Reach::control;
     for (const Formula& unknown : problem.algebraic) {
-      const auto names = problem::names_reached(problem, unknown.expression);
-      const bool controlled = std::ranges::any_of(
-          problem.controls, [&](const std::string& control) { return names.contains(control); });
-      reaches_[unknown.name] = controlled ? Reach::control : Reach::state;
+      reaches_[unknown.name] = controlled.contains(unknown.name) ? Reach::control : Reach::state;
     }
   }
 
@@ -156,20 +156,33 @@ void check_operations(const Problem& problem, const Locate& locate) {
       fmt::format("one step takes {} operations, over {}", size * stages, limits::operations));
 }
 
-void check_unknowns_appear(const Problem& problem, const Locate& locate) {
-  std::vector<Expression> equations;
-  for (const Formula& unknown : problem.algebraic) equations.push_back(unknown.expression);
-  std::set<std::string> used;
-  for (const Expression& node :
-       problem::in_dependency_order(equations, problem::definitions_of(problem))) {
-    if (node.op() == Op::name) used.insert(node.name());
+/// Checks the algebraic equations, and gives the unknowns that depend on a control.
+std::set<std::string> check_equations(const Problem& problem, const Locate& locate) {
+  if (problem.algebraic.empty()) return {};
+  ExpressionChecker checker(problem, {});
+  checker.check_definitions(locate);
+  std::vector<Expression> unknowns;
+  for (const auto& [name, zero] : problem.algebraic) {
+    checker.check({locate, "algebraic", name}, zero, Reach::control);
+    unknowns.push_back(Expression::named(name));
   }
-  for (const Formula& unknown : problem.algebraic) {
-    if (used.contains(unknown.name)) continue;
-    Place{locate, "algebraic", unknown.name}.fail(fmt::format(
-        "no equation holds '{}', so the index is above 1; differentiate this one until it does",
-        unknown.name));
+  try {
+    unknowns = problem::resolve(problem, unknowns);
+  } catch (const InputError& error) {
+    for (const Formula& unknown : problem.algebraic) {
+      const std::string place = "algebraic." + unknown.name + ": ";
+      const std::string_view message = error.what();
+      if (!message.starts_with(place)) continue;
+      Place{locate, "algebraic", unknown.name}.fail(message.substr(place.size()));
+    }
+    throw;
   }
+  std::set<std::string> controlled;
+  for (std::size_t i = 0; i < unknowns.size(); ++i) {
+    if (problem::depends_on_controls(problem, unknowns[i]))
+      controlled.insert(problem.algebraic[i].name);
+  }
+  return controlled;
 }
 
 void check_task_expressions(const Problem& problem, ExpressionChecker& checker,
@@ -205,7 +218,7 @@ void check_task_expressions(const Problem& problem, ExpressionChecker& checker,
 
 void validate_expressions(const Problem& problem, const std::vector<Formula>& jump,
                           const Locate& locate) {
-  ExpressionChecker checker(problem);
+  ExpressionChecker checker(problem, check_equations(problem, locate));
   checker.check_definitions(locate);
   const auto check = [&](const char* section, const std::string& key, const Expression& expression,
                          Reach allowed) {
@@ -215,8 +228,6 @@ void validate_expressions(const Problem& problem, const std::vector<Formula>& ju
   for (std::size_t i = 0; i < problem.states.size(); ++i) {
     check("dynamics", problem.states[i], problem.dynamics[i], control);
   }
-  for (const auto& [name, zero] : problem.algebraic) check("algebraic", name, zero, control);
-  check_unknowns_appear(problem, locate);
   for (const auto& [name, value] : jump) check("jump", name, value, control);
   check_task_expressions(problem, checker, locate);
   for (const auto* intervals : {&problem.bounds, &problem.starts}) {
