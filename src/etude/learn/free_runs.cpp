@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "etude/plan/simulate.hpp"
+
 namespace etude::learn {
 namespace {
 
@@ -15,13 +17,38 @@ constexpr int free_steps = 12;
 /// A free run's errors are far from independent, so the search for the tempering begins here.
 constexpr double first_free_tempering = 16.0;
 
+// The likelihood cannot tell this, since its estimate of the start keeps an unstable motion on
+// track.
+bool explains_most(const Predictor& predictor, const Scales& scales,
+                   std::span<const Trajectory> stretches, const Vector& values) {
+  const Predictor::Setting setting = predictor.at(values);
+  Stepper stepper(predictor.model().table());
+  Vector excess = Vector::Zero(predictor.visible());  // of the squared errors over those allowed
+  for (const Trajectory& run : stretches) {
+    Matrix states(run.time.size(), predictor.states());
+    states.row(0) = setting.start;
+    for (int i = 0; i < excess.size(); ++i) {
+      if (!std::isnan(run.states(0, i))) states(0, i) = run.states(0, i);
+    }
+    stepper.roll_out(setting.parameters, mutable_rows_of(states),
+                     [&](int k) { return point_of(run, k); });
+    for (int i = 0; i < excess.size(); ++i) {
+      const double allowed = std::hypot(most_free_error * scales.spread[i], 2 * scales.noise[i]);
+      for (int k = 1; k <= run.steps(); ++k) {
+        if (std::isnan(run.states(k, i))) continue;
+        excess[i] += std::pow(states(k, i) - run.states(k, i), 2) - allowed * allowed;
+      }
+    }
+  }
+  return (excess.array() <= 0.0).all();
+}
+
 FreeRun judged(const Predictor& predictor, const Scales& scales,
                std::span<const Trajectory> stretches, Fit fit) {
   const double loss = tune_noise(predictor, scales, stretches, free_noise_rounds, fit);
-  const Vector errors = (fit.noise.measurement / predictor.segment_steps()).cwiseSqrt();
-  const Vector allowed = (most_free_error * scales.spread).cwiseMax(scales.noise);
-  return {std::move(fit), std::isfinite(loss) ? loss : infinity,
-          std::isfinite(loss) && (errors.array() <= allowed.array()).all()};
+  if (!std::isfinite(loss)) return {std::move(fit)};
+  const bool predicts = explains_most(predictor, scales, stretches, fit.values);
+  return {std::move(fit), loss, predicts};
 }
 
 }  // namespace
