@@ -91,13 +91,18 @@ def test_it_adapts_to_a_wind_and_a_load(etude):
 def test_adapting_on_experience_records_and_later_runs_use_it(etude):
     plant = ("--plant", "examples/plants/quadcopter_weak.toml", "--steps", 100)
     etude("prepare", QUADCOPTER, "flights.etude", "--size", 0)
-    (before,) = etude.json("mpc", "flights.etude", *plant)
+    etude("mpc", "flights.etude", *plant)
     assert etude.json("check", "flights.etude")[0]["episodes"] == 0
     etude("mpc", "flights.etude", *plant, "--adapt")
     (learned,) = etude.json("check", "flights.etude")
     assert learned["episodes"] == 1
     assert learned["parameters"]["thrust_gain"] == pytest.approx(0.75, abs=0.01)
-    assert etude.json("mpc", "flights.etude", *plant)[0]["cost"] < before["cost"]
+    Path("true.toml").write_text(
+        f'extends = "{QUADCOPTER}"\nparameters = {{ thrust_gain = 0.75, rate_gain = 1.25 }}'
+    )
+    (true,) = etude.json("mpc", "true.toml", *plant)
+    (later,) = etude.json("mpc", "flights.etude", *plant)
+    assert later["cost"] == pytest.approx(true["cost"], rel=2e-3)
 
 
 def test_it_follows_a_table_through_a_delay_with_a_hidden_speed_and_a_slew_limit(etude):
