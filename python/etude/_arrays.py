@@ -55,6 +55,10 @@ class Arrays:
             for vector in (name[:-2] for name in names if name.endswith("_0"))
             if vector not in names and vector not in self._shapes
         }
+        if self._vectors:
+            facts = problem.describe()
+            for name in ("t", "phase", *facts["parameters"], *facts["weights"]):
+                self._vectors.pop(name, None)
 
     def __bool__(self) -> bool:
         return bool(self._shapes or self._vectors)

@@ -199,7 +199,7 @@ class Experience(Source):
         measured is stored first.
         """
         layout, plant = self._layout, loaded(plant)
-        options = {
+        options: dict[str, Any] = {
             "episodes": episodes,
             "open_loop": open_loop,
             "lookahead": lookahead,

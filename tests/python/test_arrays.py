@@ -208,3 +208,8 @@ def test_a_plant_and_a_controller_speak_in_arrays(tables):
         assert_allclose(reply.controls["f"], problem.solve()["f"][0], atol=1e-3)
         with pytest.raises(etude.InputError, match="must have the shape"):
             controller.step({"p": 1, "v": [0, 0]})
+
+
+def test_a_name_of_the_problem_is_never_taken_for_a_casadi_vector():
+    problem = one_step({"x": 1}, {"x_0": (), "x_1": ()}, {"x_0": "x", "x_1": 0})
+    assert problem.with_values(x=2).parameters == {"x": 2}
