@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 from pathlib import Path
 
 import numpy as np
@@ -88,7 +89,9 @@ def solve(etude, text, *flags):
     return result, read("plan.csv")
 
 
-@pytest.mark.parametrize(("name", "best"), [("launch", -7529.7), ("digester_periodic", -0.61413)])
+@pytest.mark.parametrize(
+    ("name", "best"), [("launch", -7529.7), ("climb", 319.9), ("digester_periodic", -0.61413)]
+)
 def test_classics_reach_their_published_values(etude, name, best):
     problem = f"examples/classics/{name}.toml"
     [result] = etude.json("solve", problem, "--out", "plan.csv")
@@ -96,6 +99,14 @@ def test_classics_reach_their_published_values(etude, name, best):
     assert result["cost"] == approx(best, rel=1e-3)
     [again] = etude.json("simulate", problem, "--controls", "plan.csv")
     assert again["cost"] == approx(result["cost"], rel=1e-6)
+
+
+@pytest.mark.xfail(reason="Newton's steps cycle about the table's end", strict=False)
+def test_a_climb_may_begin_on_the_end_of_its_table(etude):
+    text = Path("examples/classics/climb.toml").read_text()
+    text = re.sub(r"(?m)^  \[(-5000|\d{5}), ", "  [", text)
+    text = text.replace('"climb_', '"examples/classics/climb_')
+    assert solve(etude, text, "--max-iterations", 400)[0]["cost"] == approx(319.9, rel=1e-3)
 
 
 def test_a_free_duration_gives_a_plan_in_real_time(etude):
