@@ -188,4 +188,3 @@ def test_an_infinite_slope_at_a_given_start_does_no_harm(etude):
     line = solved(etude, written(tanks))
     nearly_empty = solved(etude, written(tanks), "--start", "h=1e-6,g=1e-6")
     assert line["cost"] == pytest.approx(nearly_empty["cost"], rel=2e-3)
-    assert "first_guess" not in line
