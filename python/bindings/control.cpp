@@ -20,6 +20,7 @@ ControlOptions control_options(const Dict& given) {
   read_option(given, "escape", options.escape);
   read_option(given, "adapt", options.adapt);
   read_option(given, "max_silence", options.max_silence);
+  read_option(given, "foresight", options.foresight);
   options.method = control_method(method);
   return options;
 }
@@ -28,7 +29,7 @@ ControlOptions control_options(const Dict& given) {
 struct Served {
   std::shared_ptr<Session> session;
   std::unique_ptr<Pilot> pilot;
-  std::unique_ptr<Server> server;
+  std::unique_ptr<Server> server = {};  ///< for the user's own loop
   std::unique_ptr<std::recursive_mutex> mutex = std::make_unique<std::recursive_mutex>();
 
   /// Only experience is shared with other callers of the session.
@@ -47,8 +48,11 @@ void make_served(Served* place, const std::shared_ptr<Session>& session, const D
   const ControlOptions options = control_options(given);
   auto pilot = session->use(
       [&](Source& source) { return std::make_unique<Pilot>(source, options, signals); });
-  auto server = std::make_unique<Server>(*pilot);
-  new (place) Served{session, std::move(pilot), std::move(server)};
+  new (place) Served{session, std::move(pilot)};
+}
+
+void open_server(Served& served) {
+  served.use([&] { served.server = std::make_unique<Server>(*served.pilot); });
 }
 
 /// Gives the fields of Python's `Reply`.
@@ -114,6 +118,8 @@ void run_mpc(Served& served, Plant& plant, const Dict& given,
 void bind_control(nb::module_& module) {
   nb::class_<Served>(module, "Served")
       .def("__init__", make_served)
+      .def("serve", open_server)
+      .def("overruns", [](const Served& served) { return served.pilot->overruns(); })
       .def("step", serve_step, nb::arg("observed"), nb::arg("time").none(), nb::arg("reset"),
            nb::arg("request").none(), nb::arg("applied"))
       .def("safe_controls",

@@ -53,6 +53,8 @@ int run_practice(Session& session, Plant& plant, const Dict& given, const nb::ca
   read_option(given, "starts", options.starts);
   read_option(given, "signals", options.signals);
   read_option(given, "max_change", options.max_change);
+  read_option(given, "lookahead", options.control.lookahead);
+  read_option(given, "budget", options.control.budget);
   read_option(given, "origin", options.origin);
   read_option(given, "simulated", options.store_in_groups);
   read_option(given, "note", options.note);

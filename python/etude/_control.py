@@ -21,6 +21,7 @@ class ControlOptions(TypedDict, total=False):
     escape: float | None
     adapt: bool
     max_silence: float | None
+    foresight: float | None
 
 
 class Reply(NamedTuple):
@@ -40,12 +41,18 @@ class Controller:
 
     def __init__(self, layout: Layout, served: _core.Served) -> None:
         self._layout, self._served = layout, served
+        served.serve()
 
     @property
     def safe(self) -> dict[str, Any]:
         """The `[safe]` controls: send them if `step` raises, and when you stop."""
         controls = zip(self._layout.controls, self._served.safe_controls(), strict=True)
         return self._layout.arrays.gathered(dict(controls))
+
+    @property
+    def overruns(self) -> int:
+        """How many steps have taken longer than `dt`."""
+        return self._served.overruns()
 
     def step(
         self,
@@ -74,7 +81,10 @@ class Controller:
         return Reply._make((arrays.gathered(controls), *rest))
 
     def finish(self) -> None:
-        """Ends the episode, which is recorded if the controller adapts on experience."""
+        """Ends the episode. If the controller adapts on experience, it is stored and learned from.
+
+        A reset does that too, but on another thread, and does not wait for what is learned.
+        """
         self._served.finish("finished")
 
     def __enter__(self) -> "Controller":

@@ -2,6 +2,7 @@
 
 #include "etude/base/failure.hpp"
 #include "etude/cli/commands.hpp"
+#include "etude/cli/control_flags.hpp"
 #include "etude/cli/output.hpp"
 #include "etude/cli/shared_flags.hpp"
 #include "etude/commands/violations.hpp"
@@ -18,9 +19,10 @@ class PracticeCommand : public Command {
     source_.declare(flags, "EXPERIENCE", "The experience to plan from and add to");
     plant_.declare(flags);
     flags.required("--episodes", options_.episodes, "How many episodes to run");
-    flags.flag("--open-loop", options_.open_loop, "Run plans without their feedback");
+    flags.flag("--open-loop", options_.open_loop, "Send plans as they are, with no controller");
     flags.option("--max-change", max_change_,
-                 "NAME=VALUE: how far a control's plan may move from what has been tried");
+                 "NAME=VALUE: how far a control may move from what has been tried");
+    ControlFlags::declare_computing(flags, options_.control);
     starts_.declare(flags);
     signals_.declare(flags);
     out_.declare(flags, "Write these episodes, as CSV");
@@ -34,7 +36,7 @@ class PracticeCommand : public Command {
     options_.seed = seed;
     if (starts_.given()) options_.starts = starts_.load(problem).starts;
     options_.signals = signals_.load(problem);
-    options_.max_change = parse_assignments("--max-change", max_change_);
+    options_.max_change = parse_assignments("--max-change", max_change_, problem);
     options_.store_in_groups = !plant_.file.empty();
     options_.origin = plant::plant_origin(plant_.file);
     options_.note = print_note;

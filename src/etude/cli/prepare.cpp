@@ -39,9 +39,10 @@ class PrepareCommand : public Command {
 
   Exit run() override {
     options_.seed = seed;
-    options_.ehgo.start_weights = parse_assignments("--start-weight", start_weights_);
+    const Problem problem = source_.open().problem();
+    options_.ehgo.start_weights = parse_assignments("--start-weight", start_weights_, problem);
     options_.progress = terminal_progress();
-    const Preparation result = prepare(source_.open().problem(), experience_, options_);
+    const Preparation result = prepare(problem, experience_, options_);
     if (result.unsolved > 0) {
       print_note(fmt::format("{} starts had no usable plan, and were left out", result.unsolved));
     }

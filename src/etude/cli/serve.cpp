@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -69,6 +70,8 @@ class ServeCommand : public Command {
       throw;
     }
     server.finish(interrupted() ? "interrupted" : "finished");
+    if (pilot.overruns() > 0)
+      print_note(fmt::format("{} steps took longer than dt", pilot.overruns()));
     check_interrupt();
     return Exit::done;
   }

@@ -65,32 +65,40 @@ ClosedLoopEpisode run_closed_loop(Pilot& pilot, Plant& plant, const Start& start
   ClosedLoopEpisode episode;
   pilot.finish("finished");
   pilot.set_origin(options.origin);
-  const Model& model = pilot.design().model();
+  pilot.set_live(!plant.waits());
+  const int earlier_overruns = pilot.overruns();
+  const Model& model = pilot.user_model();
   const std::size_t visible = pilot.problem().states.size();
   const bool exact = std::ranges::all_of(pilot.problem().measurement_noise,
                                          [](const auto& noise) { return noise.second < infinity; });
   std::vector<double> estimates;
+  control::MarginLog margins;
   const auto decide = [&](int step, const Observation& seen) -> Decision {
     const Reply& reply = pilot.step({.time = step * pilot.problem().dt(),
                                      .states = span_of(seen.states),
                                      .signals = one_row(span_of(seen.signals)),
                                      .outputs = span_of(seen.outputs)});
     count_step(pilot, reply, episode);
+    margins.add(reply);
     const auto estimate = pilot.controller().estimate();
     if (!exact) estimates.insert(estimates.end(), estimate.begin(), estimate.begin() + visible);
     return {reply.controls, estimate};
   };
-  const Start first = with_free_states(pilot, start);
-  pilot.reset(span_of(first.states).first(visible));
+  Start first = with_free_states(pilot, start);
+  first.states.conservativeResize(std::ssize(pilot.problem().states));
+  pilot.warm_up(first);
   EpisodeResult result =
-      run_episode(model, plant, first, decide,
+      run_episode(model, plant, model.complete(first), decide,
                   {.steps = options.steps, .number = options.number, .signals = &pilot.signals()});
   episode.outcome = result.outcome;
   episode.failure = result.failure;
   episode.trajectory = result.trajectory;
   episode.slacks = std::move(result.slacks);
+  margins.attach(pilot.design(), episode.slacks);
+  episode.overruns = pilot.overruns() - earlier_overruns;
   fill_gaps(episode.trajectory.states, estimates);
-  if (result.trajectory.time.size() > 0) episode.cost = cost_of(model, episode.trajectory).total;
+  if (result.trajectory.time.size() > 0)
+    episode.cost = cost_of(pilot.design().model(), episode.trajectory).total;
   try {
     pilot.record(result.trajectory, options.origin, result.outcome);
   } catch (const Error&) {

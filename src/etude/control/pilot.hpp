@@ -1,13 +1,12 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "etude/control/design.hpp"
-#include "etude/practice/recorder.hpp"
+#include "etude/control/episode_keeper.hpp"
+#include "etude/control/timed_controller.hpp"
 #include "etude/practice/source.hpp"
 #include "etude/problem/logs/signal_files.hpp"
 
@@ -25,18 +24,34 @@ class Pilot {
 
   /// The user's own problem, whose states samples have.
   [[nodiscard]] const Problem& problem() const { return source_->problem(); }
-  [[nodiscard]] const ControllerDesign& design() const { return *design_; }
-  [[nodiscard]] const Controller& controller() const { return *controller_; }
+
+  /// That problem with its safe controls, to judge episodes by. It only simulates.
+  [[nodiscard]] const Model& user_model() const { return user_model_; }
+
+  [[nodiscard]] const ControllerDesign& design() const { return controller_->design(); }
+  [[nodiscard]] const Controller& controller() const { return controller_->controller(); }
   [[nodiscard]] const SignalSeries& signals() const { return signals_; }
 
   /// Finishes any episode, and begins one. `expected` fills in the states that are not measured.
   void reset(std::span<const double> expected = {});
+
+  /// The same, and does the cold solve now, for a first sample near `expected`.
+  void warm_up(const Start& expected);
+
+  /// Whether a machine is waiting, so that a step without a budget is due within `dt`.
+  void set_live(bool live) { live_ = live; }
 
   /// If it records, the sample is on disk within a second.
   const Reply& step(Sample sample);
 
   /// What the last step's computation took.
   [[nodiscard]] double seconds() const { return seconds_; }
+
+  /// How many live steps have taken longer than `dt`.
+  [[nodiscard]] int overruns() const { return overruns_; }
+
+  /// Whether the episode that it records has reached its end or a stop.
+  [[nodiscard]] bool has_ended() const { return !outcome_.empty(); }
 
   /// Whether it stores its episodes.
   [[nodiscard]] bool records() const { return options_.adapt && source_->experience() != nullptr; }
@@ -48,26 +63,29 @@ class Pilot {
   /// new design() and controller(). An episode that reached its end or a stop keeps that outcome.
   void finish(const std::string& outcome);
 
-  /// The same, with `log` in place of the steps.
+  /// Leaves that to another thread. What is learned takes over at a reset, once it is ready.
+  void finish_later(const std::string& outcome);
+
+  /// As finish(), with `log` in place of the steps.
   void record(const Trajectory& log, const std::string& origin, const std::string& outcome);
 
  private:
-  void build();
+  [[nodiscard]] std::unique_ptr<control::TimedController> build(Source& source) const;
+  void begin_episode();
   void log(const Sample& sample, const Reply& reply);
-  Rows with_future(double time, Rows observed);
 
   Source* source_;
+  Model user_model_;
   ControlOptions options_;
   SignalSeries signals_;
-  std::unique_ptr<ControllerDesign> design_;
-  std::unique_ptr<Controller> controller_;
-  std::optional<Recorder> recorder_;
+  std::unique_ptr<control::TimedController> controller_;
   std::optional<double> logged_time_;  ///< of the running episode's last sample
   std::string outcome_;                ///< once it is set, the episode takes no more samples
-  Matrix future_;
-  Vector scheduled_;
   Vector measured_;
   double seconds_ = 0.0;
+  bool live_ = false;
+  int overruns_ = 0;
+  std::unique_ptr<control::EpisodeKeeper> keeper_;  ///< its thread reads the options and signals
 };
 
 }  // namespace etude

@@ -46,7 +46,10 @@ Server::Server(Pilot& pilot)
       readings_(sensed_.size()),
       signals_(problem().steps + 1, std::ssize(problem().signals)),
       request_(problem().controls.size()),
-      applied_(problem().controls.size()) {}
+      applied_(problem().controls.size()) {
+  pilot.set_live(true);
+  pilot.warm_up(make_start(problem()));
+}
 
 double Server::time_of(const Query& query) const {
   const bool begins = query.reset || !time_;
@@ -129,7 +132,11 @@ Answer Server::answer(const Query& query) {
   read_observation(query);
   if (query.request) read_request(*query.request);
   read_controls(problem(), "applied", query.applied, applied_);
-  if (query.reset) finish();
+  if (query.reset && time_) {
+    pilot_->finish_later("finished");
+    pilot_->reset();
+    time_.reset();
+  }
 
   const Reply& reply =
       pilot_->step({.time = time,
@@ -139,6 +146,7 @@ Answer Server::answer(const Query& query) {
                     .applied = query.applied.empty() ? std::span<const double>() : applied_,
                     .outputs = std::span(readings_).subspan(problem().states.size())});
   time_ = time;
+  if (pilot_->has_ended()) pilot_->finish_later("finished");
   return {.controls = {reply.controls.begin(), reply.controls.end()},
           .status = reply.status(),
           .seconds = pilot_->seconds(),

@@ -38,6 +38,7 @@ struct Answer {
 /// A controller that the user's own loop drives.
 class Server {
  public:
+  /// It does the cold solve now, for the start that `[starts]` gives.
   explicit Server(Pilot& pilot);
 
   [[nodiscard]] const Problem& problem() const { return pilot_->problem(); }
@@ -48,8 +49,8 @@ class Server {
   /// Throws InputError for a bad query, which then leaves no trace.
   Answer answer(const Query& query);
 
-  /// Ends the episode, and records it if the pilot does so. A reset does this too. `outcome` is for
-  /// an episode that has not reached its end or a stop.
+  /// Ends the episode, and records it if the pilot does so. A reset does this on another thread.
+  /// `outcome` is for an episode that has not reached its end or a stop.
   void finish(const std::string& outcome = "finished");
 
  private:

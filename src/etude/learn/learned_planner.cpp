@@ -1,5 +1,6 @@
 #include "etude/learn/learned_planner.hpp"
 
+#include <fmt/core.h>
 #include <tbb/enumerable_thread_specific.h>
 
 #include "etude/base/stopwatch.hpp"
@@ -36,6 +37,7 @@ class LearnedPlanner::Job {
     Plan plan =
         guide_ ? guided(task, start, user) : corrected(task, first_plan(planner_, task, user));
     if (plan.summary.usable && gains_) add_gains(task, plan);
+    if (plan.summary.usable && guide_) note_extrapolation(plan);
     plan.summary.iterations = iterations_;
     plan.seconds = stopwatch.seconds();
     return plan;
@@ -111,6 +113,26 @@ class LearnedPlanner::Job {
     if (plan.summary.usable) return plan;
     task.offsets = {};
     return solve(planner_, task);
+  }
+
+  // A status vouches for the constraints, which free-form parts cannot do far from their data: past
+  // twice the range of the controls that they explain.
+  void note_extrapolation(Plan& plan) const {
+    const Problem& problem = owner_.model_.problem();
+    if (problem.path_constraints.empty() && problem.terminal_constraints.empty()) return;
+    for (int j = 0; j < owner_.lowest_.size(); ++j) {
+      const double low = owner_.lowest_[j];
+      const double high = owner_.highest_[j];
+      const auto controls = plan.trajectory.controls.col(j);
+      Eigen::Index step = 0;
+      if ((controls.array() - (low + high) / 2).abs().maxCoeff(&step) <= high - low) continue;
+      plan.extrapolated = true;
+      plan.message = fmt::format(
+          "the machine may not follow it: '{}' reaches {:.3g}, and the episodes explain only "
+          "{:.3g} to {:.3g}",
+          problem.controls[j], controls[step], low, high);
+      return;
+    }
   }
 
   void add_gains(Task task, Plan& plan) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <chrono>
+#include <functional>
 #include <random>
 #include <thread>
 
@@ -10,7 +11,7 @@
 #include "etude/base/interrupt.hpp"
 #include "etude/base/stopwatch.hpp"
 #include "etude/experience/start_streams.hpp"
-#include "etude/plan/views.hpp"
+#include "etude/practice/attempt.hpp"
 #include "etude/practice/record.hpp"
 #include "etude/practice/tried.hpp"
 #include "etude/problem/logs.hpp"
@@ -28,7 +29,8 @@ class PracticeLoop {
         plant_(plant),
         options_(options),
         limit_(experience_, options.max_change),
-        model_(problem::with_safe_controls(source.problem())),
+        safe_problem_(problem::with_safe_controls(source.problem())),
+        model_(safe_problem_),
         stored_model_(source.settings().empty() ? model_ : Model(experience_.problem())) {}
 
   int run(const std::function<void(const Practised&)>& report) {
@@ -80,62 +82,49 @@ class PracticeLoop {
       return note(
           "stopping: the steps have shrunk to their threshold; `etude prepare --from` resets them");
     const int number = experience_.next_number();
-    const std::optional<Plan> plan = plan_episode(method, number);
-    if (!plan) return;
+    if (interrupted()) {
+      failure_ = std::make_exception_ptr(Interrupted());
+      return;
+    }
+    practising::Attempt attempt(safe_problem_, method, limit_, options_, next_start(method, number),
+                                !plant_.waits());
+    if (!attempt.has_plan()) return give_up_on_start(start_varies(method), attempt.fault());
     const double seconds = stopwatch.seconds();
     if (done_ > 0) experience_.write([&] { method.save(); });
 
-    // The plan's own first row holds the start of any state that the solver is free to choose.
-    const Start start{plan->trajectory.states.row(0).head(std::ssize(source_.problem().states)),
-                      plan->trajectory.signals.row(0)};
     EpisodeResult result =
-        run_episode(model_, plant_, model_.complete(start), method.policy(*plan),
+        run_episode(model_, plant_, model_.complete(attempt.start()),
+                    std::bind_front(&practising::Attempt::decide, &attempt),
                     {.number = static_cast<std::uint64_t>(number),
                      .signals = options_.signals.empty() ? nullptr : &options_.signals});
     failure_ = result.failure;
     if (result.trajectory.steps() > 0) {
       empty_in_a_row_ = 0;
+      Practised practised{.seconds = seconds, .slacks = std::move(result.slacks)};
+      attempt.describe(practised);
       store(method, {std::move(result.trajectory), options_.origin, result.outcome},
-            {.seconds = seconds, .slacks = std::move(result.slacks)});
+            std::move(practised));
     } else if (!failure_) {
-      give_up_on_start(method, fmt::format("the episode stopped at once, as {}", result.outcome));
+      give_up_on_start(start_varies(method) || attempt.has_moved(),
+                       attempt.has_plan()
+                           ? fmt::format("the episode stopped at once, as {}", result.outcome)
+                           : attempt.fault());
     }
   }
 
-  [[nodiscard]] bool draws_starts(const Method& method) const {
-    return options_.starts.empty() && !method.repeated_start();
+  [[nodiscard]] bool start_varies(const Method& method) const {
+    return options_.starts.empty() && !method.repeated_start() &&
+           !experience::start_widths(source_.problem()).isZero(0);
   }
 
-  std::optional<Plan> plan_episode(Method& method, int number) {
-    if (interrupted()) {
-      failure_ = std::make_exception_ptr(Interrupted());
-      return {};
-    }
-    const Problem& problem = source_.problem();
-    Start start =
-        !options_.starts.empty()
-            ? options_.starts[turn_++ % options_.starts.size()]
-            : method.repeated_start().value_or(draw_start(
-                  problem, options_.seed, number + empty_in_a_row_ * experience::redrawn_starts));
-    Matrix signals;
-    if (!options_.signals.empty()) {
-      options_.signals.at(0.0, start.signals);
-      signals = options_.signals.sample(start, problem.dt(), problem.steps);
-    }
-    const auto box = limit_.box(start);
-    const PlanOptions plan_options{.gains = method.uses_feedback() && !options_.open_loop,
-                                   .signals = rows_of(signals)};
-    Plan plan = std::move(method.plan({&start, 1}, plan_options, box ? &*box : nullptr).front());
-    if (plan.summary.usable) return plan;
-    give_up_on_start(method, fmt::format("no usable plan{}: {}",
-                                         box ? " within the max change" : "", plan.message));
-    return {};
+  Start next_start(const Method& method, int number) {
+    if (!options_.starts.empty()) return options_.starts[turn_++ % options_.starts.size()];
+    return method.repeated_start().value_or(draw_start(
+        source_.problem(), options_.seed, number + empty_in_a_row_ * experience::redrawn_starts));
   }
 
   /// Another start is tried, if there is another, but not for ever.
-  void give_up_on_start(const Method& method, const std::string& cause) {
-    const bool varies =
-        draws_starts(method) && !experience::start_widths(source_.problem()).isZero(0);
+  void give_up_on_start(bool varies, const std::string& cause) {
     if (++empty_in_a_row_ >= (varies ? 20 : options_.starts.size())) {
       failure_ = std::make_exception_ptr(Error(cause));
     } else {
@@ -176,6 +165,7 @@ class PracticeLoop {
   const PracticeOptions& options_;
   std::unique_ptr<Method> method_;  ///< after a failure it may be ahead of the file, and is dropped
   practising::ChangeLimit limit_;
+  Problem safe_problem_;  ///< the user's, with every safe control
   Model model_;
   Model stored_model_;
   std::vector<Practised> stored_;  ///< and yet to be reported

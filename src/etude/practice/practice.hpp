@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "etude/control/design.hpp"
 #include "etude/plant/plant.hpp"
 #include "etude/practice/source.hpp"
 #include "etude/problem/logs/signal_files.hpp"
@@ -16,7 +17,7 @@ struct PracticeOptions {
   std::uint64_t seed = 0;
   std::vector<Start> starts = {};  ///< taken in turn; without any, they are drawn from `[starts]`
   SignalSeries signals = {};
-  Settings max_change = {};  ///< by control: how far its plan may move from what has been tried
+  Settings max_change = {};         ///< by control: how far it may move from what has been tried
   std::string origin = "practice";  ///< names the plant among the episodes
 
   /// For a simulated plant, whose episodes cost less than waiting for the disk: store, and then
@@ -24,6 +25,7 @@ struct PracticeOptions {
   bool store_in_groups = false;
 
   std::function<void(const std::string&)> note = {};  ///< hears what the user should know
+  ControlOptions control = {};  ///< of the controller, unless it runs open loop
 };
 
 /// An episode that is safely stored.

@@ -48,7 +48,7 @@ std::vector<int> ChangeLimit::most_alike(const Start& start) const {
 }
 
 std::optional<plan::ControlBox> ChangeLimit::box(const Start& start) {
-  if (radius_.array().isInf().all()) return {};
+  if (!binds()) return {};
   if (const int removals = experience_.removals(); std::exchange(removals_, removals) != removals) {
     starts_.clear();
   }
@@ -68,6 +68,13 @@ std::optional<plan::ControlBox> ChangeLimit::box(const Start& start) {
     if (!box.centre.hasNaN()) break;
   }
   return box;
+}
+
+std::optional<plan::ControlBox> ChangeLimit::completed(const std::optional<plan::ControlBox>& box,
+                                                       const Matrix& planned) const {
+  if (!binds()) return {};
+  if (!box) return {{planned, radius_}};
+  return {{box->centre.array().isNaN().select(planned, box->centre), radius_}};
 }
 
 }  // namespace etude::practising

@@ -5,7 +5,7 @@
 
 namespace etude::practising {
 
-/// Keeps plans near the controls that have been tried on the machine.
+/// Keeps the controls near those that have been tried on the machine.
 class ChangeLimit {
  public:
   /// `max_change` is by control. Throws InputError for another name, or a change that is not
@@ -15,6 +15,13 @@ class ChangeLimit {
   /// A box about the controls of the latest episode among those that began nearest to `start`.
   /// Where that one ended early, the next serves. There is none before the first episode.
   std::optional<plan::ControlBox> box(const Start& start);
+
+  /// The box with a plan's own controls at the steps where nothing has been tried.
+  [[nodiscard]] std::optional<plan::ControlBox> completed(
+      const std::optional<plan::ControlBox>& box, const Matrix& planned) const;
+
+  /// Whether any control is limited.
+  [[nodiscard]] bool binds() const { return radius_.array().isFinite().any(); }
 
  private:
   [[nodiscard]] std::vector<int> most_alike(const Start& start) const;
