@@ -74,7 +74,6 @@ def test_a_dead_zone_behind_a_delay_is_left(etude):
     assert solved(etude, written(text + "[delays]\nu = 1.0"))["cost"] == pytest.approx(800)
 
 
-@pytest.mark.xfail(reason="steps throw some controls back onto the flat ends")
 def test_a_control_leaves_the_flat_end_of_its_table(etude):
     assert solved(etude, "cases/models/thrust_table.toml")["cost"] == pytest.approx(8.6, rel=0.02)
 

@@ -70,7 +70,7 @@ def test_the_solver_finds_a_lowest_point_between_the_samples(etude):
     a, b = x[:, None] - 0.37, y + 0.52
     rest = """
         horizon = { steps = 1, duration = 1 }
-        cost.running = { low = "f(x, y)" }
+        cost.running = { low = "f(x + z, y + z)" }
         guess = { x = "f(-2, -2) / 20" }
     """
     problem = write_problem(inline(x, y, 1 + a**2 + 0.2 * a * b + b**2), rest)

@@ -8,6 +8,7 @@
 #include "etude/compile/load.hpp"
 #include "etude/compile/module.hpp"
 #include "etude/compile/parameters.hpp"
+#include "etude/compile/table_ranges.hpp"
 #include "etude/problem/plain_task.hpp"
 #include "etude/problem/values.hpp"
 #include "etude/solve/kink_table.hpp"
@@ -28,7 +29,7 @@ void Model::read_numbers() {
   parameters_ = compile::pack_parameters(problem_);
   lower_.clear();
   upper_.clear();
-  for (const Range& range : problem::bounds_of(problem_)) {
+  for (const Range& range : compile::within_table_ends(problem_, problem::bounds_of(problem_))) {
     lower_.push_back(range.low);
     upper_.push_back(range.high);
   }

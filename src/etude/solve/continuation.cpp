@@ -10,7 +10,7 @@ namespace {
 // two, and narrower ones let early steps jam on a kink.
 constexpr double first_level = 0.1;
 constexpr double late_level = 0.03;  ///< in the midst of a run, whose plan should keep its shape
-constexpr double warm_level = 1e-3;
+constexpr double warm_level = 1e-5;  ///< each decade more costs a step of MPC an iteration
 constexpr double level_per_tolerance = 0.1;  ///< gives the level that a run ends at, if that serves
 constexpr double least_last_level = 1e-9;    ///< below it, round-off shows in the gradient
 constexpr double least_level = 1e-12;
@@ -24,16 +24,22 @@ struct Pace {
 };
 
 /// As the barrier parameter falls in Wächter and Biegler (2006), equation 7, whose power is 1.5.
-constexpr Pace primal_dual_pace{0.2, 1.3, 0.3};
+constexpr Pace primal_dual_pace{0.2, 1.3, 0.1};
 
 /// Without duals, Newton's method overshoots a kink by the square of the fall.
-constexpr Pace primal_pace{0.3, 1.0, 0.01};
+constexpr Pace primal_pace{0.5, 1.0, 0.01};
 
 // The level also waits for a step that is this long, and that changes no kink's side by far.
 constexpr double centred_step = 0.5;
 constexpr double centred_motion = 3.0;
+constexpr double centred_fall = 0.2;  ///< of the error that the level began with, without duals
 
-/// After so many steps that had to be cut back, a kink that the plan touches is taken to be why.
+// A whole step of Newton's that leaves this share of the error was futile.
+constexpr double whole_newton_step = 0.9;
+constexpr double futile_share = 0.9;
+
+/// After so many steps that were futile or cut back, a kink that the plan touches is taken to be
+/// why.
 constexpr int most_setbacks = 3;
 
 constexpr double mu_per_level = 0.1;  ///< of the gradient's scale; more slows cones, less jams them
@@ -58,6 +64,11 @@ bool Continuation::is_smoothed() const {
   return iterate_.path.kinks.is_smoothed() || iterate_.end.kinks.is_smoothed();
 }
 
+bool Continuation::is_primal() const {
+  return iterate_.smooths_all_kinks ||
+         has_kink(iterate_, [](const KinkInfo& kink) { return kink.expected && !kink.has_duals; });
+}
+
 double Continuation::least_mu() const {
   return is_smoothed() && !is_last() ? mu_per_level * level_ * iterate_.scales.gradient : 0.0;
 }
@@ -80,7 +91,8 @@ bool Continuation::measure(bool at_trial) {
 
 void Continuation::set_level(double level) {
   level_ = level;
-  exact_ = false;
+  first_error_ = last_error_ = infinity;
+  exact_ = overshot_ = false;
   for (Stage* stage : {&iterate_.path, &iterate_.end}) {
     stage->kinks.smooth(level, iterate_.smooths_all_kinks, is_last());
   }
@@ -154,20 +166,25 @@ double Continuation::next_level(const Progress& progress) {
     const double share = std::clamp(0.5 / excess, 0.01, primal_dual_pace.share);
     return std::max(share * level_, least_level);
   }
-  const bool primal = iterate_.smooths_all_kinks || has_kink(iterate_, [](const KinkInfo& kink) {
-                        return kink.expected && !kink.has_duals;
-                      });
-  const Pace& pace = primal ? primal_pace : primal_dual_pace;
+  const Pace& pace = is_primal() ? primal_pace : primal_dual_pace;
   const double motion = std::max(iterate_.path.kinks.motion(), iterate_.end.kinks.motion());
-  const bool centred = progress.step.alpha >= centred_step && !progress.regularised &&
+  // A weak kink makes a small error, however far the plan is from where it should lie on it.
+  const bool has_fallen =
+      !is_primal() || progress.error <= std::max(centred_fall * first_error_, options_.tolerance);
+  const bool centred = has_fallen && progress.step.alpha >= centred_step && !progress.regularised &&
                        progress.error <= pace.error && motion <= centred_motion;
   if (!centred && !progress.solved) return level_;
   return std::max(std::min(pace.share * level_, std::pow(level_, pace.power)), last_level_);
 }
 
 Continuation::Change Continuation::review(const Progress& progress) {
-  if (progress.step.backtracked && !iterate_.smooths_all_kinks && ++setbacks_ >= most_setbacks &&
-      measure(false)) {
+  const bool futile = progress.step.alpha > whole_newton_step && !progress.regularised &&
+                      progress.error > futile_share * last_error_ &&
+                      progress.error > options_.tolerance;
+  last_error_ = progress.error;
+  overshot_ = futile && is_primal();
+  const bool setback = progress.step.backtracked || futile;
+  if (setback && !iterate_.smooths_all_kinks && ++setbacks_ >= most_setbacks && measure(false)) {
     iterate_.smooths_all_kinks = true;
     widen(std::max(level_, late_level));
     evaluate_again();

@@ -31,6 +31,9 @@ class Continuation {
   /// After a change, the iterate has been evaluated and differentiated anew.
   Change review(const Progress& progress);
 
+  /// Takes the error that a change has left, which the next steps are measured against.
+  void note_error(double error) { first_error_ = error; }
+
   /// Goes back to a wide smoothing, for a restoration from the trial point.
   void restart();
 
@@ -43,12 +46,16 @@ class Continuation {
   /// The most infeasibility that the filter should let a step reach from this one.
   [[nodiscard]] double ceiling(double infeasibility) const;
 
+  /// Whether the last step may have jumped a kink for nothing, as each does in a cycle around one.
+  [[nodiscard]] bool overshot() const { return overshot_; }
+
   /// What round-off in the kinks' arguments adds to the relative stationarity.
   [[nodiscard]] double round_off() const;
 
  private:
   [[nodiscard]] bool is_smoothed() const;
   [[nodiscard]] bool is_last() const { return level_ <= last_level_; }
+  [[nodiscard]] bool is_primal() const;
   bool measure(bool at_trial);
   void set_level(double level);
   void widen(double level);
@@ -62,6 +69,9 @@ class Continuation {
   double level_ = 0.0;  ///< each kink's width over its size
   double last_level_;
   int setbacks_ = 0;
+  double first_error_ = infinity;  ///< under the present smoothing
+  double last_error_ = infinity;
+  bool overshot_ = false;
   bool exact_ = false;
 };
 

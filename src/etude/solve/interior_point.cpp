@@ -231,6 +231,7 @@ void InteriorPoint::follow_kinks() {
     reweigh();
   }
   measure_error();
+  continuation_.note_error(error_);
 }
 
 std::optional<Status> InteriorPoint::judge() {
@@ -307,7 +308,11 @@ std::optional<Status> InteriorPoint::advance() {
     bad_number_ = first_bad_derivative(iterate_);
     return bad_number_.kind == Culprit::Kind::none ? Status::stalled : Status::not_finite;
   }
-  step_ = line_search_.search(choose_direction());
+  LineSearch::Request request = choose_direction();
+  // Half a step ends on the kink that whole ones cycle around.
+  if (continuation_.overshot())
+    request.slacks.primal_rate = std::max(request.slacks.primal_rate, 2.0);
+  step_ = line_search_.search(request);
   // Equalities that contradict each other allow full steps, which lead nowhere.
   const double gap = merit_.row_residual;
   const bool stuck =
