@@ -46,10 +46,7 @@ Problem with_output_states(const Problem& problem) {
     next[control] = timed ? own + Expression::named(read_before_controls) * change : own;
   }
   for (const Signal& signal : whole.signals) next[signal.name] = later();
-  const std::vector<Expression> outputs =
-      substitute(problem::output_formulas(whole), [&](const std::string& name) {
-        return next.contains(name) ? std::optional(next.at(name)) : std::nullopt;
-      });
+  const std::vector<Expression> outputs = substitute(problem::output_formulas(whole), next);
   const int visible = problem::visible_count(whole);
   result.states.insert(result.states.begin() + visible, names.begin(), names.end());
   result.dynamics.insert(result.dynamics.begin() + visible, outputs.begin(), outputs.end());

@@ -49,9 +49,7 @@ Problem with_input_shapes(Problem problem) {
     if (std::ranges::count(problem.delays, control, &Parameter::name) == 0) inputs[control] = input;
   }
   const std::vector<Expression*> places = problem::expressions_of(problem);
-  const auto changed = substitute(problem::values_at(places), [&](const std::string& name) {
-    return inputs.contains(name) ? std::optional(inputs.at(name)) : std::nullopt;
-  });
+  const auto changed = substitute(problem::values_at(places), inputs);
   for (std::size_t i = 0; i < places.size(); ++i) *places[i] = changed[i];
   return problem;
 }

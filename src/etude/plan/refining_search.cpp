@@ -2,6 +2,7 @@
 
 #include "etude/base/stopwatch.hpp"
 #include "etude/plan/accuracy.hpp"
+#include "etude/plan/simulate.hpp"
 #include "etude/plan/simulator.hpp"
 #include "etude/plan/views.hpp"
 
@@ -16,19 +17,8 @@ constexpr int most_failures = 2;
 
 constexpr std::size_t most_levels = 4;
 
-/// A task's first steps, with only their times and signals.
-Trajectory clock_of(const Model& model, const Task& task, int steps) {
-  Trajectory trajectory{.time = Vector(steps + 1),
-                        .signals = Matrix(steps + 1, model.table().signals)};
-  for (int k = 0; k <= steps; ++k) {
-    trajectory.time[k] = task.start_time + k * task.parameters[0];
-    if (model.table().signals > 0) trajectory.signals.row(k) = vector_of(task.signals[k]);
-  }
-  return trajectory;
-}
-
 Trajectory first_step(const Model& model, const Task& task) {
-  Trajectory step = clock_of(model, task, 1);
+  Trajectory step = timeline(model, 1, task.signals, task.start_time);
   step.states = vector_of(task.start).transpose();
   step.controls = Matrix::Zero(1, model.table().controls);
   if (!task.guess_controls.empty()) step.controls.row(0) = vector_of(task.guess_controls[0]);
@@ -60,7 +50,8 @@ void RefiningSearch::go_to(const Model& model, const Refinement& refinement, boo
 
 RefiningSearch::Result RefiningSearch::result_of(const Model& model, const Task& task,
                                                  const Summary& summary) {
-  Result result{summary, levels_.front().search.winner(), clock_of(model, task, task.steps)};
+  Result result{summary, levels_.front().search.winner(),
+                timeline(model, task.steps, task.signals, task.start_time)};
   result.trajectory.states = matrix_of(solver().states());
   result.trajectory.controls = matrix_of(solver().controls());
   return result;

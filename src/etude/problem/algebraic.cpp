@@ -86,7 +86,7 @@ std::vector<Expression> root_variables(std::size_t count) {
 
 std::vector<Expression> root_of(std::span<const Expression> guesses,
                                 std::span<const Expression> residuals) {
-  std::vector<Expression> arguments{Refinement{}.root_iterations};
+  std::vector<Expression> arguments{static_cast<double>(Refinement{}.root_iterations)};
   arguments.insert(arguments.end(), guesses.begin(), guesses.end());
   arguments.insert(arguments.end(), residuals.begin(), residuals.end());
   const Expression root(Op::root, std::move(arguments));

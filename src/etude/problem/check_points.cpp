@@ -5,18 +5,13 @@
 #include <map>
 #include <unordered_map>
 
+#include "etude/problem/depends_on_controls.hpp"
 #include "etude/problem/flow.hpp"
 #include "etude/problem/transform.hpp"
 #include "etude/problem/values.hpp"
 
 namespace etude::problem {
 namespace {
-
-Expression with_names(const Expression& formula, const std::map<std::string, Expression>& values) {
-  return substitute({&formula, 1}, [&](const std::string& name) {
-    return values.contains(name) ? std::optional(values.at(name)) : std::nullopt;
-  })[0];
-}
 
 /// The parts of a formula that jump with time, and depend on no state or control.
 std::vector<Expression> switches_in(const Problem& problem, const Expression& formula) {
@@ -37,12 +32,6 @@ std::vector<Expression> switches_in(const Problem& problem, const Expression& fo
   return switches;
 }
 
-bool reads_controls(const Problem& problem, const Expression& resolved) {
-  return std::ranges::any_of(in_dependency_order({&resolved, 1}), [&](const Expression& node) {
-    return node.op() == Op::name && std::ranges::count(problem.controls, node.name()) > 0;
-  });
-}
-
 }  // namespace
 
 Expression slack_within_step(const Problem& problem, const Expression& slack,
@@ -50,11 +39,11 @@ Expression slack_within_step(const Problem& problem, const Expression& slack,
   const Expression t = Expression::named("t");
   const Expression dt = Expression::named("dt");
   std::map<std::string, Expression> values{{"t", t + share * dt}};
-  for (std::size_t i = 0; i < moved.size(); ++i)
-    values.emplace(problem.states[i], moved[i]);
-  Expression within = with_names(slack, values);
+  for (std::size_t i = 0; i < moved.size(); ++i) values.emplace(problem.states[i], moved[i]);
+  const std::map<std::string, Expression> later{{"t", t + dt}};
+  Expression within = substitute({&slack, 1}, values)[0];
   for (const Expression& now : switches_in(problem, slack)) {
-    const Expression stays(Op::equal, {now, with_names(now, {{"t", t + dt}})});
+    const Expression stays(Op::equal, {now, substitute({&now, 1}, later)[0]});
     within = Expression(Op::select, {stays, within, 1.0});
   }
   return within;
@@ -74,7 +63,7 @@ std::vector<CheckPoint> check_points(const Problem& problem) {
     const int parts = found->second;
     const Expression slack = resolve(problem, {&constraint.slack, 1})[0];
     // The step's end is the next one's start, but for the controls.
-    for (int part = 1; part <= (reads_controls(problem, slack) ? parts : parts - 1); ++part) {
+    for (int part = 1; part <= (depends_on_controls(problem, slack) ? parts : parts - 1); ++part) {
       const double share = 1.0 * part / parts;
       std::vector<Expression> moved = states_after(*flow, share);
       moved.resize(moving_states(*flow));

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -67,5 +68,7 @@ std::vector<Expression> in_dependency_order(std::span<const Expression> roots);
 std::vector<Expression> substitute(
     std::span<const Expression> roots,
     const std::function<std::optional<Expression>(const std::string&)>& replacement);
+std::vector<Expression> substitute(std::span<const Expression> roots,
+                                   const std::map<std::string, Expression>& values);
 
 }  // namespace etude

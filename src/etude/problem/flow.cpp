@@ -54,9 +54,7 @@ std::vector<Expression> flow_of(std::optional<integrate::Scheme> scheme,
     arguments.push_back(Expression::named(states[i]));
     moving.emplace(states[i], variable(i));
   }
-  for (const Expression& rate : substitute(rates, [&](const std::string& name) {
-         return moving.contains(name) ? std::optional(moving.at(name)) : std::nullopt;
-       })) {
+  for (const Expression& rate : substitute(rates, moving)) {
     arguments.push_back(rate);
   }
   const Expression flow(Op::flow, std::move(arguments), scheme ? "" : automatic_flow);

@@ -208,4 +208,11 @@ std::vector<Expression> substitute(
   });
 }
 
+std::vector<Expression> substitute(std::span<const Expression> roots,
+                                   const std::map<std::string, Expression>& values) {
+  return substitute(roots, [&](const std::string& name) {
+    return values.contains(name) ? std::optional(values.at(name)) : std::nullopt;
+  });
+}
+
 }  // namespace etude

@@ -41,9 +41,7 @@ Expression with_quadratures(const Problem& problem, const Expression& flow,
   append(rewrite(parts.rates, [&](const Expression& node) {
     return node.op() == Op::flow_variable && flow_index(node) == states ? elapsed : node;
   }));
-  append(substitute(with_tolerant_time(problem, integrands), [&](const std::string& name) {
-    return moving.contains(name) ? std::optional(moving.at(name)) : std::nullopt;
-  }));
+  append(substitute(with_tolerant_time(problem, integrands), moving));
   return {Op::flow, std::move(arguments), flow.name()};
 }
 

@@ -148,9 +148,7 @@ class PhaseMerger {
   /// An expression that reads at each step as it does in that step's phase.
   [[nodiscard]] Expression merged(const Expression& expression) const {
     if (renamed_.empty()) return expression;
-    return substitute({&expression, 1}, [&](const std::string& name) {
-      return renamed_.contains(name) ? std::optional(renamed_.at(name)) : std::nullopt;
-    })[0];
+    return substitute({&expression, 1}, renamed_)[0];
   }
 
   /// Phases that lack the name never use it.
@@ -193,9 +191,7 @@ class PhaseMerger {
     merge_terms(&Phase::running_cost, result_.running_cost);
     merge_terms(&Phase::integral_cost, result_.integral_cost);
     for (CostTerm& cost : result_.running_cost) {
-      cost.term = substitute(resolve(result_, {&cost.term, 1}), [&](const std::string& name) {
-        return jumped_.contains(name) ? std::optional(jumped_.at(name)) : std::nullopt;
-      })[0];
+      cost.term = substitute(resolve(result_, {&cost.term, 1}), jumped_)[0];
     }
     const std::size_t last = views_.size() - 1;
     result_.terminal_cost.clear();

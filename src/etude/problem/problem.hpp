@@ -103,9 +103,9 @@ enum class Integrator : std::uint8_t { rk4, euler, discrete, semi_implicit, rada
 
 /// What Etude has found that accuracy needs. It is no part of the file.
 struct Refinement {
-  int substeps = 1;         ///< where the problem gives none
-  bool implicit = false;    ///< Radau IIA in place of the default integrator
-  int root_iterations = 4;  ///< of Newton's method, for algebraic equations that are not linear
+  int substeps = 1;          ///< where the problem gives none
+  bool implicit = false;     ///< Radau IIA in place of the default integrator
+  int root_iterations = 12;  ///< of Newton's method, for algebraic equations that are not linear
 
   /// Into how many parts a step is cut, to impose a constraint or a bound between them too.
   std::map<std::string, int> constraint_parts = {};
@@ -141,7 +141,7 @@ struct Problem {
   double duration = 0.0;
   std::optional<Range> duration_range;  ///< makes `duration` a guess
   bool receding = false;
-  bool dt_only = false;  ///< the file gives `dt` alone, so it has no task; `steps` is nominal
+  bool dt_only = false;       ///< the file gives `dt` alone, so it has no task; `steps` is nominal
   std::vector<Phase> phases;  ///< `steps` and `duration` are their sums
 
   std::vector<CostTerm> running_cost;

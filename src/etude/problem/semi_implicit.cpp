@@ -30,9 +30,7 @@ std::vector<Expression> semi_implicit_rates(const Problem& problem,
     if (named_speeds.contains(name) || !follows_others || std::ranges::any_of(nodes, is_control))
       new_speeds.emplace(name, Expression::named(name) + h * rates[i]);
   }
-  std::vector<Expression> result = substitute(rates, [&](const std::string& name) {
-    return new_speeds.contains(name) ? std::optional(new_speeds.at(name)) : std::nullopt;
-  });
+  std::vector<Expression> result = substitute(rates, new_speeds);
   for (std::size_t i = 0; i < rates.size(); ++i) {
     if (new_speeds.contains(problem.states[i])) result[i] = rates[i];
   }

@@ -20,13 +20,6 @@ namespace {
 
 using Expressions = std::vector<Expression>;
 
-Expressions with_values(const Expressions& expressions,
-                        const std::map<std::string, Expression>& values) {
-  return substitute(expressions, [&](const std::string& name) {
-    return values.contains(name) ? std::optional(values.at(name)) : std::nullopt;
-  });
-}
-
 /// A flow or a root, as fine as the problem's refinement says.
 Expression refined(const Expression& node, const Problem& problem) {
   if (node.op() == Op::root) return with_iterations(node, problem.refinement.root_iterations);
@@ -145,12 +138,12 @@ Problem with_control_memory(const Problem& problem) {
     for (Formula& formula : *formulas) {
       const Expressions plain =
           rewrite({&formula.expression, 1}, std::identity(), definitions_of(problem));
-      formula.expression = with_values(plain, applied)[0];
+      formula.expression = substitute(plain, applied)[0];
     }
   }
 
   // Memory moves in whole steps, so the rest is integrated here.
-  std::ranges::copy(stepped(problem, with_values(resolve(problem, problem.dynamics), applied)),
+  std::ranges::copy(stepped(problem, substitute(resolve(problem, problem.dynamics), applied)),
                     result.dynamics.begin());
   result.integrator = Integrator::discrete;
   result.substeps = 0;
