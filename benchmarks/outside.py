@@ -9,9 +9,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-from simulators import CartPole, Drone, Lander
-
 import etude
+from simulators import CartPole, Drone, Lander
 
 MACHINES: dict[str, tuple[Any, str]] = {
     "cartpole": (CartPole, "return over the horizon, of at most 300"),

@@ -6,15 +6,15 @@
 
 #include "etude/plan/views.hpp"
 #include "etude/plant/episode.hpp"
+#include "etude/practice/controlled_problem.hpp"
 #include "etude/problem/stillness.hpp"
 
 namespace etude {
 
 Problem problem_to_control(Source& source) {
   if (source.experience() == nullptr) return source.problem();
-  Problem learned = source.learned_problem();
-  learned.safe = problem::with_safe_controls(source.problem()).safe;
-  return learned;
+  return practising::controlled_problem(source.method(),
+                                        problem::with_safe_controls(source.problem()));
 }
 
 Pilot::Pilot(Source& source, const ControlOptions& options, SignalSeries signals)

@@ -8,6 +8,7 @@
 #include "etude/base/stopwatch.hpp"
 #include "etude/plan/simulate.hpp"
 #include "etude/plan/views.hpp"
+#include "etude/practice/controlled_problem.hpp"
 #include "etude/problem/hidden_states.hpp"
 #include "etude/problem/names.hpp"
 #include "etude/solve/sizes.hpp"
@@ -71,10 +72,8 @@ Attempt::Attempt(const Problem& problem, Method& method, ChangeLimit& limit,
       state_noise_(noise_of(problem, problem::visible_names(problem))),
       signal_noise_(noise_of(problem, problem::names_of(problem.signals))) {
   if (method.uses_feedback() && !options.open_loop) {
-    Problem learned = method.learned_problem();
-    learned.safe = problem.safe;
-    controller_ =
-        std::make_unique<control::TimedController>(learned, options.control, options.signals);
+    controller_ = std::make_unique<control::TimedController>(controlled_problem(method, problem),
+                                                             options.control, options.signals);
   }
   plan_from(start);
   if (!has_plan() || !controller_) return;
