@@ -37,7 +37,7 @@ def test_a_car_learns_its_steering_from_two_logs_and_follows_a_raceline(etude):
     assert scores[1] < 0.01 < 0.2 < scores[0]
 
     lap = ["--plant", "examples/racecar/plant.toml", "--steps", 240]
-    (before,) = etude.json("mpc", "examples/racecar/racecar.toml", *lap)
+    (before,) = etude.json("mpc", "examples/racecar/racecar.toml", *lap, "--method", "frozen")
     (after,) = etude.json("mpc", "car.etude", *lap, "--out", "lap.csv")
     assert after["cost"] < before["cost"] / 5
     steer = column("lap.csv", "steer")

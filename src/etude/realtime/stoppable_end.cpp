@@ -104,7 +104,8 @@ void StoppableEnd::apply(Situation& now, Task& task, Replanner& planner, const D
   const TrajectoryView plan = planner.plan();
   if (pulls_) {
     std::ranges::copy(plan.states[plan.controls.rows], end_.begin());
-  } else if (plan.controls.rows == task.steps && plan.states.rows > task.steps) {
+  } else if (plan.states.rows > plan.controls.rows &&
+             (task.steps > now.setup.lookahead || plan.controls.rows == task.steps)) {
     pulls_ = !planner.violations().safety && cannot_stop(now, task, plan, deadline);
   }
   if (pulls_) pull_to_rest(now, task, planner.cost_scale());
