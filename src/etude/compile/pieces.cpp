@@ -44,15 +44,17 @@ class Splitter {
 
  private:
   /// A factor's sign is known only when the formula is evaluated. If it is not as it looks now,
-  /// each piece is the whole.
+  /// each piece is the whole, with that sign spelt out so that its kink is seen to be concave.
   Pieces scaled(const Expression& node, int moving, bool least) {
     const Expression& factor = node.arguments()[1 - moving];
     const Expression& part = node.arguments()[moving];
     const bool negative = terms_->looks_negative(factor);
     const Expression as_expected(negative ? Op::less_equal : Op::greater_equal, {factor, 0.0});
     Pieces result = pieces(part, least != negative);
+    const Expression size(Op::abs, {factor});
+    const Expression whole(node.op(), {part, negative ? size : -size});
     for (Expression& piece : result) {
-      piece = Expression(node.op(), {chosen(as_expected, piece, part), factor});
+      piece = chosen(as_expected, {node.op(), {piece, factor}}, whole);
     }
     return result;
   }
