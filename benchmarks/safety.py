@@ -1,8 +1,8 @@
 """Control with a wrong model: how often a hard limit is broken, and what the caution costs.
 
-Each plant is its problem with the parameters drawn from their ranges, the declared noise, and a step
-of delay that the problem does not declare. The yardstick is the same controller, given that plant
-as its model.
+Each plant is its problem with the parameters drawn from their ranges, the declared noise, and a
+step of delay that the problem does not declare. The yardstick is the same controller, given that
+plant as its model.
 """
 
 import argparse

@@ -172,7 +172,9 @@ void DeadTime::learn(std::span<const Evidence> evidence, double steps) {
                                       evidence[i].learned);
     if (evidence[i].gain > 0.0 && finite) add(i, evidence[i], weight);
   }
-  search();
+  // An episode's one sample may be a repeated one. Only a limit cannot wait for the next.
+  const bool several = std::ranges::any_of(fits_, [](const Fit& fit) { return fit.samples > 1.5; });
+  if (several || setup_->guards_states) search();
 }
 
 bool DeadTime::fits_badly() const {
