@@ -233,7 +233,7 @@ void Observer::update(const Reading& reading, double time, double steps,
 }
 
 // A plan that took each passing error to last for its whole horizon would swing with them. So it
-// gets a push's recent mean m, times Wiener's gain m^2 / (m^2 + variance).
+// gets a push's recent mean m, times 1 - variance / m^2 where that is positive.
 void Observer::find_steady_offsets(double steps) {
   constexpr double least_memory = 5.0;  // steps
   constexpr double memories_in_horizon = 8.0;
@@ -245,7 +245,7 @@ void Observer::find_steady_offsets(double steps) {
     mean += fade * change;
     variance += fade * (change * change - variance);
     if (variance < 1e-100) variance = 0.0;  // subnormal numbers are slow
-    const double gain = mean * mean / (mean * mean + variance);
+    const double gain = 1.0 - variance / (mean * mean);
     steady_offsets_[i] = gain > 0.0 ? gain * mean : 0.0;
   }
 }
