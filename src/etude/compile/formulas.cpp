@@ -12,6 +12,7 @@
 #include "etude/compile/parameters.hpp"
 #include "etude/compile/pieces.hpp"
 #include "etude/problem/check_points.hpp"
+#include "etude/problem/depends_on_controls.hpp"
 #include "etude/problem/time_conditions.hpp"
 #include "etude/problem/transform.hpp"
 
@@ -152,11 +153,7 @@ std::vector<std::string> point_names(const Problem& problem) {
 }
 
 bool involves_controls(const Problem& problem, const Expression& slack) {
-  return std::ranges::any_of(in_dependency_order(problem::resolve(problem, std::span(&slack, 1))),
-                             [&](const Expression& node) {
-                               return node.op() == Op::name &&
-                                      std::ranges::count(problem.controls, node.name()) > 0;
-                             });
+  return problem::depends_on_controls(problem, problem::resolve(problem, {&slack, 1})[0]);
 }
 
 std::string fingerprint(const Problem& problem, std::span<const Expression> expressions,

@@ -14,12 +14,11 @@ using integrate::Family;
 using integrate::Scheme;
 
 /// Whether an error is too large to call a plan converged, when no finer scheme may be taken.
-/// Those who choose Euler's method expect its error, so only a step that is plainly wrong counts:
-/// one that misses by half the range, or visibly where the method diverges.
+/// Those who choose Euler's method expect its error, so it counts only where a step is so long
+/// beside a mode that it overshoots by half, and where that shows in the plan.
 bool is_wrong(const IntegrationError& error, Scheme scheme, StepSampler& sampler) {
   if (scheme.family != Family::euler) return error.sum > 10 * integration_tolerance * error.range;
-  const double share = error.largest / error.range;
-  return share > 0.5 || (share > 0.05 && sampler.stiffness() > 2 * scheme.substeps);
+  return error.largest > 0.05 * error.range && sampler.stiffness() > 1.5 * scheme.substeps;
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <set>
 #include <unordered_set>
 
+#include "etude/problem/depends_on_controls.hpp"
 #include "etude/problem/transform.hpp"
 #include "etude/problem/values.hpp"
 
@@ -80,6 +81,7 @@ struct BetweenSteps::Tally {
     if (least < low) std::tie(low, step) = std::pair(least, k);
     high = std::max({high, first, middle, last});
     bulge = std::max(bulge, bend / 2);
+    fall = std::max(fall, first - last);
     // That much below the samples is as low as a parabola or a distance's kink can reach.
     doubt = std::min(doubt, least - std::abs(bend));
   }
@@ -88,6 +90,7 @@ struct BetweenSteps::Tally {
   double high = -unlimited;
   double doubt = unlimited;
   double bulge = 0.0;
+  double fall = 0.0;
   double constant = 0.0;
   double tolerance = 0.0;
   int step = 0;
@@ -117,6 +120,7 @@ BetweenSteps::BetweenSteps(const Problem& problem, std::size_t moving_states) {
     if (!moves) continue;
     const SlackParts parts(slacks[rule], variables);
     watched.is_bounded = parts.is_bounded;
+    watched.reads_controls = problem::depends_on_controls(problem, slacks[rule]);
     watched_.push_back(std::move(watched));
     formulas_.insert(formulas_.end(), {slacks[rule], parts.constant});
   }
@@ -142,7 +146,7 @@ std::vector<BetweenSteps::Tally> BetweenSteps::tally(StepSampler& sampler, integ
     std::ranges::rotate(samples, samples.begin() + 1);
     samples[2].resize(steps, std::ssize(watched_));
     for (int c = 0; c < std::ssize(watched_); ++c) {
-      const auto& [name, rule, state, is_upper, is_bounded, read] = watched_[c];
+      const auto& [name, rule, state, is_upper, is_bounded, reads_controls, read] = watched_[c];
       auto now = samples[2].col(c);
       if (rule >= 0) now = slacks.col(2 * c);
       for (int k = 0; rule < 0 && k < steps; ++k)
@@ -189,7 +193,7 @@ std::vector<Dip> BetweenSteps::dips(StepSampler& sampler, integrate::Scheme sche
   }
   std::vector<Dip> found;
   for (std::size_t c = 0; c < tallies.size(); ++c) {
-    const auto& [name, rule, state, is_upper, is_bounded, read] = watched_[c];
+    const auto& [name, rule, state, is_upper, is_bounded, reads_controls, read] = watched_[c];
     const Tally& each = tallies[c];
     if (each.low < -each.tolerance)
       found.push_back({name, rule, state, is_upper, each.step, -each.low, each.tolerance});
@@ -203,9 +207,13 @@ std::vector<Dip> BetweenSteps::possible_dips(StepSampler& sampler, integrate::Sc
   const std::vector<Tally> tallies = tally(sampler, scheme, 2, lower, upper, {});
   std::vector<Dip> found;
   for (std::size_t c = 0; c < tallies.size(); ++c) {
-    const auto& [name, rule, state, is_upper, is_bounded, read] = watched_[c];
-    if (tallies[c].bulge > tallies[c].tolerance)
-      found.push_back({name, rule, state, is_upper, 0, tallies[c].bulge, tallies[c].tolerance});
+    const auto& [name, rule, state, is_upper, is_bounded, reads_controls, read] = watched_[c];
+    const Tally& each = tallies[c];
+    // One that reads a control holds only as a step begins, and may fall from there.
+    const double depth = std::max(
+        each.bulge, reads_controls && each.fall > each.tolerance ? 2 * each.tolerance : 0.0);
+    if (depth > each.tolerance)
+      found.push_back({name, rule, state, is_upper, 0, depth, each.tolerance});
   }
   return found;
 }

@@ -41,7 +41,8 @@ class BetweenSteps {
     int rule;
     int state = -1;
     bool upper = false;
-    bool is_bounded = false;        ///< its varying part has one sign, as a distance has
+    bool is_bounded = false;  ///< its varying part has one sign, as a distance has
+    bool reads_controls = false;
     std::vector<int> signals = {};  ///< those that it reads
   };
   struct Tally;
