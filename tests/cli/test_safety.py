@@ -185,3 +185,11 @@ def test_a_still_hazard_does_not_shut_a_narrow_way(etude):
     flags = ("--starts", "cases/safety/never_arrives.csv", "--lookahead", 1)
     line, _ = run(etude, AGENT, "examples/plants/world_still.toml", *flags)
     assert line["outcome"] == "reached"
+
+
+@pytest.mark.xfail(strict=False, reason="a dead time that is half a step off spoils the mass's fit")
+def test_a_late_drone_brakes_from_a_free_fall(etude):
+    drone = Path(__file__).parents[2] / "benchmarks/safety/drone.toml"
+    plant = variant(drone, "parameters.mass = 1.04\ndelays.thrust = 0.05")
+    lines = etude.json("mpc", drone, "--plant", plant, "--steps", 70, "--episodes", 4)
+    assert [line["violations"] for line in lines] == [{}] * 4
