@@ -43,12 +43,13 @@ def straight_line(problem: Problem, start: Start) -> Array:
     return rows.ravel()[: -len(problem.controls)]
 
 
-def run_ipopt(path: Path) -> list[Result]:
+def run_ipopt(path: Path, cost: float) -> list[Result]:
     problem = Problem(path, substeps=SUBSTEPS.get(path.stem))
     start = problem.draw_start(np.random.default_rng(0))
     guesses = problem.first_variables(start), straight_line(problem, start)
+    settings = {"max_wall_time": 4.0, "obj_scaling_factor": max(1.0, 1 / abs(cost))}
     peers = (
-        IpoptPeer(problem, {"nlp_scaling_method": scaling, "max_wall_time": 4.0}, own_time=True)
+        IpoptPeer(problem, settings | {"nlp_scaling_method": scaling}, own_time=True)
         for scaling in ("none", "gradient-based")
     )
     return [peer.solve(start, guess) for peer, guess in itertools.product(peers, guesses)]
@@ -67,7 +68,7 @@ def main() -> None:
         own = min(lines, key=lambda line: line["seconds"])
         row = f"{name:18}{own['cost']:13.7g}{own['iterations']:11}{1e3 * own['seconds']:9.2f}"
         most = own["cost"] + 1e-2 * abs(own["cost"])
-        right = [run for run in run_ipopt(path) if run.converged and run.cost <= most]
+        right = [run for run in run_ipopt(path, own["cost"]) if run.converged and run.cost <= most]
         if best := min(right, key=lambda run: run.seconds, default=None):
             row += f"{best.cost:13.7g}{best.iterations:11}{1e3 * best.seconds:9.2f}"
             row += f"{best.seconds / own['seconds']:8.1f}"

@@ -134,6 +134,7 @@ class IpoptPeer:
             "f": functions["f"](*point),
             "g": functions["g"](*point),
         }
+        FOLDER.mkdir(parents=True, exist_ok=True)
         with contextlib.chdir(FOLDER):  # CasADi 3.8 leaves a file where it runs
             self.solver = ca.nlpsol("solver", "ipopt", nlp, options)
 

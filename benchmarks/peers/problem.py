@@ -148,7 +148,13 @@ class Problem:
             (slack, equal)
             for slack, equal in self.path_rules
             if kind != ("end" if ca.depends_on(slack, self.u) else "first")
+            and not (equal and kind == "middle" and self._holds_only_at_first(slack))
         ] + (self.terminal_rules if kind == "end" else [])
+
+    def _holds_only_at_first(self, slack: ca.SX) -> bool:
+        """Whether `if` makes it 0 == 0 at later steps, which Ipopt would count as constraints."""
+        times = (ca.SX(k * self.dt) for k in range(1, self.steps))
+        return all(ca.substitute(slack, self.context[-1], time).is_zero() for time in times)
 
     def _integrate(self, integrator: str, substeps: int) -> ca.SX:
         rates = ca.vertcat(*(ca.SX(self.names(self.file["dynamics"][n])) for n in self.states))
