@@ -269,6 +269,11 @@ std::optional<Outset> Guesser::make(const Task& given, GuessToMake guess) {
       strategy.trusts_guess = strategy.states != GuessedStates::steady &&
                               (!task.guess_states.empty() || obstacles_ == 0);
       if (has_gaps(task.guess_states)) follow(task);
+      if (obstacles_ > most_unscreened && !task.guess_states.empty()) {
+        run(task, 0, {});
+        roadmap_.take_axes(task, solver_.sizes().variables);
+        outset.resumes = solve_screened(task);
+      }
       break;
     case GuessToMake::detour:
       if (!go_round(outset)) return std::nullopt;

@@ -121,6 +121,20 @@ bool Roadmap::survey(const Task& task, Rows plan, std::span<const double> sizes)
   return length_ > 0.0;
 }
 
+void Roadmap::take_axes(const Task& task, std::span<const double> sizes) {
+  constexpr double extent_per_size =
+      0.02;  // more keeps more obstacles, and less screens more often
+  task_ = &task;
+  axis_count_ = 0;
+  const StageTable& end = probe_.model.end;
+  for (const auto [state, row] : std::span(end.rule_gradients.entries, end.rule_gradients.size)) {
+    if (axis_count_ < most_axes && solve::is_obstacle(probe_.model, end.rule_info[row]) &&
+        std::ranges::count(std::span(axes_).first(axis_count_), state, &Axis::state) == 0) {
+      axes_[axis_count_++] = {state, extent_per_size * sizes[state]};
+    }
+  }
+}
+
 Roadmap::Place Roadmap::place_at(int step) const {
   Place place{};
   for (int i = 0; i < axis_count_; ++i) {

@@ -20,6 +20,9 @@ class Roadmap {
   /// Finds the axes for a plan, which it views from now on. False if nothing is in its way.
   bool survey(const Task& task, Rows plan, std::span<const double> sizes);
 
+  /// In place of that, for `screen` alone: the axes are the states that obstacles depend on.
+  void take_axes(const Task& task, std::span<const double> sizes);
+
   /// Writes a way among so many points, at the plan's pace, with NaN for states that are no axes.
   /// The points reach beyond the plan by `margin` times its length. False if there is none.
   bool find_way(int points, double margin, MutableRows states);

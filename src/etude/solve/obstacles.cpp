@@ -1,5 +1,8 @@
 #include "etude/solve/obstacles.hpp"
 
+#include <algorithm>
+#include <span>
+
 namespace etude::solve {
 namespace {
 
@@ -18,7 +21,11 @@ bool any_obstacle(const Iterate& iterate, const Stage& stage, const Test& test) 
 
 bool is_obstructed(const Iterate& iterate) {
   constexpr double touching = 1e-3;  // of the row's scale
-  return iterate.path.table.curvature &&
+  constexpr int crowd = 8;  // of obstacles: their barriers together block steps without a touch
+  const std::span rows(iterate.end.table.rule_info, iterate.end.table.rules);
+  const auto counts = [&](const RuleInfo& info) { return is_obstacle(iterate.model, info); };
+  if (!iterate.path.table.curvature) return false;
+  return std::ranges::count_if(rows, counts) >= crowd ||
          any_obstacle(iterate, iterate.path, [](const Row& row, const Pack& pack) {
            return touching * row.scale - pack.value;
          });

@@ -9,7 +9,7 @@ inline bool is_obstacle(const ModelTable& model, const RuleInfo& info) {
   return info.on_states_alone && !info.equality && info.rule >= 0 && info.rule < model.path_rules;
 }
 
-/// Whether the iterate is in one or touches one, in a model whose rules are curved.
+/// Whether the iterate is in one, touches one or is among many, in a model whose rules are curved.
 bool is_obstructed(const Iterate& iterate);
 
 /// Whether one holds a solution back in this stage: its multiplier is more than its slack, when
