@@ -187,3 +187,11 @@ def test_an_infinite_slope_at_a_given_start_does_no_harm(etude):
     line = solved(etude, written(tanks))
     nearly_empty = solved(etude, written(tanks), "--start", "h=1e-6,g=1e-6")
     assert line["cost"] == pytest.approx(nearly_empty["cost"], rel=2e-3)
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_a_guess_chooses_a_controllers_first_plan(etude, side):
+    problem = written(f"{POST}[guess]\nx = [0, 5, 10]\ny = [0, {2 * side}, 0]")
+    etude("mpc", problem, "--out", "run.csv")
+    with open("run.csv") as file:
+        assert max(side * float(row["y"]) for row in csv.DictReader(file)) > 0.6

@@ -176,6 +176,10 @@ ControllerDesign::ControllerDesign(const Problem& problem, const ControlOptions&
       .memories = memories_,
       .free_states = free_states_,
       .estimator = sensing_.setup()};
+  Task guessed = task;
+  guess_.apply(model_, nullptr, guessed);
+  setup_.guessed_states = guessed.guess_states;
+  if (!guessed.guess_states.empty()) setup_.guessed_controls = guessed.guess_controls;
   setup_.escape = std::max(setup_.escape, setup_.reaction);
   setup_.estimator.unknowns = unknowns_;
   setup_.estimator.covariance = !unknowns_.empty() || !sensing_.exact;

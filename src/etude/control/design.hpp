@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "etude/compile/model.hpp"
+#include "etude/plan/guess.hpp"
 #include "etude/plan/sensing.hpp"
 #include "etude/realtime/controller.hpp"
 
@@ -52,6 +53,7 @@ class ControllerDesign {
   Model model_;
   Start start_;
   plan::Sensing sensing_;
+  plan::Guess guess_;
   std::vector<double> safe_;
   std::vector<realtime::SignalLimits> signals_;
   std::vector<estimate::Unknown> unknowns_;

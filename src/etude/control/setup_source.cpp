@@ -18,6 +18,7 @@ std::string literal(int value) { return std::to_string(value); }
 
 std::string literal(double value) {
   if (std::isfinite(value)) return fmt::format("{:#}", value);
+  if (std::isnan(value)) return "std::numeric_limits<double>::quiet_NaN()";
   return value < 0 ? "-infinity" : "infinity";
 }
 
@@ -58,6 +59,14 @@ std::string constant_array(const char* type, const char* name, std::span<const T
                      items.empty() ? "" : braced(items));
 }
 
+/// The numbers, and a view of them as rows.
+std::string constant_rows(const std::string& name, Rows rows) {
+  const std::span numbers(rows.data, static_cast<std::size_t>(rows.rows) * rows.columns);
+  return constant_array("double", (name + "_numbers").c_str(), numbers) +
+         fmt::format("constexpr Rows {0}{{{0}_numbers.data(), {1}, {2}}};\n", name, rows.rows,
+                     rows.columns);
+}
+
 }  // namespace
 
 std::string numbers_source(std::span<const double> numbers) { return braced(numbers); }
@@ -96,6 +105,8 @@ std::string setup_source(const ControllerSetup& setup) {
          constant_array("double", "lower", setup.lower) +
          constant_array("double", "upper", setup.upper) +
          constant_array("double", "guess", setup.guess) +
+         constant_rows("guessed_states", setup.guessed_states) +
+         constant_rows("guessed_controls", setup.guessed_controls) +
          constant_array("double", "start", setup.start) +
          constant_array("double", "scales", setup.scales) +
          constant_array("Rule", "rules", setup.rules) +
@@ -138,6 +149,8 @@ constexpr ControllerSetup setup{{
     .signals = signals,
     .memories = memories,
     .free_states = free_states,
+    .guessed_states = guessed_states,
+    .guessed_controls = guessed_controls,
     .estimator = {{measurement_noise, process_noise, start_spread, {{angles, quaternions}}, unknowns,
                   {}, {}, {}, {{{}, delays}}, {{{}, output_noise, output_angles}}}}}};
 )",

@@ -45,6 +45,9 @@ struct ControllerSetup {
   std::span<const realtime::SignalLimits> signals;
   std::span<const realtime::ControlMemory> memories;
   std::span<const int> free_states;  ///< those of `free` that no sensor gives the start of
+  /// A `[guess]` that is more than constant controls, for the first plan. NaN is not guessed.
+  Rows guessed_states;
+  Rows guessed_controls;
   estimate::KalmanSetup estimator;
 
   [[nodiscard]] double dt() const { return parameters[0]; }

@@ -46,6 +46,7 @@ Task Situation::task(int steps, bool terminal) {
     rules[i] = setup.rules[i];
     rules[i].enabled = rules[i].enabled && (terminal || i < setup.model->path_rules);
   }
+  const bool is_guessed = !setup.guessed_states.empty() && time < setup.dt() / 2;
   return {.steps = steps,
           .start_time = time + observer.lag() * setup.dt(),
           .parameters = observer.parameters(),
@@ -54,7 +55,8 @@ Task Situation::task(int steps, bool terminal) {
           .lower = bounds().lower,
           .upper = bounds().upper,
           .rules = rules,
-          .guess_controls = one_row(setup.guess),
+          .guess_controls = is_guessed ? setup.guessed_controls : one_row(setup.guess),
+          .guess_states = is_guessed ? setup.guessed_states : Rows(),
           .offsets = offsets.rows()};
 }
 
