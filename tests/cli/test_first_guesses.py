@@ -192,6 +192,6 @@ def test_an_infinite_slope_at_a_given_start_does_no_harm(etude):
 @pytest.mark.parametrize("side", [-1, 1])
 def test_a_guess_chooses_a_controllers_first_plan(etude, side):
     problem = written(f"{POST}[guess]\nx = [0, 5, 10]\ny = [0, {2 * side}, 0]")
-    etude("mpc", problem, "--out", "run.csv")
+    etude("mpc", problem, "--plant", problem, "--out", "run.csv")
     with open("run.csv") as file:
         assert max(side * float(row["y"]) for row in csv.DictReader(file)) > 0.6
