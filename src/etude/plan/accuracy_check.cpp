@@ -18,7 +18,7 @@ using integrate::Scheme;
 /// beside a mode that it overshoots by half, and where that shows in the plan.
 bool is_wrong(const IntegrationError& error, Scheme scheme, StepSampler& sampler) {
   if (scheme.family != Family::euler) return error.sum > 10 * integration_tolerance * error.range;
-  return error.largest > 0.05 * error.range && sampler.stiffness() > 1.5 * scheme.substeps;
+  return error.largest > 0.05 * error.range && sampler.fastest_mode().rate > 1.5 * scheme.substeps;
 }
 
 }  // namespace

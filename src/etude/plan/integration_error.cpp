@@ -13,6 +13,9 @@ using integrate::Scheme;
 /// Smooth equations that need more than this need more steps, since controls cannot follow them.
 constexpr int most_substeps = 256;
 
+/// Radau damps a mode that grows by many more powers of e than this in a step, as if it decayed.
+constexpr double most_growth = 20;
+
 /// How many of RK4's substeps cost as much as one of Radau's, with their derivatives.
 int implicit_price(const StepSampler& sampler) {
   return 4 + static_cast<int>(sampler.starts().cols()) / 4;
@@ -67,7 +70,10 @@ std::optional<Scheme> ErrorGauge::cheapest(Scheme from, double tolerance) {
                                 stepped.substeps <= price * implicit.substeps;
     Scheme& next = explicit_first ? stepped : implicit;
     const IntegrationError error = error_of(next);
-    if (error.sum <= tolerance * error.range) return next;
+    if (error.sum <= tolerance * error.range &&
+        (explicit_first || sampler_->fastest_mode().growth <= most_growth * next.substeps)) {
+      return next;
+    }
     next.substeps *= 2;
   }
   return std::nullopt;
@@ -87,8 +93,9 @@ Scheme stable_scheme(StepSampler& sampler, Scheme scheme, double most) {
   // Beyond this, it is the slope of a root at zero, which the motion leaves at once.
   constexpr double singular = 1e15;
   if (scheme.is_implicit()) return scheme;
-  const double stiffness = sampler.stiffness();
-  if (stiffness <= most * scheme.substeps || stiffness > singular) return scheme;
+  const auto [stiffness, growth] = sampler.fastest_mode();
+  if (stiffness <= most * scheme.substeps || stiffness > singular || growth > most_growth)
+    return scheme;
   if (stiffness > std::min(2 * implicit_price(sampler), most_substeps)) return {Family::radau, 1};
   return {Family::rk4,
           static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::ceil(stiffness))))};

@@ -182,7 +182,7 @@ void StepSampler::sample(integrate::Scheme scheme, int parts,
 
 // Power iteration. The growth is averaged over the later products, which allows for a complex pair
 // and for states in any units.
-double StepSampler::stiffness() {
+StepSampler::FastestMode StepSampler::fastest_mode() {
   constexpr int products = 16;
   constexpr int settling = 8;
   go_to(starts_, 0.0);
@@ -190,21 +190,26 @@ double StepSampler::stiffness() {
   const std::span<const Entry> pattern = function(Code::rates).pattern();
   Vector direction(names_.size());
   Vector product(names_.size());
-  double largest = 0.0;
+  FastestMode fastest;
   for (int k = 0; k < steps_; ++k) {
     for (int i = 0; i < direction.size(); ++i) direction[i] = (i % 2 == 0 ? 1.0 : -1.0) / (i + 2);
     double growth = 1.0;
+    bool keeps_direction = false;
     for (int n = 0; n < products && growth > 0; ++n) {
       product.setZero();
       for (int e = 0; const auto [row, column] : pattern)
         product[row] += slopes(k, e++) * direction[column];
       const double length = product.lpNorm<Eigen::Infinity>();
+      keeps_direction = (product - length * direction).lpNorm<Eigen::Infinity>() < 0.1 * length;
       direction = product / length;
       if (n >= settling || !(length > 0)) growth *= length;
     }
-    if (std::isfinite(growth)) largest = std::max(largest, growth);
+    if (!std::isfinite(growth)) continue;
+    const double rate = std::pow(growth, 1.0 / (products - settling));
+    fastest = {std::max(fastest.rate, rate),
+               std::max(fastest.growth, keeps_direction ? rate : 0.0)};
   }
-  return std::pow(largest, 1.0 / (products - settling));
+  return fastest;
 }
 
 }  // namespace etude::plan

@@ -34,8 +34,13 @@ class StepSampler {
   void sample(integrate::Scheme scheme, int parts,
               const std::function<void(const Matrix&, const Matrix&)>& visit);
 
-  /// The largest size of an eigenvalue of dt df/dx at any step's start, roughly.
-  double stiffness();
+  /// Roughly, at any step's start: the largest size of an eigenvalue of dt df/dx, and the largest
+  /// such eigenvalue that is real and positive.
+  struct FastestMode {
+    double rate = 0.0;
+    double growth = 0.0;
+  };
+  FastestMode fastest_mode();
 
  private:
   enum class Code : std::uint8_t { euler, rk4, radau, starts, slacks, rates };
