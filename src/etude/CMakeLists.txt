@@ -42,7 +42,9 @@ etude_folder(learn PUBLIC etude_experience etude_fit)
 
 etude_folder(ehgo PUBLIC etude_experience etude_fit)
 
-etude_folder(practice PUBLIC etude_learn etude_ehgo etude_control)
+etude_folder(design PUBLIC etude_plant)
+
+etude_folder(practice PUBLIC etude_learn etude_ehgo etude_design)
 
 etude_folder(imitate PUBLIC etude_plan etude_fit)
 

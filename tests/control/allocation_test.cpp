@@ -3,7 +3,7 @@
 #include <set>
 
 #include "etude/base/stopwatch.hpp"
-#include "etude/control/design.hpp"
+#include "etude/design/design.hpp"
 #include "etude/plan/views.hpp"
 #include "etude/plant/plant.hpp"
 #include "etude/problem/file.hpp"

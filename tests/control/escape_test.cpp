@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-#include "etude/control/design.hpp"
+#include "etude/design/design.hpp"
 #include "etude/problem/file.hpp"
 
 namespace etude {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "etude/base/random.hpp"
-#include "etude/control/design.hpp"
+#include "etude/design/design.hpp"
 #include "etude/problem/file.hpp"
 #include "etude/problem/values.hpp"
 

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "etude/cli/command.hpp"
-#include "etude/control/design.hpp"
+#include "etude/design/design.hpp"
 
 namespace etude::cli {
 

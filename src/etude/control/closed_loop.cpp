@@ -72,7 +72,7 @@ ClosedLoopEpisode run_closed_loop(Pilot& pilot, Plant& plant, const Start& start
   const bool exact = std::ranges::all_of(pilot.problem().measurement_noise,
                                          [](const auto& noise) { return noise.second < infinity; });
   std::vector<double> estimates;
-  control::MarginLog margins;
+  design::MarginLog margins;
   const auto decide = [&](int step, const Observation& seen) -> Decision {
     const Reply& reply = pilot.step({.time = step * pilot.problem().dt(),
                                      .states = span_of(seen.states),

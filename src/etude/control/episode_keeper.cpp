@@ -21,7 +21,7 @@ void EpisodeKeeper::set_origin(const std::string& origin) {
 
 void EpisodeKeeper::keep(Recorder& recorder, const std::string& outcome, const Trajectory& log) {
   if (!recorder.finish(outcome, log) || interrupted()) return;
-  std::unique_ptr<TimedController> controller = build_(source_);
+  std::unique_ptr<design::TimedController> controller = build_(source_);
   const std::scoped_lock lock(mutex_);
   built_.swap(controller);
 }
@@ -50,7 +50,7 @@ void EpisodeKeeper::finish_later(const std::string& outcome) {
   pending_ = std::async(std::launch::async, std::move(work));
 }
 
-std::unique_ptr<TimedController> EpisodeKeeper::take_controller() {
+std::unique_ptr<design::TimedController> EpisodeKeeper::take_controller() {
   const std::scoped_lock lock(mutex_);
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
   return std::move(built_);

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "etude/control/timed_controller.hpp"
+#include "etude/design/timed_controller.hpp"
 #include "etude/practice/recorder.hpp"
 
 namespace etude::control {
@@ -17,7 +17,7 @@ namespace etude::control {
 /// its own connection to the experience, so that all this can go on beside the control loop.
 class EpisodeKeeper {
  public:
-  using Build = std::function<std::unique_ptr<TimedController>(Source&)>;
+  using Build = std::function<std::unique_ptr<design::TimedController>(Source&)>;
 
   /// Throws now if `source` is not experience that can be written.
   EpisodeKeeper(Source& source, Build build);
@@ -34,7 +34,7 @@ class EpisodeKeeper {
   void finish_later(const std::string& outcome);
 
   /// The newest controller that is ready, or null. Throws what the other thread has thrown.
-  std::unique_ptr<TimedController> take_controller();
+  std::unique_ptr<design::TimedController> take_controller();
 
  private:
   void keep(Recorder& recorder, const std::string& outcome, const Trajectory& log);
@@ -46,7 +46,7 @@ class EpisodeKeeper {
 
   std::mutex mutex_;  ///< for the next three
   std::vector<std::unique_ptr<Recorder>> spares_;
-  std::unique_ptr<TimedController> built_;
+  std::unique_ptr<design::TimedController> built_;
   std::exception_ptr failure_;
 
   std::future<void> pending_;  ///< the last, so that it is waited for before all else is destroyed

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "etude/control/design.hpp"
+#include "etude/design/design.hpp"
 
 namespace etude {
 

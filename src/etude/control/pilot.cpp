@@ -30,8 +30,8 @@ Pilot::Pilot(Source& source, const ControlOptions& options, SignalSeries signals
   measured_.resize(std::ssize(problem().states));
 }
 
-std::unique_ptr<control::TimedController> Pilot::build(Source& source) const {
-  return std::make_unique<control::TimedController>(problem_to_control(source), options_, signals_);
+std::unique_ptr<design::TimedController> Pilot::build(Source& source) const {
+  return std::make_unique<design::TimedController>(problem_to_control(source), options_, signals_);
 }
 
 void Pilot::begin_episode() {

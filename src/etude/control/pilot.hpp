@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "etude/control/design.hpp"
 #include "etude/control/episode_keeper.hpp"
-#include "etude/control/timed_controller.hpp"
+#include "etude/design/design.hpp"
+#include "etude/design/timed_controller.hpp"
 #include "etude/practice/source.hpp"
 #include "etude/problem/logs/signal_files.hpp"
 
@@ -70,7 +70,7 @@ class Pilot {
   void record(const Trajectory& log, const std::string& origin, const std::string& outcome);
 
  private:
-  [[nodiscard]] std::unique_ptr<control::TimedController> build(Source& source) const;
+  [[nodiscard]] std::unique_ptr<design::TimedController> build(Source& source) const;
   void begin_episode();
   void log(const Sample& sample, const Reply& reply);
 
@@ -78,7 +78,7 @@ class Pilot {
   Model user_model_;
   ControlOptions options_;
   SignalSeries signals_;
-  std::unique_ptr<control::TimedController> controller_;
+  std::unique_ptr<design::TimedController> controller_;
   std::optional<double> logged_time_;  ///< of the running episode's last sample
   std::string outcome_;                ///< once it is set, the episode takes no more samples
   Vector measured_;

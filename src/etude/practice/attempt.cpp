@@ -72,8 +72,8 @@ Attempt::Attempt(const Problem& problem, Method& method, ChangeLimit& limit,
       state_noise_(noise_of(problem, problem::visible_names(problem))),
       signal_noise_(noise_of(problem, problem::names_of(problem.signals))) {
   if (method.uses_feedback() && !options.open_loop) {
-    controller_ = std::make_unique<control::TimedController>(controlled_problem(method, problem),
-                                                             options.control, options.signals);
+    controller_ = std::make_unique<design::TimedController>(controlled_problem(method, problem),
+                                                            options.control, options.signals);
   }
   plan_from(start);
   if (!has_plan() || !controller_) return;

@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "etude/control/timed_controller.hpp"
+#include "etude/design/timed_controller.hpp"
 #include "etude/practice/practice.hpp"
 #include "etude/practice/tried.hpp"
 
@@ -57,14 +57,14 @@ class Attempt {
   Plan plan_;
   std::optional<plan::ControlBox> box_;
   Policy follower_;  ///< of the plan; empty once the controller plans for itself
-  std::unique_ptr<control::TimedController> controller_;  ///< null in open loop
+  std::unique_ptr<design::TimedController> controller_;  ///< null in open loop
 
   // What the controller's briefing views.
   Briefing briefing_;
   plan::StepBounds bounds_;
   Matrix offsets_;
 
-  control::MarginLog margins_;
+  design::MarginLog margins_;
   bool moved_ = false;
   int overruns_ = 0;
 };

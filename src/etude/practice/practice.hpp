@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "etude/control/design.hpp"
+#include "etude/design/design.hpp"
 #include "etude/plant/plant.hpp"
 #include "etude/practice/source.hpp"
 #include "etude/problem/logs/signal_files.hpp"

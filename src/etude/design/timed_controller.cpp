@@ -1,4 +1,4 @@
-#include "etude/control/timed_controller.hpp"
+#include "etude/design/timed_controller.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -8,7 +8,7 @@
 #include "etude/base/stopwatch.hpp"
 #include "etude/plan/views.hpp"
 
-namespace etude::control {
+namespace etude::design {
 namespace {
 
 /// A first sample is the expected one within this share of each value, or of 1. From further off,
@@ -94,4 +94,4 @@ void MarginLog::attach(const ControllerDesign& design, std::vector<Slack>& slack
   }
 }
 
-}  // namespace etude::control
+}  // namespace etude::design

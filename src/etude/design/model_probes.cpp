@@ -1,4 +1,4 @@
-#include "etude/control/model_probes.hpp"
+#include "etude/design/model_probes.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -7,7 +7,7 @@
 #include "etude/plan/views.hpp"
 #include "etude/problem/hidden_states.hpp"
 
-namespace etude::control {
+namespace etude::design {
 namespace {
 
 /// The usual start and `[guess]`, moved a little so that no term vanishes by chance.
@@ -103,4 +103,4 @@ std::vector<int> observable_pushes(const Model& model, const plan::Sensing& sens
   return pushes;
 }
 
-}  // namespace etude::control
+}  // namespace etude::design

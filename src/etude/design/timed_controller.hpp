@@ -2,11 +2,11 @@
 
 #include <vector>
 
-#include "etude/control/design.hpp"
+#include "etude/design/design.hpp"
 #include "etude/plant/violations.hpp"
 #include "etude/problem/logs/signal_files.hpp"
 
-namespace etude::control {
+namespace etude::design {
 
 /// A controller with its design and the signals' schedule, which keeps time for a real machine.
 class TimedController {
@@ -62,4 +62,4 @@ class MarginLog {
   std::vector<double> margins_;  ///< a row for each step
 };
 
-}  // namespace etude::control
+}  // namespace etude::design

@@ -1,4 +1,4 @@
-#include "etude/control/design.hpp"
+#include "etude/design/design.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -7,8 +7,8 @@
 #include <cmath>
 
 #include "etude/base/error.hpp"
-#include "etude/control/frozen_problem.hpp"
-#include "etude/control/model_probes.hpp"
+#include "etude/design/frozen_problem.hpp"
+#include "etude/design/model_probes.hpp"
 #include "etude/math/turns.hpp"
 #include "etude/plan/accuracy.hpp"
 #include "etude/problem/graph.hpp"
@@ -77,7 +77,7 @@ bool declares_noise(const Problem& problem) {
 Problem posed_for(ControlMethod method, const Problem& problem) {
   problem::require_task(problem, "a controller");
   problem::require_one_step_length(problem, "a controller");
-  return method == ControlMethod::frozen ? control::with_distance_rule(problem) : problem;
+  return method == ControlMethod::frozen ? design::with_distance_rule(problem) : problem;
 }
 
 int whole_steps(const Problem& problem, const char* name, std::optional<double> seconds,
@@ -185,7 +185,7 @@ ControllerDesign::ControllerDesign(const Problem& problem, const ControlOptions&
   setup_.estimator.covariance = !unknowns_.empty() || !sensing_.exact;
   setup_.estimator.gate = setup_.estimator.covariance;
   const estimate::PartStep shorter{problem::visible_count(full), delays_};
-  if (control::follows_dt(model_, sensing_, shorter)) setup_.estimator.part = shorter;
+  if (design::follows_dt(model_, sensing_, shorter)) setup_.estimator.part = shorter;
 }
 
 // The model has the states of `with_control_memory` after those of `problem`. Each takes the value
@@ -227,7 +227,7 @@ void ControllerDesign::find_unknowns(const Problem& stated) {
                          .low = std::min(low - parameter.value, 0.0),
                          .high = std::max(high - parameter.value, 0.0)});
   }
-  const std::vector<int> pushed = control::observable_pushes(model_, sensing_);
+  const std::vector<int> pushed = design::observable_pushes(model_, sensing_);
   const int visible = problem::visible_count(problem);
   for (int i = 0; i < visible; ++i) {
     double& noise = sensing_.process_noise[i];

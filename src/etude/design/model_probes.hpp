@@ -8,7 +8,7 @@
 
 // What a controller's design finds out by trying the compiled model, which may be a learned one.
 
-namespace etude::control {
+namespace etude::design {
 
 /// Whether the states that `part` takes to be integrated stand still as `dt` goes to zero.
 bool follows_dt(const Model& model, const plan::Sensing& sensing, const estimate::PartStep& part);
@@ -18,4 +18,4 @@ bool follows_dt(const Model& model, const plan::Sensing& sensing, const estimate
 /// a wrong speed, and whatever went into it would stay for good.
 std::vector<int> observable_pushes(const Model& model, const plan::Sensing& sensing);
 
-}  // namespace etude::control
+}  // namespace etude::design

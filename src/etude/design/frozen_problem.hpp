@@ -4,7 +4,7 @@
 
 #include "etude/problem/problem.hpp"
 
-namespace etude::control {
+namespace etude::design {
 
 /// Adds the rule through which FrozenFormulation shrinks the distance to the terminal equalities.
 inline Problem with_distance_rule(Problem problem) {
@@ -19,4 +19,4 @@ inline Problem with_distance_rule(Problem problem) {
   return problem;
 }
 
-}  // namespace etude::control
+}  // namespace etude::design
