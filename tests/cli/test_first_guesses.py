@@ -195,3 +195,10 @@ def test_a_guess_chooses_a_controllers_first_plan(etude, side):
     etude("mpc", problem, "--plant", problem, "--out", "run.csv")
     with open("run.csv") as file:
         assert max(side * float(row["y"]) for row in csv.DictReader(file)) > 0.6
+
+
+@pytest.mark.xfail(reason="the guesses that are tried all lead to 9.75; a few random waves find it")
+def test_a_weak_pendulum_finds_its_best_swing_up(etude):
+    weak = "extends = 'examples/suite/pendulum_swingup.toml'\nbounds.torque = [-2.5, 2.5]\n"
+    problem = written(weak + "[horizon]\nsteps = 200\nduration = 12")
+    assert etude.json("solve", problem, "--draw", 6)[5]["cost"] < 7.1
