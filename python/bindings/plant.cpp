@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "etude/base/interrupt.hpp"
+#include "etude/plan/accuracy.hpp"
 #include "etude/plant/environments.hpp"
 #include "etude/plant/origin.hpp"
 #include "session.hpp"
@@ -94,8 +95,9 @@ void bind_environments(nb::module_& module) {
       .def("__init__",
            [](Environments* place, const Problem& problem, std::vector<SharedPlant> plants,
               int max_steps) {
-             new (place) Environments(released([&] { return Model(problem, {.solver = false}); }),
-                                      std::move(plants), max_steps);
+             new (place) Environments(
+                 released([&] { return Model(refined_for(problem), {.solver = false}); }),
+                 std::move(plants), max_steps);
            })
       .def_prop_ro("names", &Environments::names)
       .def("reseed", &Environments::reseed)

@@ -72,7 +72,8 @@ TEST(OneCost, AHardRuleIsBrokenByTheSameEverywhere) {
     const Start start = make_start(model.problem());
     EXPECT_EQ(violation_of(model, simulate(model, start, rows_of(ones))), worst);
 
-    realtime::ConstraintChecker checker(model.table(), 3, std::pmr::get_default_resource());
+    realtime::ConstraintChecker checker(model.table(), 3, model.parameters().size(),
+                                        std::pmr::get_default_resource());
     const Task task = model.task(start);
     const realtime::Violations found = checker.check(task, checker.roll_out(task, rows_of(ones)));
     EXPECT_EQ(found.total, table == "path" ? sum : 0.0);

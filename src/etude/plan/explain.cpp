@@ -119,6 +119,8 @@ std::optional<std::string> origin_of_nan(const Problem& problem, const Expressio
       node = *part;
       continue;
     }
+    // The evaluator does not know an algebraic unknown's value.
+    if (std::ranges::count(problem.algebraic, node.name(), &Formula::name) > 0) return std::nullopt;
     std::vector<double> values;
     values.reserve(parts.size());
     for (const Expression& part : parts) values.push_back(evaluator(part, value_of));

@@ -192,7 +192,7 @@ bool Guesser::go_round(Outset& outset) {
   const bool is_blocked = roadmap_.survey(task, solver_.states(), solver_.sizes().variables);
   const MutableRows way = keep_states({}, task.steps);
   bool found = false;
-  for (; is_blocked && !found && offers(task, GuessToMake::detour); ++roadmaps_) {
+  for (; is_blocked && !found && offers(task, FirstGuess::detour); ++roadmaps_) {
     found = roadmap_.find_way(points_of(roadmaps_), std::ldexp(first_margin, roadmaps_), way);
   }
   if (!found) {
@@ -235,34 +235,34 @@ bool Guesser::solve_screened(Task& task) {
   return converged;
 }
 
-bool Guesser::offers(const Task& task, GuessToMake guess) const {
+bool Guesser::offers(const Task& task, FirstGuess guess) const {
   // Searches are not counted in iterations, so they are for solves that have many left.
   constexpr int points_per_iteration = 8;
   const bool is_own_model = task.anchor.states.empty() && task.offsets.empty();
   switch (guess) {
-    case GuessToMake::detour:
+    case FirstGuess::detour:
       return obstacles_ > 0 && roadmaps_ < most_roadmaps &&
              points_of(roadmaps_) <= points_per_iteration * budget_.left();
-    case GuessToMake::sampled:
+    case FirstGuess::sampled:
       return is_own_model && budget_.left() >= quick_iterations;
-    case GuessToMake::straight:
+    case FirstGuess::straight:
       return model_.terminal_rules > 0;
     default:
       return true;
   }
 }
 
-std::optional<Outset> Guesser::make(const Task& given, GuessToMake guess) {
-  Outset outset{.task = given, .resumes = guess == GuessToMake::warm};
+std::optional<Outset> Guesser::make(const Task& given, FirstGuess guess) {
+  Outset outset{.task = given, .resumes = guess == FirstGuess::warm};
   Task& task = outset.task;
   Strategy& strategy = outset.strategy;
   switch (guess) {
-    case GuessToMake::warm:
+    case FirstGuess::warm:
       break;
-    case GuessToMake::permissive:
+    case FirstGuess::permissive:
       strategy = {.states = usual_states(task, model_.states), .permissive = true};
       break;
-    case GuessToMake::given:
+    case FirstGuess::given:
       // Constant controls say little of the way round obstacles.
       strategy.gives_way = task.guess_states.empty();
       strategy.states = usual_states(task, model_.states);
@@ -275,21 +275,21 @@ std::optional<Outset> Guesser::make(const Task& given, GuessToMake guess) {
         outset.resumes = solve_screened(task);
       }
       break;
-    case GuessToMake::detour:
+    case FirstGuess::detour:
       if (!go_round(outset)) return std::nullopt;
       break;
-    case GuessToMake::sampled:
+    case FirstGuess::sampled:
       sample(task);
       break;
-    case GuessToMake::straight:
-    case GuessToMake::held:
+    case FirstGuess::straight:
+    case FirstGuess::held:
       task.guess_states = {};
-      strategy.states = guess == GuessToMake::held ? GuessedStates::held : GuessedStates::straight;
+      strategy.states = guess == FirstGuess::held ? GuessedStates::held : GuessedStates::straight;
       break;
-    case GuessToMake::perturbed:
+    case FirstGuess::perturbed:
       perturb(task);
       break;
-    case GuessToMake::engaged:
+    case FirstGuess::engaged:
       adopt_solution(task);
       engage_controls(solver_.iterate(), probe_, {controls_.data(), task.steps, model_.controls});
       break;

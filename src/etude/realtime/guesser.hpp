@@ -9,21 +9,6 @@
 #include "etude/realtime/rollout_sampler.hpp"
 #include "etude/solve/strategy.hpp"
 
-namespace etude {
-/// The values of a `FirstGuess`.
-enum class GuessToMake : std::uint8_t {
-  warm,
-  given,
-  detour,
-  sampled,
-  straight,
-  held,
-  permissive,
-  perturbed,
-  engaged
-};
-}  // namespace etude
-
 namespace etude::realtime {
 
 /// The limits that all the runs of a solve share.
@@ -65,10 +50,10 @@ class Guesser {
   void reset();
 
   /// Whether there is such a guess for the task, within what is left of the budget.
-  [[nodiscard]] bool offers(const Task& task, GuessToMake guess) const;
+  [[nodiscard]] bool offers(const Task& task, FirstGuess guess) const;
 
   /// Its task views this object until the next call. There is none if a search finds nothing.
-  std::optional<Outset> make(const Task& given, GuessToMake guess);
+  std::optional<Outset> make(const Task& given, FirstGuess guess);
 
   [[nodiscard]] const Probe& probe() const { return probe_; }
 

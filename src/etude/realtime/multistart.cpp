@@ -40,7 +40,7 @@ Summary Multistart::resolve(const Task& task, int shift, const SolveOptions& opt
   return search_->run(task, solver().can_resume() ? std::optional(shift) : std::nullopt, options);
 }
 
-FirstGuess Multistart::winner() const { return static_cast<FirstGuess>(search_->winner()); }
+FirstGuess Multistart::winner() const { return search_->winner(); }
 
 Solver& Multistart::solver() { return search_->solver(); }
 

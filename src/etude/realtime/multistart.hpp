@@ -7,14 +7,17 @@
 
 namespace etude {
 
-/// Where a run sets out from, in the order in which they are tried.
+/// Where a run sets out from.
 enum class FirstGuess : std::uint8_t {
   warm,        ///< the last solution
-  given,       ///< the task's
-  arriving,    ///< a plan that arrives, heedless of cost and path constraints
+  given,       ///< the task's, or the start held by the controls that hold it
+  detour,      ///< a way round the obstacles
+  sampled,     ///< the best of many rollouts
+  straight,    ///< a line to the terminal constraints
   held,        ///< the task's controls, with every state at its start
   permissive,  ///< the task's, for a run that may stray far from the dynamics
   perturbed,   ///< the task's controls, perturbed
+  engaged,     ///< a solution, with its idle controls moved to where they act
 };
 
 /// The name that users see.

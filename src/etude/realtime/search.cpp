@@ -11,12 +11,12 @@ namespace etude {
 namespace {
 
 /// In the order in which they are tried, until a run converges.
-constexpr std::array cold_guesses{
-    GuessToMake::given,   GuessToMake::detour,   GuessToMake::detour,    GuessToMake::detour,
-    GuessToMake::sampled, GuessToMake::straight, GuessToMake::perturbed, GuessToMake::held};
+constexpr std::array cold_guesses{FirstGuess::given,     FirstGuess::detour,  FirstGuess::detour,
+                                  FirstGuess::detour,    FirstGuess::sampled, FirstGuess::straight,
+                                  FirstGuess::perturbed, FirstGuess::held};
 
 /// Those that then look for a better minimum.
-constexpr std::array second_guesses{GuessToMake::straight, GuessToMake::held, GuessToMake::sampled};
+constexpr std::array second_guesses{FirstGuess::straight, FirstGuess::held, FirstGuess::sampled};
 
 // A cold run gets a share of the iterations, so that one that wanders leaves some to the others,
 // but no fewer than the hardest swing-ups take.
@@ -59,7 +59,7 @@ void Multistart::Search::reserve(int max_steps) {
   guesser_.reserve(max_steps);
 }
 
-bool Multistart::Search::improves(const Summary& summary, GuessToMake guess) const {
+bool Multistart::Search::improves(const Summary& summary, FirstGuess guess) const {
   if (!best_ || summary.status == Status::unbounded) return true;
   if (summary.usable != best_->usable) return summary.usable;
   // Of two failures, the first is the user's own guess, and `infeasible` says the most.
@@ -70,7 +70,7 @@ bool Multistart::Search::improves(const Summary& summary, GuessToMake guess) con
   const bool converged = summary.status == Status::converged;
   const bool had_converged = best_->status == Status::converged;
   if (had_converged && !converged) {  // but a run converges on a flat for no good reason
-    return guess == GuessToMake::engaged &&
+    return guess == FirstGuess::engaged &&
            summary.cost < best_->cost - clearly_cheaper * std::abs(best_->cost);
   }
   const double margin = converged && !had_converged ? clearly_cheaper : -same_cost;
@@ -78,7 +78,7 @@ bool Multistart::Search::improves(const Summary& summary, GuessToMake guess) con
          (margin > 0.0 && summary.cost <= best_->cost);
 }
 
-void Multistart::Search::record(Summary summary, GuessToMake guess) {
+void Multistart::Search::record(Summary summary, FirstGuess guess) {
   budget_.spent = summary.iterations;
   last_ = summary;
   if (summary.status == Status::time_limit || summary.status == Status::unbounded) {
@@ -94,7 +94,7 @@ void Multistart::Search::record(Summary summary, GuessToMake guess) {
   winner_ = guess;
 }
 
-bool Multistart::Search::attempt(const Task& task, GuessToMake guess, int iterations, int shift) {
+bool Multistart::Search::attempt(const Task& task, FirstGuess guess, int iterations, int shift) {
   if (limit_ || !guesser_.offers(task, guess)) return false;
   if (std::exchange(solver_has_best_, false)) solver_.save(snapshot_);
   auto outset = guesser_.make(task, guess);
@@ -121,14 +121,14 @@ bool Multistart::Search::escape(const Task& task) {
   for (int round = 0; round < most_engagements && task.anchor.states.empty() &&
                       has_wasted_control(solver_.iterate(), guesser_.probe());
        ++round) {
-    if (!attempt(task, GuessToMake::engaged, least_cold_budget)) return false;
+    if (!attempt(task, FirstGuess::engaged, least_cold_budget)) return false;
   }
   if (!solver_.is_at_saddle()) {
     return !realtime::is_cut_off(solver_.iterate()) ||
-           attempt(task, GuessToMake::sampled, restart_budget);
+           attempt(task, FirstGuess::sampled, restart_budget);
   }
   best_->status = Status::stalled;
-  return attempt(task, GuessToMake::perturbed, least_cold_budget);
+  return attempt(task, FirstGuess::perturbed, least_cold_budget);
 }
 
 // A plan that leans on an obstacle may have passed it on the wrong side, or have stopped at it.
@@ -141,15 +141,15 @@ void Multistart::Search::seek_other_minima(const Task& task, int first) {
   if (task.guess_states.empty() && solution.end.table.curvature &&
       (presses_on_obstacle(solution, solution.end) ||
        (is_doubtful && presses_on_obstacle(solution, solution.path)))) {
-    attempt(task, GuessToMake::detour, std::max(iterations, realtime::quick_iterations));
+    attempt(task, FirstGuess::detour, std::max(iterations, realtime::quick_iterations));
     return;
   }
   if (!is_doubtful) return;
   if (first <= most_repeated_iterations) {
-    attempt(task, GuessToMake::permissive, iterations);
+    attempt(task, FirstGuess::permissive, iterations);
     return;
   }
-  for (const GuessToMake guess : second_guesses) {
+  for (const FirstGuess guess : second_guesses) {
     if (!guesser_.offers(task, guess)) continue;
     const double best = best_->cost;
     attempt(task, guess, iterations);
@@ -163,16 +163,16 @@ void Multistart::Search::seek_other_minima(const Task& task, int first) {
 void Multistart::Search::try_cold_guesses(const Task& task) {
   const int iterations =
       std::max(least_cold_budget, budget_.options.max_iterations / cold_run_parts);
-  for (const GuessToMake guess : cold_guesses) {
+  for (const FirstGuess guess : cold_guesses) {
     const int before = budget_.spent;
-    if (!attempt(task, guess, guess == GuessToMake::detour ? restart_budget : iterations)) continue;
-    if (escape(task) && guess == GuessToMake::given) {
+    if (!attempt(task, guess, guess == FirstGuess::detour ? restart_budget : iterations)) continue;
+    if (escape(task) && guess == FirstGuess::given) {
       seek_other_minima(task, budget_.spent - before);
     }
     return;
   }
   for (int i = 0; i < most_random_restarts && !best_->usable && budget_.left() > iterations; ++i) {
-    attempt(task, GuessToMake::perturbed, restart_budget);
+    attempt(task, FirstGuess::perturbed, restart_budget);
   }
 }
 
@@ -185,7 +185,7 @@ Summary Multistart::Search::run(const Task& task, std::optional<int> shift,
   best_.reset();
   solver_has_best_ = false;
 
-  if (shift && attempt(task, GuessToMake::warm, realtime::quick_iterations, *shift)) {
+  if (shift && attempt(task, FirstGuess::warm, realtime::quick_iterations, *shift)) {
     escape(task);
   } else {
     try_cold_guesses(task);

@@ -17,7 +17,7 @@ class Multistart::Search {
   /// With a shift, it tries first from the last solution.
   Summary run(const Task& task, std::optional<int> shift, const SolveOptions& options);
 
-  [[nodiscard]] GuessToMake winner() const { return winner_; }
+  [[nodiscard]] FirstGuess winner() const { return winner_; }
   [[nodiscard]] Solver& solver() { return solver_; }
   [[nodiscard]] std::pmr::memory_resource* memory() const {
     return snapshot_.get_allocator().resource();
@@ -29,9 +29,9 @@ class Multistart::Search {
   void seek_other_minima(const Task& task, int first);
 
   /// Whether it converged, to the best result so far.
-  bool attempt(const Task& task, GuessToMake guess, int iterations, int shift = 0);
-  void record(Summary summary, GuessToMake guess);
-  [[nodiscard]] bool improves(const Summary& summary, GuessToMake guess) const;
+  bool attempt(const Task& task, FirstGuess guess, int iterations, int shift = 0);
+  void record(Summary summary, FirstGuess guess);
+  [[nodiscard]] bool improves(const Summary& summary, FirstGuess guess) const;
 
   Solver solver_;
   realtime::Budget budget_;
@@ -42,7 +42,7 @@ class Multistart::Search {
   std::optional<Status> limit_;  ///< what has ended the search
   Summary last_;                 ///< of the last run
   std::optional<Summary> best_;
-  GuessToMake winner_ = GuessToMake::given;
+  FirstGuess winner_ = FirstGuess::given;
   bool solver_has_best_ = false;
 };
 

@@ -41,8 +41,7 @@ class Solver {
   /// Whether the last run converged, or was only cut short.
   [[nodiscard]] bool can_resume() const;
 
-  /// Whether the last run met a Hessian that was not convex, where a permissive one would have gone
-  /// another way.
+  /// Whether the last run met a Hessian that was not convex, and so may have chosen among minima.
   [[nodiscard]] bool may_have_other_minima() const;
 
   /// Whether the run that has just converged is at no minimum. A guess can be stationary by
@@ -53,7 +52,7 @@ class Solver {
   [[nodiscard]] const solve::Iterate& iterate() const;
 
   /// Of a run that did not converge, at steps 0..N: for each lower bound, each upper bound, and
-  /// then each rule.
+  /// then each of that step's rows.
   [[nodiscard]] double multiplier(int step, int constraint) const;
 
   /// As they were at the last run's solution, or else at its guess.
