@@ -17,6 +17,9 @@ namespace {
 constexpr const char* elapsed_name = "elapsed share";
 constexpr const char* substep_name = "substep's share";
 
+/// A long trajectory is taken in windows, which stay in the cache.
+constexpr int most_steps = 1024;
+
 std::pmr::memory_resource* heap() { return std::pmr::get_default_resource(); }
 
 }  // namespace
@@ -83,86 +86,95 @@ const math::Blocks& StepSampler::evaluate(Code code) {
     found->second.zero(room_);
   }
   const math::Blocks& values = code == Code::rates ? outputs_.at(Code::starts) : found->second;
-  compiled.differentiate(parameters_, steps_, points_, values, found->second);
+  compiled.differentiate(parameters_, count_, points_, values, found->second);
   return found->second;
 }
 
-Matrix StepSampler::read(const math::Blocks& blocks, int first_row, int rows) const {
-  Matrix values(steps_, rows);
-  if (rows > 0) blocks.store(first_row, mutable_rows_of(values));
-  return values;
-}
-
 void StepSampler::fill(int row, double value) const {
-  for (int k = 0; k < steps_; k += math::simd_width) points_[k][row] = math::splat(value);
+  for (int k = 0; k < count_; k += math::simd_width) points_[k][row] = math::splat(value);
 }
 
-void StepSampler::go_to(const Matrix& states, double elapsed) {
+void StepSampler::go_to(int first_step, const Matrix& states, double elapsed) {
+  if (std::exchange(first_, first_step) != first_step) {
+    count_ = std::min(room_, trajectory_->steps() - first_);
+    int row = 0;
+    for (const Matrix* part :
+         {&trajectory_->states, &trajectory_->controls, &trajectory_->signals}) {
+      const auto columns = static_cast<int>(part->cols());
+      if (columns > 0) points_.load(rows_of(*part).from(first_), count_, row, columns);
+      row += columns;
+    }
+    points_.load({&trajectory_->time[first_], count_, 1}, count_, points_.rows() - 1, 1);
+  }
   const auto count = static_cast<int>(names_.size());
-  points_.load(rows_of(states), steps_, first_row_, count);
+  if (states.size() > 0) points_.load(rows_of(states).from(first_), count_, first_row_, count);
   fill(first_row_ + count, elapsed);
+}
+
+Matrix StepSampler::values_at(Code code, const Matrix& states, double elapsed) {
+  const auto columns = static_cast<int>(code == Code::slacks ? slacks_.size() : names_.size());
+  Matrix values(trajectory_->steps(), columns);
+  for (int first = 0; columns > 0 && first < values.rows(); first += room_) {
+    go_to(first, states, elapsed);
+    evaluate(code).store(0, {&values(first, 0), count_, columns});
+  }
+  return values;
 }
 
 void StepSampler::load(std::span<const double> parameters, const Trajectory& trajectory,
                        int root_iterations) {
   parameters_ = parameters;
+  trajectory_ = &trajectory;
   problem_.refinement.root_iterations = root_iterations;
-  steps_ = trajectory.steps();
+  first_ = -1;
   passes_.clear();
-  const int width = points_.rows();
-  if (steps_ > room_) {
-    room_ = steps_;
-    math::Blocks larger(width, room_, heap());
+  if (const int room = std::min(trajectory.steps(), most_steps); room > room_) {
+    room_ = room;
+    math::Blocks larger(points_.rows(), room_, heap());
     larger.zero(room_);
     points_.swap(larger);
     outputs_.clear();
   }
-  int row = 0;
-  for (const Matrix* part : {&trajectory.states, &trajectory.controls, &trajectory.signals}) {
-    const auto columns = static_cast<int>(part->cols());
-    if (columns > 0) points_.load(rows_of(*part), steps_, row, columns);
-    row += columns;
-  }
-  points_.load({trajectory.time.data(), steps_, 1}, steps_, width - 1, 1);
-  starts_ = read(evaluate(Code::starts), 0, static_cast<int>(names_.size()));
+  starts_ = values_at(Code::starts, {}, 0.0);
 }
 
-void StepSampler::advance(integrate::Family family, double from, double to, int substeps) {
+Matrix StepSampler::advance(Matrix states, integrate::Family family, double from, double to,
+                            int substeps) {
   const auto count = static_cast<int>(names_.size());
   const double share = (to - from) / substeps;
-  fill(first_row_ + count + 1, share);
-  for (int i = 1; i <= substeps; ++i) {
-    const math::Blocks& ends = evaluate(static_cast<Code>(family));
-    for (int k = 0; k < steps_; k += math::simd_width) {
-      for (int state = 0; state < count; ++state) points_[k][first_row_ + state] = ends[k][state];
+  for (int first = 0; first < states.rows(); first += room_) {
+    go_to(first, states, from);
+    fill(first_row_ + count + 1, share);
+    for (int i = 1; i <= substeps; ++i) {
+      const math::Blocks& ends = evaluate(static_cast<Code>(family));
+      for (int k = 0; k < count_; k += math::simd_width) {
+        for (int state = 0; state < count; ++state) points_[k][first_row_ + state] = ends[k][state];
+      }
+      fill(first_row_ + count, from + i * share);
     }
-    fill(first_row_ + count, from + i * share);
+    points_.store(first_row_, {&states(first, 0), count_, count});
+    check_interrupt();
   }
-  check_interrupt();
+  return states;
 }
 
 const StepSampler::Pass& StepSampler::pass(integrate::Scheme scheme) {
-  const auto [found, is_new] = passes_.try_emplace({scheme.family, scheme.substeps});
+  const auto [family, substeps] = scheme;
+  const auto [found, is_new] = passes_.try_emplace({family, substeps});
   Pass& made = found->second;
-  if (!is_new) return made;
-  go_to(starts_, 0.0);
-  if (scheme.substeps % 2 == 0) {
-    advance(scheme.family, 0.0, 0.5, scheme.substeps / 2);
-    made.middles = current();
-    advance(scheme.family, 0.5, 1.0, scheme.substeps / 2);
-  } else {
-    advance(scheme.family, 0.0, 1.0, scheme.substeps);
+  if (is_new && substeps % 2 == 0) {
+    made.middles = advance(starts_, family, 0.0, 0.5, substeps / 2);
+    made.ends = advance(made.middles, family, 0.5, 1.0, substeps / 2);
+  } else if (is_new) {
+    made.ends = advance(starts_, family, 0.0, 1.0, substeps);
   }
-  made.ends = current();
   return made;
 }
 
 void StepSampler::sample(integrate::Scheme scheme, int parts,
                          const std::function<void(const Matrix&, const Matrix&)>& visit) {
   const auto visit_at = [&](const Matrix& states, double elapsed) {
-    if (slacks_.empty()) return visit(states, {});
-    go_to(states, elapsed);
-    visit(states, read(evaluate(Code::slacks), 0, static_cast<int>(slacks_.size())));
+    visit(states, values_at(Code::slacks, states, elapsed));
   };
   const bool straight = scheme.family == integrate::Family::euler && scheme.substeps == 1;
   visit_at(starts_, 0.0);
@@ -171,12 +183,13 @@ void StepSampler::sample(integrate::Scheme scheme, int parts,
     visit_at(doubled.middles, 0.5);
     return visit_at(doubled.ends, 1.0);
   }
-  go_to(starts_, 0.0);
+  Matrix states = starts_;
   for (int part = 1; part <= parts; ++part) {
     const double elapsed = 1.0 * part / parts;
-    if (!straight)
-      advance(scheme.family, (part - 1.0) / parts, elapsed, (scheme.substeps + parts - 1) / parts);
-    visit_at(straight ? starts_ + elapsed * (ends(scheme) - starts_) : current(), elapsed);
+    states = straight ? starts_ + elapsed * (ends(scheme) - starts_)
+                      : advance(std::move(states), scheme.family, (part - 1.0) / parts, elapsed,
+                                (scheme.substeps + parts - 1) / parts);
+    visit_at(states, elapsed);
   }
 }
 
@@ -185,20 +198,23 @@ void StepSampler::sample(integrate::Scheme scheme, int parts,
 StepSampler::FastestMode StepSampler::fastest_mode() {
   constexpr int products = 16;
   constexpr int settling = 8;
-  go_to(starts_, 0.0);
-  const math::Blocks& slopes = evaluate(Code::rates);
+  const math::Blocks* slopes = nullptr;
   const std::span<const Entry> pattern = function(Code::rates).pattern();
   Vector direction(names_.size());
   Vector product(names_.size());
   FastestMode fastest;
-  for (int k = 0; k < steps_; ++k) {
+  for (int k = 0; k < starts_.rows(); ++k) {
+    if (slopes == nullptr || k == first_ + count_) {
+      go_to(k, starts_, 0.0);
+      slopes = &evaluate(Code::rates);
+    }
     for (int i = 0; i < direction.size(); ++i) direction[i] = (i % 2 == 0 ? 1.0 : -1.0) / (i + 2);
     double growth = 1.0;
     bool keeps_direction = false;
     for (int n = 0; n < products && growth > 0; ++n) {
       product.setZero();
       for (int e = 0; const auto [row, column] : pattern)
-        product[row] += slopes(k, e++) * direction[column];
+        product[row] += (*slopes)(k - first_, e++) * direction[column];
       const double length = product.lpNorm<Eigen::Infinity>();
       keeps_direction = (product - length * direction).lpNorm<Eigen::Infinity>() < 0.1 * length;
       direction = product / length;

@@ -20,7 +20,7 @@ class StepSampler {
   /// Compiles now what any check needs, which is otherwise done at its first use.
   void compile();
 
-  /// The trajectory has every state, and the model's own clock. The parameters are only viewed.
+  /// The trajectory has every state, and the model's own clock. Both are only viewed.
   void load(std::span<const double> parameters, const Trajectory& trajectory, int root_iterations);
 
   /// The flow's states as each step begins.
@@ -53,13 +53,10 @@ class StepSampler {
   const Pass& pass(integrate::Scheme scheme);
   const compile::Function& function(Code code);
   const math::Blocks& evaluate(Code code);
-  [[nodiscard]] Matrix read(const math::Blocks& blocks, int first_row, int rows) const;
-  [[nodiscard]] Matrix current() const {
-    return read(points_, first_row_, static_cast<int>(names_.size()));
-  }
-  void go_to(const Matrix& states, double elapsed);
+  void go_to(int first_step, const Matrix& states, double elapsed);
   void fill(int row, double value) const;
-  void advance(integrate::Family family, double from, double to, int substeps);
+  Matrix values_at(Code code, const Matrix& states, double elapsed);
+  Matrix advance(Matrix states, integrate::Family family, double from, double to, int substeps);
 
   Problem problem_;  ///< with more signals: the flow's states, the elapsed share, and a substep's
   Expression flow_;
@@ -69,8 +66,10 @@ class StepSampler {
   std::map<std::pair<Code, int>, compile::Function> functions_;
 
   std::span<const double> parameters_;
-  int steps_ = 0;
-  int room_ = 0;
+  const Trajectory* trajectory_ = nullptr;
+  int room_ = 0;    ///< the most steps in the lanes at a time
+  int first_ = -1;  ///< of those that are there now
+  int count_ = 0;
   math::Blocks points_;
   std::map<Code, math::Blocks> outputs_;
   Matrix starts_;
