@@ -71,10 +71,12 @@ Numbers numbers_of(const Problem& problem) {
   const int variables = table.path.variables;
   const std::array given{random_rows(variables, 1), random_rows(table.signals + 1, 2),
                          random_rows(table.states, 3), random_rows(table.change.parameters, 4)};
+  const std::vector<Lanes> smoothing(1000);  // of kinks, such as the ends of a table: none
   Numbers numbers;
   const auto run = [&](const std::string& kind, const Kernel& kernel,
-                       const std::vector<const Lanes*>& inputs, const std::vector<int>& sizes,
+                       std::vector<const Lanes*> inputs, const std::vector<int>& sizes,
                        const Entry* entries = nullptr) {
+    inputs.push_back(smoothing.data());
     std::vector<std::vector<Lanes>> arrays;
     std::vector<Lanes*> outputs;
     for (const int rows : sizes) outputs.push_back(arrays.emplace_back(3 * rows + 1).data());

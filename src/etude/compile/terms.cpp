@@ -51,11 +51,11 @@ const Terms::Facts& Terms::facts_of(const Expression& formula) {
   return nodes_.at(formula.id());
 }
 
-std::vector<Term> Terms::terms_of(const Expression& sum) {
+std::vector<Term> Terms::terms_of(const Expression& sum, std::size_t most) {
   constexpr int most_openings = 4096;  // shared parts can make a sum exponentially long
   std::vector<Term> terms;
   std::vector<Term> pending{{1.0, sum}};
-  for (int openings = 0; !pending.empty(); ++openings) {
+  for (int openings = 0; !pending.empty() && terms.size() < most; ++openings) {
     const auto [factor, part] = std::move(pending.back());
     pending.pop_back();
     const auto x = part.arguments();
@@ -88,8 +88,8 @@ std::optional<std::vector<Term>> Terms::squares_of(const Expression& sum) {
       continue;
     }
     if (part.op() != Op::multiply) return std::nullopt;
-    const std::vector<Term> left = terms_of(x[0]);
-    const std::vector<Term> right = terms_of(x[1]);
+    const std::vector<Term> left = terms_of(x[0], 2);
+    const std::vector<Term> right = terms_of(x[1], 2);
     if (left.size() == 1 && right.size() == 1 && left[0].part.id() == right[0].part.id()) {
       factor = factor * left[0].factor * right[0].factor;
       part = left[0].part;
@@ -109,10 +109,12 @@ std::optional<std::vector<Term>> Terms::norm_of(const Expression& formula) {
   const bool is_root = formula.op() == Op::sqrt ||
                        (formula.op() == Op::power && is_number(formula.arguments()[1], 0.5));
   if (!is_root || !varies(formula)) return std::nullopt;
+  const auto [known, is_new] = norms_.try_emplace(formula.id());
+  if (!is_new) return known->second;
   auto squares = squares_of(formula.arguments()[0]);
   const auto subtracts = [this](const Term& term) { return looks_negative(term.factor); };
   if (squares && std::ranges::any_of(*squares, subtracts)) return std::nullopt;
-  return squares;
+  return known->second = std::move(squares);
 }
 
 std::vector<Expression> with_equal_parts_shared(std::span<const Expression> formulas) {

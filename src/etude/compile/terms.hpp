@@ -42,8 +42,8 @@ class Terms {
   bool looks_negative(const Expression& formula) { return facts_of(formula).negative; }
 
   /// A sum's terms, with the factors that they share multiplied out. One that does not vary has
-  /// the part 1.
-  std::vector<Term> terms_of(const Expression& sum);
+  /// the part 1. It stops at `most`.
+  std::vector<Term> terms_of(const Expression& sum, std::size_t most = SIZE_MAX);
 
   /// The same with each part's square root in its place, if each part is a square.
   std::optional<std::vector<Term>> squares_of(const Expression& sum);
@@ -63,6 +63,7 @@ class Terms {
 
   std::unordered_map<std::string, Facts> names_;
   std::unordered_map<const void*, Facts> nodes_;
+  std::unordered_map<const void*, std::optional<std::vector<Term>>> norms_;  ///< of such nodes
 };
 
 /// The same formulas, in which equal parts are one node.
