@@ -98,6 +98,9 @@ class Smoother {
                   .in_dynamics = (use & in_dynamics) != 0};
     if (op == Op::abs || op == Op::min || op == Op::max) return corner(rebuilt, info);
     const auto vector = terms_->norm_of(rebuilt);
+    // A root in the dynamics with a constant under it has been rounded off on purpose.
+    const auto is_constant = [this](const Term& term) { return !terms_->varies(term.part); };
+    if (vector && info.in_dynamics && std::ranges::any_of(*vector, is_constant)) return rebuilt;
     return vector ? tip(rebuilt, *vector, info) : rebuilt;
   }
 

@@ -33,7 +33,7 @@ Expression Basis::within_data(int state) {
   const Expression z = (x - middle) * per_half_width;
   const Expression beyond(Op::max, {z * z - 1.0, 0.0});
   const Expression centre = number(scales.centre[state]);
-  return centre + (x - centre) / (1.0 + beyond * beyond * beyond);
+  return centre + (x - centre) / (1.0 + Expression(Op::power, {beyond, 3.0}));
 }
 
 std::string Basis::fresh_name() { return fresh_("_learned_" + std::to_string(names_++)); }

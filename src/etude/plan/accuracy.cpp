@@ -88,7 +88,7 @@ Problem refined_for_control(const Problem& problem) {
   constexpr int most_iterations = 200;  // a plan only has to show where the machine goes
   Model model(problem);
   plan::AccuracyCheck check(model.problem());
-  if (!check.is_needed()) return problem;
+  if (!check.can_refine() && !check.watches_limits()) return problem;
   Problem refined = problem;
   Refinement& refinement = refined.refinement;
   std::vector<Trajectory> plans;

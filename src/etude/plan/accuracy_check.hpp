@@ -34,6 +34,9 @@ class AccuracyCheck {
   /// Whether any of the integration is left to Etude.
   [[nodiscard]] bool can_refine() const;
 
+  /// Whether any limit could be broken between steps.
+  [[nodiscard]] bool watches_limits() const { return between_ && !between_->is_empty(); }
+
   /// What it takes merely to be stable at these steps, with algebraic equations solved. No substep
   /// may span over `most` time constants; RK4 diverges past 2.78.
   Refinement stable(const Task& task, const Trajectory& steps, Refinement refinement,

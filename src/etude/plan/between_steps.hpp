@@ -23,6 +23,8 @@ class BetweenSteps {
   /// The problem is a Model's, whose first `moving_states` states its flow moves.
   BetweenSteps(const Problem& problem, std::size_t moving_states);
 
+  [[nodiscard]] bool is_empty() const { return watched_.empty(); }
+
   /// What the sampler must sample.
   [[nodiscard]] const std::vector<Expression>& formulas() const { return formulas_; }
 

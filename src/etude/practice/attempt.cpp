@@ -72,8 +72,12 @@ Attempt::Attempt(const Problem& problem, Method& method, ChangeLimit& limit,
       state_noise_(noise_of(problem, problem::visible_names(problem))),
       signal_noise_(noise_of(problem, problem::names_of(problem.signals))) {
   if (method.uses_feedback() && !options.open_loop) {
+    // The filter checks each step, so it looks no further than a task that must arrive is long.
+    ControlOptions control = options.control;
+    if (!control.foresight && !problem.receding && !problem.terminal_constraints.empty())
+      control.foresight = problem.duration;
     controller_ = std::make_unique<design::TimedController>(controlled_problem(method, problem),
-                                                            options.control, options.signals);
+                                                            control, options.signals);
   }
   plan_from(start);
   if (!has_plan() || !controller_) return;
