@@ -54,11 +54,6 @@ class Controller:
         """How many steps have taken longer than `dt`."""
         return self._served.overruns()
 
-    @property
-    def overruns(self) -> int:
-        """How many steps have taken longer than `dt`."""
-        return self._served.overruns()
-
     def step(
         self,
         observed: Mapping[str, ArrayLike | None],

@@ -73,7 +73,7 @@ def test_an_exact_model_brakes_at_the_last_moment(etude):
 def test_no_foresight_is_the_lookahead_alone(etude):
     line, _ = run(etude, WALL, WALL, "--steps", 140, "--foresight", 0)
     assert line["violations"]["wall"] > 3
-    assert "foresight: -1 s" in etude("serve", WALL, "--foresight", -1, status=2).err
+    assert "--foresight: '-1'" in etude("serve", WALL, "--foresight", -1, status=2).err
 
 
 def test_brakes_that_have_not_been_tried_may_be_at_the_end_of_their_range(etude):

@@ -101,7 +101,6 @@ def test_classics_reach_their_published_values(etude, name, best):
     assert again["cost"] == approx(result["cost"], rel=1e-6)
 
 
-@pytest.mark.xfail(reason="Newton's steps cycle about the table's end", strict=False)
 def test_a_climb_may_begin_on_the_end_of_its_table(etude):
     text = Path("examples/classics/climb.toml").read_text()
     text = re.sub(r"(?m)^  \[(-5000|\d{5}), ", "  [", text)
@@ -264,7 +263,7 @@ def test_practice_keeps_to_the_bounds_of_each_phase(etude):
     etude("practice", "e.etude", "--plant", "plant.toml", "--episodes", 1)
     etude("episodes", "e.etude", "--out", "run.csv")
     sent = abs(read("run.csv")["u"])
-    assert max(sent[:20]) > 5.5 == max(sent[20:40])
+    assert max(sent[:20]) > 5.5 >= max(sent[20:40]) > 5.5 - 1e-9
     Path("p.toml").write_text(text + '\njump.v = "0"')
     assert "'back' of the [[phases]]" in etude("prepare", "p.toml", "f.etude", status=2).err
 

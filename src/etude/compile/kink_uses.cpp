@@ -29,7 +29,7 @@ bool is_hinge(const Expression& node) {
 }
 
 /// The base of a power that is at least the first.
-const Expression& base_of(const Expression& node) {
+Expression base_of(const Expression& node) {
   const auto x = node.arguments();
   return node.op() == Op::power && x[1].op() == Op::number && x[1].number() >= 1.0 ? x[0] : node;
 }

@@ -39,7 +39,7 @@ class Elimination {
       // Where terms cancel, the matrix is singular, and the root is NaN.
       if (pivot < 0) pivot = static_cast<int>(std::ranges::find(used, 0) - used.begin());
       used[pivot] = 1;
-      pivots_.push_back({pivot, 1.0 / at(pivot, column)});
+      pivots_.emplace_back(pivot, 1.0 / at(pivot, column));
     }
   }
 

@@ -47,7 +47,11 @@ std::vector<Expression> with_limits_written_out(const Problem& problem,
     if (node.op() == Op::clip) return held_between(x[0], x[1], x[2]);
     if (node.op() != Op::lookup || !terms.varies(node)) return node;
     const std::string& name = node.name();
-    if (std::ranges::find(problem.tables, name, &Table::name)->periodic) return node;
+    const Table& table = *std::ranges::find(problem.tables, name, &Table::name);
+    const std::vector<double>& values = table.values;
+    const bool ends_flat = table.across.empty() && values.size() > 2 && values[0] == values[1] &&
+                           values.back() == values[values.size() - 2];
+    if (table.periodic || ends_flat) return node;
     std::vector<Expression> held;
     for (int i = 0; i < std::ssize(x); ++i) {
       held.push_back(held_between(x[i], table_end(name, i, false), table_end(name, i, true)));

@@ -41,6 +41,6 @@ int segment_of(const Problem& problem, std::span<const Trajectory> runs);
 
 /// The runs are at the problem's `dt`, with_output_columns(). What they do not show comes from the
 /// bounds and starts.
-Scales measure_scales(const Problem& problem, std::span<const Trajectory> runs);
+Scales measure_scales(const Problem& given, std::span<const Trajectory> runs);
 
 }  // namespace etude::learn

@@ -137,40 +137,48 @@ BetweenSteps::BetweenSteps(const Problem& problem, std::size_t moving_states) {
 std::vector<BetweenSteps::Tally> BetweenSteps::tally(StepSampler& sampler, integrate::Scheme scheme,
                                                      int parts, Rows lower, Rows upper,
                                                      const Matrix& signals) const {
-  const auto steps = static_cast<int>(sampler.starts().rows());
   std::vector<Tally> tallies(watched_.size());
   std::array<Eigen::ArrayXXd, 3> samples;  // the last three, with a column for each that is watched
   std::vector<int> begins_broken(watched_.size());
+  int first = 0;
   int part = 0;
-  sampler.sample(scheme, parts, [&](const Matrix& states, const Matrix& slacks) {
+  const auto take = [&](const Matrix& states, const Matrix& slacks) {
     std::ranges::rotate(samples, samples.begin() + 1);
-    samples[2].resize(steps, std::ssize(watched_));
+    samples[2].resize(states.rows(), std::ssize(watched_));
     for (int c = 0; c < std::ssize(watched_); ++c) {
-      const auto& [name, rule, state, is_upper, is_bounded, reads_controls, read] = watched_[c];
+      const Watched& watched = watched_[c];
+      const Rows bounds = (watched.upper ? upper : lower).from(first + 1);
       auto now = samples[2].col(c);
-      if (rule >= 0) now = slacks.col(2 * c);
-      for (int k = 0; rule < 0 && k < steps; ++k)
-        now[k] = is_upper ? upper[k + 1][state] - states(k, state)
-                          : states(k, state) - lower[k + 1][state];
+      if (watched.rule >= 0) now = slacks.col(2 * c);
+      for (int k = 0; watched.rule < 0 && k < now.size(); ++k)
+        now[k] = (watched.upper ? -1 : 1) * (states(k, watched.state) - bounds[k][watched.state]);
       if (part == 0) {
-        begins_broken[c] = now[0] < 0 ? 1 : 0;
-        tallies[c].constant = rule >= 0 ? slacks.col(2 * c + 1).cwiseAbs().maxCoeff()
-                                        : std::abs((is_upper ? upper : lower)[1][state]);
+        begins_broken[c] = first == 0 && now[0] < 0 ? 1 : 0;
+        const double constant = watched.rule >= 0 ? slacks.col(2 * c + 1).cwiseAbs().maxCoeff()
+                                                  : std::abs(bounds[0][watched.state]);
+        tallies[c].constant = std::max(tallies[c].constant, constant);
       }
       if (part == 0 || part % 2 == 1) continue;
-      for (int k = begins_broken[c]; k < steps; ++k) {
-        const auto jumps = [&](int i) { return signals(k, i) != signals(k + 1, i); };
-        if (signals.rows() == 0 || std::ranges::none_of(read, jumps))
-          tallies[c].add(k, samples[0](k, c), samples[1](k, c), now[k]);
+      for (int k = begins_broken[c]; k < now.size(); ++k) {
+        const auto jumps = [&](int i) {
+          return signals(first + k, i) != signals(first + k + 1, i);
+        };
+        if (signals.rows() == 0 || std::ranges::none_of(watched.signals, jumps))
+          tallies[c].add(first + k, samples[0](k, c), samples[1](k, c), now[k]);
       }
     }
     ++part;
+  };
+  double noise = 0.0;
+  sampler.each_window([&](int first_step) {
+    first = first_step;
+    part = 0;
+    sampler.sample(scheme, parts, take);
+    const auto starts = sampler.starts().colwise();
+    noise = std::max(noise, 1e-9 * (starts.maxCoeff() - starts.minCoeff()).maxCoeff());
   });
 
   // A post's size is its radius. A wall has none, so there it is how far the plan moves across it.
-  const double noise =
-      1e-9 *
-      (sampler.starts().colwise().maxCoeff() - sampler.starts().colwise().minCoeff()).maxCoeff();
   for (std::size_t c = 0; c < tallies.size(); ++c) {
     Tally& each = tallies[c];
     const bool has_size = watched_[c].is_bounded && each.constant > 0;

@@ -17,44 +17,51 @@ constexpr int most_substeps = 256;
 constexpr double most_growth = 20;
 
 /// How many of RK4's substeps cost as much as one of Radau's, with their derivatives.
-int implicit_price(const StepSampler& sampler) {
-  return 4 + static_cast<int>(sampler.starts().cols()) / 4;
-}
+int implicit_price(const StepSampler& sampler) { return 4 + sampler.states() / 4; }
 
 }  // namespace
 
 IntegrationError ErrorGauge::error_of(Scheme scheme) {
-  const Matrix& starts = sampler_->starts();
-  const Matrix& coarse = sampler_->ends(scheme);
-  const Matrix& fine =
-      sampler_->ends(scheme.family == Family::euler ? Scheme{Family::rk4, scheme.substeps}
-                                                    : Scheme{scheme.family, 2 * scheme.substeps});
-  std::vector<IntegrationError> errors(starts.cols());
-  double widest = 0.0;
-  for (int i = 0; i < starts.cols(); ++i) {
-    IntegrationError& error = errors[i] = {.state = i};
-    double low = starts(0, i);
-    double high = low;
+  constexpr double unlimited = std::numeric_limits<double>::infinity();
+  struct Span {
+    double low = unlimited;
+    double high = -unlimited;
     double gathered = 0.0;
-    for (int k = 0; k < starts.rows(); ++k) {
-      double miss = std::abs(fine(k, i) - coarse(k, i));
-      if (std::isfinite(miss)) {
-        low = std::min({low, starts(k, i), fine(k, i)});
-        high = std::max({high, starts(k, i), fine(k, i)});
-        gathered += std::abs(fine(k, i));
-      } else {
-        const bool excused = std::isfinite(coarse(k, i)) && grazes_;
-        miss = excused ? 0.0 : std::numeric_limits<double>::infinity();
+  };
+  const Scheme finer = scheme.family == Family::euler ? Scheme{Family::rk4, scheme.substeps}
+                                                      : Scheme{scheme.family, 2 * scheme.substeps};
+  std::vector<IntegrationError> errors(sampler_->states());
+  std::vector<Span> spans(errors.size());
+  sampler_->each_window([&](int first) {
+    const Matrix& starts = sampler_->starts();
+    const Matrix& coarse = sampler_->ends(scheme);
+    const Matrix& fine = sampler_->ends(finer);
+    for (int i = 0; i < starts.cols(); ++i) {
+      IntegrationError error = errors[i];
+      auto [low, high, gathered] = spans[i];
+      for (int k = 0; k < starts.rows(); ++k) {
+        double miss = std::abs(fine(k, i) - coarse(k, i));
+        const double end = std::isfinite(miss) ? fine(k, i) : starts(k, i);
+        if (!std::isfinite(miss)) miss = grazes_ && std::isfinite(coarse(k, i)) ? 0.0 : unlimited;
+        low = std::min({low, starts(k, i), end});
+        high = std::max({high, starts(k, i), end});
+        gathered += std::abs(end);
+        error.sum += weight_ * miss;
+        if (miss > error.largest) std::tie(error.largest, error.step) = std::pair(miss, first + k);
       }
-      error.sum += weight_ * miss;
-      if (miss > error.largest) std::tie(error.largest, error.step) = std::pair(miss, k);
+      errors[i] = error;
+      spans[i] = {low, high, gathered};
     }
+  });
+  double widest = 0.0;
+  for (int i = 0; i < std::ssize(errors); ++i) {
+    const auto [low, high, gathered] = spans[i];
     const bool is_integral = std::cmp_greater_equal(i, moving_);
-    error.range = is_integral ? weight_ * gathered : high - low;
-    if (ranges_.size() > 0 && !is_integral)
-      error.range = std::max(ranges_[i], weight_ * error.range);
-    widest = std::max(widest, error.range);
-    error.range += 1e-7 * std::max(std::abs(low), std::abs(high));  // round-off
+    double range = is_integral ? weight_ * gathered : high - low;
+    if (ranges_.size() > 0 && !is_integral) range = std::max(ranges_[i], weight_ * range);
+    widest = std::max(widest, range);
+    errors[i].state = i;
+    errors[i].range = range + 1e-7 * std::max(std::abs(low), std::abs(high));  // round-off
   }
   // A state that stays at zero has the solver's noise for its range.
   for (IntegrationError& error : errors) error.range += 1e-9 * widest + 1e-300;

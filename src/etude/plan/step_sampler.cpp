@@ -17,8 +17,8 @@ namespace {
 constexpr const char* elapsed_name = "elapsed share";
 constexpr const char* substep_name = "substep's share";
 
-/// A long trajectory is taken in windows, which stay in the cache.
-constexpr int most_steps = 1024;
+/// In a window. A trajectory that fits in one is integrated only once under each scheme.
+constexpr int most_steps = 8192;
 
 std::pmr::memory_resource* heap() { return std::pmr::get_default_resource(); }
 
@@ -94,30 +94,37 @@ void StepSampler::fill(int row, double value) const {
   for (int k = 0; k < count_; k += math::simd_width) points_[k][row] = math::splat(value);
 }
 
-void StepSampler::go_to(int first_step, const Matrix& states, double elapsed) {
-  if (std::exchange(first_, first_step) != first_step) {
-    count_ = std::min(room_, trajectory_->steps() - first_);
-    int row = 0;
-    for (const Matrix* part :
-         {&trajectory_->states, &trajectory_->controls, &trajectory_->signals}) {
-      const auto columns = static_cast<int>(part->cols());
-      if (columns > 0) points_.load(rows_of(*part).from(first_), count_, row, columns);
-      row += columns;
-    }
-    points_.load({&trajectory_->time[first_], count_, 1}, count_, points_.rows() - 1, 1);
+void StepSampler::open(int first_step) {
+  first_ = first_step;
+  count_ = std::min(room_, trajectory_->steps() - first_);
+  int row = 0;
+  for (const Matrix* part : {&trajectory_->states, &trajectory_->controls, &trajectory_->signals}) {
+    const auto columns = static_cast<int>(part->cols());
+    if (columns > 0) points_.load(rows_of(*part).from(first_), count_, row, columns);
+    row += columns;
   }
-  const auto count = static_cast<int>(names_.size());
-  if (states.size() > 0) points_.load(rows_of(states).from(first_), count_, first_row_, count);
-  fill(first_row_ + count, elapsed);
+  points_.load({&trajectory_->time[first_], count_, 1}, count_, points_.rows() - 1, 1);
+  passes_.clear();
+  starts_ = values_at(Code::starts, {}, 0.0);
 }
 
-Matrix StepSampler::values_at(Code code, const Matrix& states, double elapsed) {
-  const auto columns = static_cast<int>(code == Code::slacks ? slacks_.size() : names_.size());
-  Matrix values(trajectory_->steps(), columns);
-  for (int first = 0; columns > 0 && first < values.rows(); first += room_) {
-    go_to(first, states, elapsed);
-    evaluate(code).store(0, {&values(first, 0), count_, columns});
+void StepSampler::each_window(const std::function<void(int)>& visit) {
+  for (int first = 0; first < trajectory_->steps(); first += room_) {
+    if (first != first_) open(first);
+    visit(first);
   }
+}
+
+void StepSampler::go_to(const Matrix& at, double elapsed) {
+  if (at.size() > 0) points_.load(rows_of(at), count_, first_row_, states());
+  fill(first_row_ + states(), elapsed);
+}
+
+Matrix StepSampler::values_at(Code code, const Matrix& at, double elapsed) {
+  Matrix values(count_, code == Code::slacks ? slacks_.size() : names_.size());
+  if (values.size() == 0) return values;
+  go_to(at, elapsed);
+  evaluate(code).store(0, mutable_rows_of(values));
   return values;
 }
 
@@ -127,7 +134,6 @@ void StepSampler::load(std::span<const double> parameters, const Trajectory& tra
   trajectory_ = &trajectory;
   problem_.refinement.root_iterations = root_iterations;
   first_ = -1;
-  passes_.clear();
   if (const int room = std::min(trajectory.steps(), most_steps); room > room_) {
     room_ = room;
     math::Blocks larger(points_.rows(), room_, heap());
@@ -135,27 +141,24 @@ void StepSampler::load(std::span<const double> parameters, const Trajectory& tra
     points_.swap(larger);
     outputs_.clear();
   }
-  starts_ = values_at(Code::starts, {}, 0.0);
 }
 
-Matrix StepSampler::advance(Matrix states, integrate::Family family, double from, double to,
+Matrix StepSampler::advance(Matrix at, integrate::Family family, double from, double to,
                             int substeps) {
-  const auto count = static_cast<int>(names_.size());
+  const int count = states();
   const double share = (to - from) / substeps;
-  for (int first = 0; first < states.rows(); first += room_) {
-    go_to(first, states, from);
-    fill(first_row_ + count + 1, share);
-    for (int i = 1; i <= substeps; ++i) {
-      const math::Blocks& ends = evaluate(static_cast<Code>(family));
-      for (int k = 0; k < count_; k += math::simd_width) {
-        for (int state = 0; state < count; ++state) points_[k][first_row_ + state] = ends[k][state];
-      }
-      fill(first_row_ + count, from + i * share);
+  go_to(at, from);
+  fill(first_row_ + count + 1, share);
+  for (int i = 1; i <= substeps; ++i) {
+    const math::Blocks& ends = evaluate(static_cast<Code>(family));
+    for (int k = 0; k < count_; k += math::simd_width) {
+      for (int state = 0; state < count; ++state) points_[k][first_row_ + state] = ends[k][state];
     }
-    points_.store(first_row_, {&states(first, 0), count_, count});
-    check_interrupt();
+    fill(first_row_ + count, from + i * share);
   }
-  return states;
+  points_.store(first_row_, mutable_rows_of(at));
+  check_interrupt();
+  return at;
 }
 
 const StepSampler::Pass& StepSampler::pass(integrate::Scheme scheme) {
@@ -173,8 +176,8 @@ const StepSampler::Pass& StepSampler::pass(integrate::Scheme scheme) {
 
 void StepSampler::sample(integrate::Scheme scheme, int parts,
                          const std::function<void(const Matrix&, const Matrix&)>& visit) {
-  const auto visit_at = [&](const Matrix& states, double elapsed) {
-    visit(states, values_at(Code::slacks, states, elapsed));
+  const auto visit_at = [&](const Matrix& at, double elapsed) {
+    visit(at, values_at(Code::slacks, at, elapsed));
   };
   const bool straight = scheme.family == integrate::Family::euler && scheme.substeps == 1;
   visit_at(starts_, 0.0);
@@ -183,13 +186,13 @@ void StepSampler::sample(integrate::Scheme scheme, int parts,
     visit_at(doubled.middles, 0.5);
     return visit_at(doubled.ends, 1.0);
   }
-  Matrix states = starts_;
+  Matrix at = starts_;
   for (int part = 1; part <= parts; ++part) {
     const double elapsed = 1.0 * part / parts;
-    states = straight ? starts_ + elapsed * (ends(scheme) - starts_)
-                      : advance(std::move(states), scheme.family, (part - 1.0) / parts, elapsed,
-                                (scheme.substeps + parts - 1) / parts);
-    visit_at(states, elapsed);
+    at = straight ? starts_ + elapsed * (ends(scheme) - starts_)
+                  : advance(std::move(at), scheme.family, (part - 1.0) / parts, elapsed,
+                            (scheme.substeps + parts - 1) / parts);
+    visit_at(at, elapsed);
   }
 }
 
@@ -203,9 +206,10 @@ StepSampler::FastestMode StepSampler::fastest_mode() {
   Vector direction(names_.size());
   Vector product(names_.size());
   FastestMode fastest;
-  for (int k = 0; k < starts_.rows(); ++k) {
+  for (int k = 0; k < trajectory_->steps(); ++k) {
     if (slopes == nullptr || k == first_ + count_) {
-      go_to(k, starts_, 0.0);
+      if (k != first_) open(k);
+      go_to(starts_, 0.0);
       slopes = &evaluate(Code::rates);
     }
     for (int i = 0; i < direction.size(); ++i) direction[i] = (i % 2 == 0 ? 1.0 : -1.0) / (i + 2);

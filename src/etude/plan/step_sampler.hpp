@@ -23,6 +23,12 @@ class StepSampler {
   /// The trajectory has every state, and the model's own clock. Both are only viewed.
   void load(std::span<const double> parameters, const Trajectory& trajectory, int root_iterations);
 
+  /// Calls `visit(first step)` for each window of the trajectory, so that a long one takes little
+  /// memory. `starts`, `ends` and `sample` have a row for each step of the present window.
+  void each_window(const std::function<void(int)>& visit);
+
+  [[nodiscard]] int states() const { return static_cast<int>(names_.size()); }
+
   /// The flow's states as each step begins.
   [[nodiscard]] const Matrix& starts() const { return starts_; }
 
@@ -53,10 +59,11 @@ class StepSampler {
   const Pass& pass(integrate::Scheme scheme);
   const compile::Function& function(Code code);
   const math::Blocks& evaluate(Code code);
-  void go_to(int first_step, const Matrix& states, double elapsed);
+  void open(int first_step);
+  void go_to(const Matrix& at, double elapsed);
   void fill(int row, double value) const;
-  Matrix values_at(Code code, const Matrix& states, double elapsed);
-  Matrix advance(Matrix states, integrate::Family family, double from, double to, int substeps);
+  Matrix values_at(Code code, const Matrix& at, double elapsed);
+  Matrix advance(Matrix at, integrate::Family family, double from, double to, int substeps);
 
   Problem problem_;  ///< with more signals: the flow's states, the elapsed share, and a substep's
   Expression flow_;

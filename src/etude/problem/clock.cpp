@@ -36,7 +36,7 @@ std::vector<Period> periods_of(const Problem& problem) {
 }
 
 Expression at_steps(const Problem& problem, int first, int last) {
-  const Expression begun(Op::logical_not, {is_before(problem, first)});
+  Expression begun(Op::logical_not, {is_before(problem, first)});
   if (last >= problem.steps) return begun;
   const Expression goes_on = is_before(problem, last + 1);
   return first == 0 ? goes_on : Expression(Op::logical_and, {begun, goes_on});

@@ -49,12 +49,12 @@ int DefaultFormulation::steps_to_arrival(Situation& now, int remaining) {
   return remaining - arrival_.spare();
 }
 
-// They last until the next call. While the samples bear the model out, only the safety filter
-// doubts it.
+// They last until the next call. While the samples bear out a model without noise, only the
+// safety filter doubts it.
 Lookahead DefaultFormulation::with_margins(Situation& now, Task task, const Replanner& planner) {
   const TrajectoryView still{one_row(task.start), task.guess_controls};
   const Rows radii = now.forecast.radii(now.setup.reaction);
-  const bool has_tube = now.tube.is_open() && now.observer.has_erred();
+  const bool has_tube = now.tube.is_open() && (now.setup.noisy || now.observer.has_erred());
   const bool any = now.checker.find_margins(
       task, planner.has_plan() ? planner.plan() : still,
       has_tube ? now.tube.uncertainty(radii) : Uncertainty{radii}, margins_);

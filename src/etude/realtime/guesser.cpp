@@ -64,6 +64,7 @@ MutableRows copy_rows(Rows values, int rows, int columns, std::pmr::vector<doubl
 
 }  // namespace
 
+// NOLINTNEXTLINE(bugprone-random-generator-seed): a solve is repeatable
 Guesser::Guesser(const ModelTable& model, Solver& solver, Budget& budget,
                  std::pmr::memory_resource* memory)
     : model_(model),

@@ -26,6 +26,6 @@ void add_figure(Report& report, std::string id, std::string title, std::string c
 void add_path_figure(Report& report, const Problem& problem, std::span<const Tracks> tracks);
 
 /// The mean of each term of the cost over each of the Tracks.
-void add_cost_figure(Report& report, const Problem& problem, std::span<const Tracks> tracks);
+void add_cost_figure(Report& report, const Problem& written, std::span<const Tracks> tracks);
 
 }  // namespace etude::report

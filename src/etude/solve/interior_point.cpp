@@ -297,9 +297,15 @@ std::optional<Status> InteriorPoint::conclude() {
   return std::nullopt;
 }
 
+// A run that has reached a plan within every constraint is not blocked, however slowly it improves.
+bool InteriorPoint::is_blocked(bool was_wild) const {
+  return !was_feasible_ && (was_wild || is_obstructed(iterate_));
+}
+
 std::optional<Status> InteriorPoint::advance() {
+  was_feasible_ = was_feasible_ || (step_.alpha > 0.0 && merit_.is_within(kink_infeasibility));
   if (step_.alpha > 0.0) review();
-  if (gives_way_ && poor_steps_ >= most_obstructed_steps && is_obstructed(iterate_))
+  if (gives_way_ && poor_steps_ >= most_obstructed_steps && is_blocked(false))
     return Status::stalled;
   if (kink_steps_ > 0) ++kink_steps_;
   if (kink_steps_ > kink_steps) return Status::stalled;
@@ -325,8 +331,8 @@ std::optional<Status> InteriorPoint::advance() {
       line_search_.must_move = true;
       newton_.damp_kinks(true);
     }
-    const bool was_wild = first_ == FirstPoint::crashed || first_ == FirstPoint::drawn;
-    if (gives_way_ && (was_wild || is_obstructed(iterate_))) return Status::stalled;
+    if (gives_way_ && is_blocked(first_ == FirstPoint::crashed || first_ == FirstPoint::drawn))
+      return Status::stalled;
     if (++restorations_ > most_restorations) return Status::stalled;
     restore_feasibility();
     return std::nullopt;

@@ -60,6 +60,7 @@ class InteriorPoint {
   [[nodiscard]] bool meets_constraints() const;
   bool holds_at_own_sizes();
   std::optional<Status> conclude();
+  [[nodiscard]] bool is_blocked(bool was_wild) const;
   std::optional<Status> advance();
   LineSearch::Request choose_direction();
   void review();
@@ -98,6 +99,7 @@ class InteriorPoint {
   double first_mu_ = 0.0;
   bool mu_held_ = false;  ///< after a poor step, until a good one
   int poor_steps_ = 0;
+  bool was_feasible_ = false;
   int short_steps_ = 0;
 
   double elastic_penalty_ =

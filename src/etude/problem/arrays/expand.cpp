@@ -249,7 +249,9 @@ class Expander {
         selected(field, field.key(), declares && names_.sized_keys.contains(field.key()));
     const Spread spread = spread_of(field, table, names.shape());
     count(field, names.elements().size() * std::max<std::size_t>(spread.parts.size() / 2, 1));
-    Given given{field, {{}, {}, names.shape()}, spread.elements(names.shape()), spread.uses_arrays};
+    // GCC 12 destroys a nested aggregate twice if a later member throws, so this comes first.
+    auto values = spread.elements(names.shape());
+    Given given{field, {{}, {}, names.shape()}, std::move(values), spread.uses_arrays};
     for (const Expression& name : names.elements()) given.written.keys.push_back(name.name());
     given.uses_arrays |= given.written.keys[0].ends_with(']');
     if (given.uses_arrays) given.written.value = field.value();
