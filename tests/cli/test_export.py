@@ -108,7 +108,7 @@ cost.running = { all = "100 * a^2 + w^2 + u^2" }
 def test_a_larger_model_gives_the_same_controls_too(etude, text):
     Path("problem.toml").write_text(text)
     etude("export", "problem.toml", "elsewhere")
-    build()
+    build("-DCMAKE_CXX_FLAGS_RELEASE=-O0")  # its formulas take minutes to optimise
     (states,) = (line["states"] for line in etude.json("check", "problem.toml"))
     seen = dict.fromkeys(states, 0.3)
     query = json.dumps({"t": 0, "observe": seen}) + "\n"

@@ -81,6 +81,19 @@ bool SafetyFilter::lasts(ConstraintChecker& checker) {
   return settled_ || task_.steps >= most_steps_;
 }
 
+// Whether the wanted control is safe for the most steps, with `hint` and then the safe controls.
+bool SafetyFilter::coasts(Rows hint, ConstraintChecker& checker) {
+  task_.steps = most_steps_;
+  const MutableRows controls = trial_.resize(most_steps_);
+  for (int k = 1; k < most_steps_; ++k)
+    std::ranges::copy(k <= hint.rows ? hint[k - 1] : setup_->safe, controls[k].begin());
+  if (!continues(Rows(controls).from(1), checker)) return false;
+  backup_.assign(trial_.rows());
+  steps_ = most_steps_;
+  settled_ = false;
+  return true;
+}
+
 // An unstable machine strays from any controls that are replayed without feedback. So the wanted
 // control also passes if it leads to the plan's next state, as closely as the solver's own do.
 bool SafetyFilter::joins_plan(ConstraintChecker& checker) {
@@ -194,6 +207,9 @@ Status SafetyFilter::filter(const Escape& escape, std::span<const double> reques
     backup_.assign(trial_.rows());
     return Status::converged;
   }
+
+  // A machine that swings never settles, but it may coast within its limits for all the foresight.
+  if (most_steps_ > least_steps && coasts(hint, checker)) return Status::converged;
 
   if (backup_.empty()) {
     task_.steps = least_steps;

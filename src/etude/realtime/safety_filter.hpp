@@ -49,6 +49,7 @@ class SafetyFilter {
  private:
   void roll_out(std::span<const double> first, Rows rest, ConstraintChecker& checker);
   bool continues(Rows rest, ConstraintChecker& checker);
+  bool coasts(Rows hint, ConstraintChecker& checker);
   bool lasts(ConstraintChecker& checker);
   bool joins_plan(ConstraintChecker& checker);
   bool passes(ConstraintChecker& checker);
