@@ -56,7 +56,8 @@ bool limits_states(const Model& model, const Task& task) {
 int foresight_steps(const Problem& problem, std::optional<double> seconds) {
   constexpr double most_steps = 1e5;
   const auto variables = static_cast<int>(problem.states.size() + problem.controls.size());
-  if (!seconds) return std::max(foresight_size / variables, problem.steps);
+  const int price = problem.refinement.substeps * (problem.refinement.implicit ? 4 : 1);
+  if (!seconds) return std::max(foresight_size / (variables * price), problem.steps);
   const double steps = std::round(*seconds / problem.dt());
   if (!(steps >= 0.0 && steps <= most_steps)) {
     throw InputError(fmt::format("foresight: {:g} s is not from 0 to {:g} steps of {:g} s",

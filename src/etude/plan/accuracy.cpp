@@ -114,6 +114,9 @@ Problem refined_for_control(const Problem& problem) {
   base::Random random(0);
   draw_within_bounds(task, model.table().states, random, samples.controls);
   refinement = check.stable(task, samples, refinement, most_time_constants);
+  // A stiff model leaves a drawn state at once, by a jump that says nothing of where it really
+  // goes.
+  if (refinement.implicit) return refined;
   draw_within_bounds(task, 0, random, samples.states);
   refinement = check.guarded(task, samples, refinement);
   return refined;
