@@ -5,8 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from control import measure
-from demonstrations import ROOT
+from demonstrations import ROOT, etude
 from peers import acados, tuning
 from peers.environment import use_best_builds
 from peers.problem import Problem
@@ -22,6 +21,8 @@ REACTOR = f"""extends = "{ROOT / "tests/cases/classics/polymer.toml"}"
 horizon = {{ duration = {1000 / 3600} }}
 [cost.running]
 moves = "0.002 * (feed / 100)^2 + 0.004 * (Tjacket - 363.15)^2 + 0.002 * (Tehe - 353.15)^2"
+[cost.terminal]
+last = 0.0  # the peers' closed loop sums the running cost alone
 """
 
 INTEGRATOR: dict[str, list[float]] = {
@@ -41,9 +42,11 @@ MENUS = {
 
 
 def compare(reactor: Path, finely_stepped: Path) -> None:
-    own = measure("time", reactor, reactor, 1000 / 3600, 1, STEPS)
-    own_seconds = np.mean(own["seconds"][1:])
-    print(f"polymer, {STEPS} steps in closed loop; the mean of all but the first, which is cold")
+    # acados keeps no way to stop beyond its horizon, so neither does Etude here.
+    command = ("mpc", reactor, "--plant", reactor, "--steps", STEPS, "--foresight=0")
+    own = min((etude(*command)[0] for _ in range(5)), key=lambda line: line["seconds_mean"])
+    own_seconds = own["seconds_mean"]
+    print(f"polymer, {STEPS} steps in closed loop; the mean step, after a cold solve")
     problem = Problem(finely_stepped)
     start = problem.draw_start(np.random.default_rng(0))
     print(f"Etude       {own_seconds * 1e6:8.0f} us        cost {own['cost']:.1f}")
