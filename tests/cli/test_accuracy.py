@@ -261,3 +261,10 @@ def test_stiffness_that_the_start_does_not_show_is_found(etude, guess):
     etude("simulate", "robertson.toml", "--controls=plan.csv", "--out=run.csv")
     for run in (plan, table("run.csv")):
         assert columns(run, "a", "b")[-1] == pytest.approx([0.7158271, 9.185535e-6], rel=1e-3)
+
+
+def test_a_controller_keeps_a_stiff_reactor_within_its_limits(etude):
+    reactor = "cases/classics/polymer.toml"
+    (line,) = etude.json("mpc", reactor, "--plant", reactor, "--steps", 20)
+    assert line["unconverged_steps"] == 0
+    assert max(line["violations"].values(), default=0) < 1e-3
