@@ -30,8 +30,7 @@ StepSampler::StepSampler(const Problem& problem, const Expression& flow,
       flow_(flow),
       slacks_(slacks.begin(), slacks.end()),
       first_row_(static_cast<int>(problem.states.size() + problem.controls.size() +
-                                  problem.signals.size())),
-      points_(first_row_ + static_cast<int>(flow.arguments().size() + 3) / 2, 0, heap()) {
+                                  problem.signals.size())) {
   for (std::size_t i = 0; i < problem::FlowArguments(flow, flow.arguments()).starts.size(); ++i)
     names_.push_back(fmt::format("flow {}", i));
   for (const std::string& name : names_) problem_.signals.push_back({name});
@@ -86,12 +85,12 @@ const math::Blocks& StepSampler::evaluate(Code code) {
     found->second.zero(room_);
   }
   const math::Blocks& values = code == Code::rates ? outputs_.at(Code::starts) : found->second;
-  compiled.differentiate(parameters_, count_, points_, values, found->second);
+  compiled.differentiate(parameters_, count_, *points_, values, found->second);
   return found->second;
 }
 
 void StepSampler::fill(int row, double value) const {
-  for (int k = 0; k < count_; k += math::simd_width) points_[k][row] = math::splat(value);
+  for (int k = 0; k < count_; k += math::simd_width) (*points_)[k][row] = math::splat(value);
 }
 
 void StepSampler::open(int first_step) {
@@ -100,10 +99,10 @@ void StepSampler::open(int first_step) {
   int row = 0;
   for (const Matrix* part : {&trajectory_->states, &trajectory_->controls, &trajectory_->signals}) {
     const auto columns = static_cast<int>(part->cols());
-    if (columns > 0) points_.load(rows_of(*part).from(first_), count_, row, columns);
+    if (columns > 0) points_->load(rows_of(*part).from(first_), count_, row, columns);
     row += columns;
   }
-  points_.load({&trajectory_->time[first_], count_, 1}, count_, points_.rows() - 1, 1);
+  points_->load({&trajectory_->time[first_], count_, 1}, count_, points_->rows() - 1, 1);
   passes_.clear();
   starts_ = values_at(Code::starts, {}, 0.0);
 }
@@ -116,7 +115,7 @@ void StepSampler::each_window(const std::function<void(int)>& visit) {
 }
 
 void StepSampler::go_to(const Matrix& at, double elapsed) {
-  if (at.size() > 0) points_.load(rows_of(at), count_, first_row_, states());
+  if (at.size() > 0) points_->load(rows_of(at), count_, first_row_, states());
   fill(first_row_ + states(), elapsed);
 }
 
@@ -136,9 +135,7 @@ void StepSampler::load(std::span<const double> parameters, const Trajectory& tra
   first_ = -1;
   if (const int room = std::min(trajectory.steps(), most_steps); room > room_) {
     room_ = room;
-    math::Blocks larger(points_.rows(), room_, heap());
-    larger.zero(room_);
-    points_.swap(larger);
+    points_.emplace(first_row_ + states() + 3, room_, heap()).zero(room_);
     outputs_.clear();
   }
 }
@@ -152,11 +149,12 @@ Matrix StepSampler::advance(Matrix at, integrate::Family family, double from, do
   for (int i = 1; i <= substeps; ++i) {
     const math::Blocks& ends = evaluate(static_cast<Code>(family));
     for (int k = 0; k < count_; k += math::simd_width) {
-      for (int state = 0; state < count; ++state) points_[k][first_row_ + state] = ends[k][state];
+      for (int state = 0; state < count; ++state)
+        (*points_)[k][first_row_ + state] = ends[k][state];
     }
     fill(first_row_ + count, from + i * share);
   }
-  points_.store(first_row_, mutable_rows_of(at));
+  points_->store(first_row_, mutable_rows_of(at));
   check_interrupt();
   return at;
 }

@@ -77,7 +77,7 @@ class StepSampler {
   int room_ = 0;    ///< the most steps in the lanes at a time
   int first_ = -1;  ///< of those that are there now
   int count_ = 0;
-  math::Blocks points_;
+  std::optional<math::Blocks> points_;
   std::map<Code, math::Blocks> outputs_;
   Matrix starts_;
   std::map<std::pair<integrate::Family, int>, Pass> passes_;  ///< over the loaded steps
