@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <set>
 
@@ -10,6 +11,7 @@
 #include "etude/problem/arrays/assignments.hpp"
 #include "etude/problem/file.hpp"
 #include "etude/trajectory/cells.hpp"
+#include "etude/trajectory/csv_format.hpp"
 
 namespace etude::cli {
 namespace {
@@ -26,6 +28,13 @@ double flag_number(std::string_view text) {
   const arrays::Numbers numbers = flag_numbers(text);
   if (!numbers.shape.empty()) throw InputError("it must be a number, not an array");
   return numbers.elements[0];
+}
+
+int header_line(const std::string& text) {
+  int line = -1;
+  const char* const end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, line).ptr == end && line >= 0) return line;
+  throw InputError(fmt::format("--header: '{}' is not the number of a line", text));
 }
 
 std::string assigned_name(std::string_view item) {
@@ -143,6 +152,8 @@ void LogFlags::declare(Flags& flags) {
   flags.option("--column", columns, "name=EXPRESSION of the file's own columns; repeatable");
   flags.option("--window", window, "FROM:TO, the seconds to keep, counted from the first stamp");
   flags.flag("--join", join, "Read the files as streams of one episode");
+  flags.option("--header", headers, "Line of the titles, or 0 for none; once, or for each file");
+  flags.option("--names", names, "The columns' titles, as t,x,v; once, or for each file");
 }
 
 LogOptions LogFlags::options(Needs needs) const {
@@ -157,10 +168,34 @@ LogOptions LogFlags::options(Needs needs) const {
   return result;
 }
 
+std::vector<Columns> LogFlags::read(const std::vector<std::filesystem::path>& files) const {
+  const auto given_for = [&](std::size_t file, const char* flag, const auto& texts) {
+    if (texts.size() > 1 && texts.size() != files.size()) {
+      throw InputError(
+          fmt::format("{}: it is given {} times, but must be given once or for each of "
+                      "the {} files",
+                      flag, texts.size(), files.size()));
+    }
+    return texts[texts.size() > 1 ? file : 0];
+  };
+  std::vector<Columns> tables;
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    CsvFormat format;
+    if (!headers.empty()) format.header = header_line(given_for(i, "--header", headers));
+    if (!names.empty()) {
+      const std::string listed = given_for(i, "--names", names);
+      format.names = listed_items({listed});
+      if (listed.ends_with(',')) format.names.emplace_back();
+    }
+    tables.push_back(read_csv_as(files[i], format));
+  }
+  return tables;
+}
+
 std::vector<Log> LogFlags::load(const Problem& problem,
                                 const std::vector<std::filesystem::path>& files,
                                 Needs needs) const {
-  Logs logs = load_logs(problem, files, options(needs));
+  Logs logs = make_logs(problem, read(files), options(needs));
   print_notes(logs.notes);
   return std::move(logs.episodes);
 }

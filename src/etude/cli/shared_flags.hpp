@@ -56,10 +56,12 @@ struct SignalFlags {
   std::filesystem::path file;
 };
 
-/// `--column`, `--window` and `--join`
+/// `--column`, `--window`, `--join`, `--header` and `--names`
 struct LogFlags {
   void declare(Flags& flags);
   [[nodiscard]] LogOptions options(Needs needs) const;
+
+  [[nodiscard]] std::vector<Columns> read(const std::vector<std::filesystem::path>& files) const;
 
   /// Prints the logs' notes too.
   [[nodiscard]] std::vector<Log> load(const Problem& problem,
@@ -69,6 +71,8 @@ struct LogFlags {
   std::vector<std::string> columns;
   std::string window;
   bool join = false;
+  std::vector<std::string> headers;  ///< one for all files or one for each, and so are `names`
+  std::vector<std::string> names;
 };
 
 /// The first few, on standard error.

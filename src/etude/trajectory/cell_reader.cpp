@@ -1,9 +1,12 @@
 #include "etude/trajectory/cell_reader.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
+#include "etude/base/error.hpp"
 #include "etude/trajectory/cells.hpp"
 #include "etude/trajectory/quantities.hpp"
 #include "etude/trajectory/titles.hpp"
@@ -36,6 +39,12 @@ void count_past_midnight(std::vector<double>& seconds) {
 }
 
 }  // namespace
+
+void check_size(const Columns& table) {
+  if (table.rows() * table.columns.size() <= max_cells) return;
+  throw InputError(fmt::format("{}: has more than the limit of {} million cells", table.origin,
+                               max_cells / 1'000'000));
+}
 
 void CellReader::append(std::string_view cell, std::size_t index) {
   Column& column = table_->columns[index];

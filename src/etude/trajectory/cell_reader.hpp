@@ -9,6 +9,9 @@
 
 namespace etude::trajectory {
 
+/// Throws InputError if the table has more than `max_cells`.
+void check_size(const Columns& table);
+
 /// Appends cells to a table's columns. A cell may be a clock time or bring its own unit, which
 /// then becomes its column's.
 class CellReader {

@@ -177,6 +177,14 @@ std::optional<double> number_in(std::string_view cell, char decimal_mark) {
   return sign * *value;
 }
 
+RowReader::RowReader(std::string_view text, char separator, int first_line)
+    : rest_(text), separator_(separator) {
+  for (; next_line_ < first_line && !rest_.empty(); ++next_line_) {
+    rest_ = {std::ranges::find_if(rest_, is_line_end), rest_.end()};
+    if (!rest_.empty()) rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : 1);
+  }
+}
+
 void RowReader::skip_blanks() {
   while (!rest_.empty() && (rest_[0] == ' ' || (rest_[0] == '\t' && separator_ != '\t'))) {
     rest_.remove_prefix(1);
@@ -198,7 +206,9 @@ std::optional<std::string_view> RowReader::take_quoted() {
     rest_ = ahead;
     return {};
   }
-  next_line_ += static_cast<int>(std::ranges::count(cell, '\n'));
+  for (std::size_t i = 0; i < cell.size(); ++i) {
+    if (is_line_end(cell[i]) && !cell.substr(i).starts_with("\r\n")) ++next_line_;
+  }
   return trimmed(cell);
 }
 

@@ -14,7 +14,8 @@ inline constexpr std::size_t max_csv_columns = 10'000;
 /// Splits text into rows of cells, which view the text. A separator of ' ' is any run of blanks.
 class RowReader {
  public:
-  RowReader(std::string_view text, char separator) : rest_(text), separator_(separator) {}
+  /// It begins at `first_line`, whatever lies above that.
+  RowReader(std::string_view text, char separator, int first_line = 1);
 
   /// Moves to the next row that has something in it. False at the end.
   bool next();
@@ -25,6 +26,7 @@ class RowReader {
   /// Without quotes or outer blanks. A row that is too wide has `max_csv_columns + 1` of them.
   [[nodiscard]] const std::vector<std::string_view>& cells() const { return cells_; }
   [[nodiscard]] int line() const { return line_; }
+  [[nodiscard]] int next_line() const { return next_line_; }
   [[nodiscard]] std::size_t bytes_left() const { return rest_.size(); }
 
   /// Whether the row has its line end, which a file that was cut off lacks.

@@ -92,7 +92,7 @@ std::string to_csv(const Columns& columns) {
     text += &column == &columns.columns.back() ? '\n' : ',';
   };
   for (const Column& column : columns.columns) {
-    text += title_cell(column.name);
+    text += title_cell(column.unit.empty() ? column.name : column.name + " [" + column.unit + "]");
     end_cell(column);
   }
   std::array<char, 32> digits{};

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
+#include <span>
 
 #include "etude/base/error.hpp"
 #include "etude/trajectory/cells.hpp"
@@ -20,6 +20,7 @@ constexpr std::size_t sample_data_rows = 50;
 
 struct SampleRow {
   int line;
+  int next_line;
   std::vector<std::string_view> cells;
   std::vector<bool> numeric = {};
   std::size_t numbers = 0;
@@ -44,12 +45,13 @@ bool is_numeric(std::string_view cell) {
          is_known_unit(as_utf8(quantity->unit));
 }
 
-Sample take_sample(std::string_view text, char separator) {
+Sample take_sample(std::string_view text, char separator, int first_line) {
   Sample sample{separator};
   std::vector<std::size_t> counts;
-  RowReader reader(text.substr(0, sample_bytes), separator);
+  RowReader reader(text.substr(0, sample_bytes), separator, first_line);
   while (sample.rows.size() < sample_rows && counts.size() < sample_data_rows && reader.next()) {
-    SampleRow& row = sample.rows.emplace_back(SampleRow{reader.line(), reader.cells()});
+    SampleRow& row =
+        sample.rows.emplace_back(SampleRow{reader.line(), reader.next_line(), reader.cells()});
     for (const std::string_view cell : row.cells) {
       const bool numeric = is_numeric(cell);
       row.numeric.push_back(numeric);
@@ -67,10 +69,10 @@ Sample take_sample(std::string_view text, char separator) {
 }
 
 /// The separator is the one that yields the most numbers.
-Sample best_sample(std::string_view text) {
-  Sample best = take_sample(text, '\t');
+Sample best_sample(std::string_view text, int first_line) {
+  Sample best = take_sample(text, '\t', first_line);
   for (const char separator : {';', ',', '|', ' '}) {
-    Sample sample = take_sample(text, separator);
+    Sample sample = take_sample(text, separator, first_line);
     if (sample.all_numbers > best.all_numbers) best = std::move(sample);
   }
   return best;
@@ -133,6 +135,75 @@ bool gives_units(const SampleRow& titles, const SampleRow& row) {
   return all_units || times_time;
 }
 
+struct TitleRows {
+  const SampleRow* titles = nullptr;
+  const SampleRow* units = nullptr;
+  const SampleRow* last = nullptr;  ///< of the header
+};
+
+TitleRows search_titles(const Sample& sample, const std::vector<bool>& numeric) {
+  TitleRows found;
+  auto& [titles, units, last] = found;
+  for (std::size_t i = 0, end = first_data_row(sample, numeric); i < end; ++i) {
+    const SampleRow& row = sample.rows[i];
+    const bool follows = last != nullptr && last + 1 == &row;
+    if (is_underline(row)) {
+      if (follows) last = &row;
+    } else if (follows && units == nullptr && gives_units(*titles, row)) {
+      last = units = &row;
+    } else if (row.numbers == 0 && (titles == nullptr ||
+                                    row.words >= std::min(titles->words, sample.typical_numbers))) {
+      last = titles = &row;
+      units = nullptr;
+    }
+  }
+  return found;
+}
+
+/// A row of details, such as `Rate,100`, begins with its label. A row of data that has a gap or a
+/// mistyped cell further on is still data.
+bool begins_as_data(const SampleRow& row, const std::vector<bool>& numeric) {
+  for (std::size_t i = 0; i < std::min(row.cells.size(), numeric.size()); ++i) {
+    if (row.numeric[i]) return !row.cells[0].starts_with('#');
+    if (numeric[i] && !row.cells[i].empty()) return false;
+  }
+  return false;
+}
+
+/// The first row is known to have the titles. Details may lie between it and the data.
+TitleRows titles_at_top(const Sample& sample, const std::vector<bool>& numeric) {
+  TitleRows found{.titles = sample.rows.data(), .last = sample.rows.data()};
+  for (const SampleRow& row : std::span(sample.rows).subspan(1)) {
+    if (begins_as_data(row, numeric)) break;
+    if (found.units == nullptr && !is_underline(row) && gives_units(*found.titles, row)) {
+      found.units = &row;
+    }
+    found.last = &row;
+  }
+  return found;
+}
+
+/// Up to the last cell that is not empty, in a row of the middle width.
+std::size_t usual_width(const Sample& sample) {
+  std::vector<std::size_t> widths;
+  for (const SampleRow& row : sample.rows) {
+    if (row.numbers < sample.typical_numbers) continue;
+    std::size_t& width = widths.emplace_back(row.cells.size());
+    while (row.cells[width - 1].empty()) --width;
+  }
+  std::ranges::sort(widths);
+  return widths[(widths.size() - 1) / 2];
+}
+
+/// Where the data of a file without titles begin.
+const SampleRow& first_untitled_row(const Sample& sample, const std::vector<bool>& numeric) {
+  const std::size_t width = usual_width(sample);
+  const auto found = std::ranges::find_if(sample.rows, [&](const SampleRow& row) {
+    return row.cells.size() >= width && begins_as_data(row, numeric);
+  });
+  return found != sample.rows.end() ? *found : sample.rows[0];
+}
+
 void name_columns(Header& header, std::vector<std::string_view> titles, const SampleRow* units) {
   // NumPy and MATLAB write the header as a comment.
   if (titles[0].starts_with('#') || titles[0].starts_with('%')) {
@@ -163,44 +234,51 @@ bool is_remark(const std::vector<std::string_view>& cells, std::size_t width) {
          (first.starts_with('#') && cells.size() < width);
 }
 
-Header find_header(std::string_view text, const std::string& origin) {
-  const Sample sample = best_sample(text);
-  if (sample.rows.empty()) throw InputError(origin + ": is empty");
+Header find_header(std::string_view text, const std::string& origin, const CsvFormat& format) {
+  const int line = format.header.value_or(0);
+  const Sample sample = best_sample(text, std::max(line, 1));
   if (text.substr(0, 512).find('\0') != std::string_view::npos) {
-    throw InputError(origin + ": is not text; save it as CSV");
+    throw InputError(
+        origin + ": is not text; save it as CSV, or give Python a .mat, .parquet or Excel file");
   }
+  if (line > 0 && (sample.rows.empty() || sample.rows[0].line != line)) {
+    throw InputError(fmt::format("{}:{}: --header names this line, but it is empty", origin, line));
+  }
+  if (sample.rows.empty()) throw InputError(origin + ": is empty");
   if (sample.typical_numbers == 0) {
     throw InputError(origin + ": has no rows of numbers" +
                      (text.size() > sample_bytes ? " near its start" : ""));
   }
 
   std::vector<bool> numeric = numeric_places(sample);
-  const SampleRow* titles = nullptr;
-  const SampleRow* units = nullptr;
-  const SampleRow* last = nullptr;  // of the header
-  for (std::size_t i = 0, end = first_data_row(sample, numeric); i < end; ++i) {
-    const SampleRow& row = sample.rows[i];
-    const bool follows = last != nullptr && last + 1 == &row;
-    if (is_underline(row)) {
-      if (follows) last = &row;
-    } else if (follows && units == nullptr && gives_units(*titles, row)) {
-      last = units = &row;
-    } else if (row.numbers == 0 && (titles == nullptr ||
-                                    row.words >= std::min(titles->words, sample.typical_numbers))) {
-      last = titles = &row;
-      units = nullptr;
-    }
+  TitleRows found;
+  if (line > 0) found = titles_at_top(sample, numeric);
+  if (!format.header) found = search_titles(sample, numeric);
+  // Words above the numbers that are not as many as the names are only a remark.
+  const bool titled = found.titles != nullptr && (line > 0 || format.names.empty() ||
+                                                  found.titles->words == format.names.size() ||
+                                                  found.titles->cells.size() == numeric.size());
+  if (!titled && !format.header && format.names.empty()) {
+    throw InputError(
+        fmt::format("{}:{}: a header that names the columns must come first; a log may have "
+                    "--names instead, or "
+                    "--header LINE",
+                    origin, sample.rows[0].line));
   }
-  if (titles == nullptr) {
-    throw InputError(fmt::format("{}:{}: a header that names the columns must come first", origin,
-                                 sample.rows[0].line));
+  Header header{sample.separator, sample.commas_over_points > 0 ? ',' : '.'};
+  const SampleRow& first = titled ? *found.titles : first_untitled_row(sample, numeric);
+  if (std::max(first.cells.size(), titled ? 0 : numeric.size()) > max_csv_columns) {
+    throw InputError(fmt::format("{}:{}: has more than the limit of {} columns", origin, first.line,
+                                 max_csv_columns));
   }
-  if (titles->cells.size() > max_csv_columns) {
-    throw InputError(fmt::format("{}:{}: has more than the limit of {} columns", origin,
-                                 titles->line, max_csv_columns));
+  if (titled) {
+    header.first_line = found.last->next_line;
+    name_columns(header, found.titles->cells, found.units);
+  } else {
+    header.first_line = first.line;
+    name_columns(header, std::vector<std::string_view>(numeric.size()), nullptr);
+    header.named = usual_width(sample);
   }
-  Header header{sample.separator, sample.commas_over_points > 0 ? ',' : '.', last->line};
-  name_columns(header, titles->cells, units);
   header.numeric = std::move(numeric);
   header.numeric.resize(header.columns.size());
   return header;

@@ -8,8 +8,11 @@
 #include "etude/trajectory/cell_reader.hpp"
 #include "etude/trajectory/cells.hpp"
 #include "etude/trajectory/columns.hpp"
+#include "etude/trajectory/csv_format.hpp"
+#include "etude/trajectory/dspace.hpp"
 #include "etude/trajectory/footer.hpp"
 #include "etude/trajectory/header.hpp"
+#include "etude/trajectory/labview.hpp"
 #include "etude/trajectory/titles.hpp"
 
 namespace etude {
@@ -94,38 +97,95 @@ void reserve_rows(Columns& table, double rows) {
   table.lines.reserve(count);
 }
 
-}  // namespace
+/// A name keeps the file's unit, unless it gives its own. The last columns need none if the rows
+/// leave them empty, and so the file has only `least`.
+void give_names(Columns& table, const std::vector<std::string>& names, std::size_t least) {
+  if (names.empty()) return;
+  if (names.size() < least || names.size() > table.columns.size()) {
+    throw InputError(fmt::format("{}: has {} columns, but --names gives {}", table.origin,
+                                 names.size() < least ? least : table.columns.size(),
+                                 names.size()));
+  }
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (names[i].empty()) continue;
+    Column titled = trajectory::column_titled(names[i]);
+    table.columns[i].name = std::move(titled.name);
+    if (!titled.unit.empty()) table.columns[i].unit = std::move(titled.unit);
+  }
+}
 
-Columns parse_csv(std::string_view text, std::string origin) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  text = without_padding(text);
-  const trajectory::Header header = trajectory::find_header(text, origin);
+Columns plain_table(std::string_view text, std::string origin, const CsvFormat& format) {
+  const trajectory::Header header = trajectory::find_header(text, origin, format);
   Columns table{std::move(origin), header.columns};
-  trajectory::RowReader reader(text, header.separator);
-  while (reader.line() < header.last_line && reader.next()) continue;
+  give_names(table, format.names, header.named);
+  trajectory::RowReader reader(text, header.separator, header.first_line);
   std::vector<double> numbers(table.columns.size());
   trajectory::CellReader cell_reader(table, header.decimal_mark);
   while (read_row(reader, header, numbers, cell_reader, table)) {
     const std::size_t rows = table.lines.size();
     if (rows % rows_to_estimate_size != 0) continue;
     check_interrupt();
-    if (rows * table.columns.size() > max_cells) {
-      throw InputError(fmt::format("{}: has more than the limit of {} million cells", table.origin,
-                                   max_cells / 1'000'000));
-    }
+    trajectory::check_size(table);
     if (rows == rows_to_estimate_size) {
       const auto size = static_cast<double>(text.size());
       const double share = 1 - static_cast<double>(reader.bytes_left()) / size;
       reserve_rows(table, 1.05 * static_cast<double>(rows) / share);
     }
   }
-  if (table.rows() == 0) throw InputError(table.origin + ": has no rows of numbers");
   cell_reader.finish();
   return table;
 }
 
-Columns read_csv(const std::filesystem::path& path) {
-  return parse_csv(base::read_text(path, max_csv_bytes), path.string());
+/// `X_Value` is `t` too, unless a channel has the time.
+Columns labview_table(std::string_view text, const std::string& origin, const CsvFormat& format) {
+  auto [table, timed] = trajectory::parse_labview(text, origin);
+  trajectory::split_titles(table);
+  give_names(table, format.names, table.columns.size());
+  if (timed && std::ranges::none_of(table.columns, [](const Column& column) {
+        return column.name != "T" && trajectory::is_time_name(column.name);
+      })) {
+    table.columns.push_back({"t", table.columns[0].values, "s"});
+  }
+  return std::move(table);
 }
+
+Columns dspace_table(std::string_view text, const std::string& origin, const CsvFormat& format) {
+  Columns table = trajectory::parse_dspace(text, origin, format.header);
+  give_names(table, format.names, table.columns.size());
+  return table;
+}
+
+void refuse_bag(const std::filesystem::path& path) {
+  const std::filesystem::path extension = path.extension();
+  std::error_code unknown;
+  if (extension == ".bag" || extension == ".mcap" || extension == ".db3" ||
+      std::filesystem::exists(path / "metadata.yaml", unknown)) {
+    throw InputError(path.string() +
+                     ": is a ROS bag; `etude-ros log` makes CSV of it, and etude.ros.Bag a table");
+  }
+}
+
+}  // namespace
+
+Columns parse_csv_as(std::string_view text, std::string origin, const CsvFormat& format) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = without_padding(text);
+  Columns table = trajectory::is_labview(text)  ? labview_table(text, origin, format)
+                  : trajectory::is_dspace(text) ? dspace_table(text, origin, format)
+                                                : plain_table(text, std::move(origin), format);
+  if (table.rows() == 0) throw InputError(table.origin + ": has no rows of numbers");
+  return table;
+}
+
+Columns read_csv_as(const std::filesystem::path& path, const CsvFormat& format) {
+  refuse_bag(path);
+  return parse_csv_as(base::read_text(path, max_csv_bytes), path.string(), format);
+}
+
+Columns parse_csv(std::string_view text, std::string origin) {
+  return parse_csv_as(text, std::move(origin), {});
+}
+
+Columns read_csv(const std::filesystem::path& path) { return read_csv_as(path, {}); }
 
 }  // namespace etude
