@@ -11,6 +11,7 @@
 #include "etude/base/outputs.hpp"
 #include "etude/base/threads.hpp"
 #include "etude/cli/commands.hpp"
+#include "etude/cli/completion.hpp"
 #include "etude/cli/output.hpp"
 #include "etude/problem/names.hpp"
 
@@ -81,6 +82,13 @@ std::vector<std::string> words_of(const std::string& command) {
     }
   }
   return words;
+}
+
+void declare_all(Flags& flags, Command& command, int& threads) {
+  command.declare(flags);
+  flags.flag("--json", command.json, "Print JSON lines, and nothing else");
+  flags.option("--seed", command.seed, "Seed of all that is drawn at random (default: 0)");
+  flags.option("--threads", threads, "Most threads to use (default: one for each core)");
 }
 
 }  // namespace
@@ -154,6 +162,24 @@ void Flags::check_outputs() const {
   }
 }
 
+std::vector<CommandSummary> summarise_commands() {
+  std::vector<CommandSummary> summaries;
+  for (const Listing& listing : listings) {
+    const std::unique_ptr<Command> command = listing.make();
+    int threads = 0;
+    CLI::App app;
+    Flags flags(app);
+    declare_all(flags, *command, threads);
+    CommandSummary& summary = summaries.emplace_back(CommandSummary{listing.name, listing.summary});
+    for (const CLI::Option* option : app.get_options()) {
+      summary.options.push_back(
+          {option->get_name(), option->get_items_expected_max() > 0 ? option->get_type_name() : "",
+           option->get_description()});
+    }
+  }
+  return summaries;
+}
+
 Exit run_command_line(int count, const char* const* arguments) {
   CLI::App app("Etude: optimal control that learns", "etude");
   app.set_version_flag("--version", "etude " ETUDE_VERSION);
@@ -170,10 +196,7 @@ Exit run_command_line(int count, const char* const* arguments) {
     CLI::App& sub = *app.add_subcommand(listing.name, listing.summary)->footer("");
     if (names.emplace_back(listing.name) != chosen) continue;
     command = listing.make();
-    command->declare(flags.emplace(sub));
-    flags->flag("--json", command->json, "Print JSON lines, and nothing else");
-    flags->option("--seed", command->seed, "Seed of all that is drawn at random (default: 0)");
-    flags->option("--threads", threads, "Most threads to use (default: one for each core)");
+    declare_all(flags.emplace(sub), *command, threads);
   }
   if (count < 2) throw InputError("a command is needed\n\n" + app.help());
   if (!flags && !chosen.starts_with('-'))

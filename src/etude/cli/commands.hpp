@@ -19,6 +19,7 @@ std::unique_ptr<Command> imitate_command();
 std::unique_ptr<Command> mpc_command();
 std::unique_ptr<Command> serve_command();
 std::unique_ptr<Command> export_command();
+std::unique_ptr<Command> completion_command();
 
 struct Listing {
   const char* name;
@@ -40,6 +41,8 @@ inline constexpr std::array listings{
     Listing{"mpc", "Control a plant in closed loop", mpc_command},
     Listing{"serve", "Control or filter for your own loop, in JSON lines", serve_command},
     Listing{"export", "Write the controller as source code", export_command},
+    Listing{"completion", "Print the script that completes commands in a shell",
+            completion_command},
 };
 
 }  // namespace etude::cli
