@@ -1,12 +1,18 @@
 #include <fmt/format.h>
 #include <nanobind/stl/variant.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "common.hpp"
 #include "etude/base/error.hpp"
 #include "etude/problem/logs.hpp"
 #include "etude/problem/outputs.hpp"
 #include "etude/trajectory/cell_reader.hpp"
 #include "etude/trajectory/cells.hpp"
+#include "etude/trajectory/csv_format.hpp"
+#include "etude/trajectory/dspace.hpp"
+#include "etude/trajectory/interleave.hpp"
 #include "etude/trajectory/layout.hpp"
 #include "etude/trajectory/titles.hpp"
 
@@ -47,6 +53,43 @@ NamedColumns named_columns(const Columns& columns) {
     result.emplace_back(column.name, Vector::Map(column.values.data(), std::ssize(column.values)));
   }
   return result;
+}
+
+std::vector<std::string> units_of(const Columns& columns) {
+  std::vector<std::string> units;
+  for (const Column& column : columns.columns) units.push_back(column.unit);
+  return units;
+}
+
+/// Those whose speed the problem declares.
+std::vector<std::string> moving_signals(const Problem& problem) {
+  std::vector<std::string> names;
+  for (const Signal& signal : problem.signals) {
+    const double limit = std::min(signal.max_rate, signal.max_acceleration);
+    if (limit > 0 && std::isfinite(limit)) names.push_back(signal.name);
+  }
+  return names;
+}
+
+void bind_readers(nb::module_& module) {
+  using Titles = std::vector<std::string>;
+  module.def(
+      "read_csv",
+      [](const std::filesystem::path& path, std::optional<int> header, const Titles& names) {
+        return released([&] { return read_csv_as(path, {header, names}); });
+      },
+      nb::arg("path"), nb::arg("header").none(), nb::arg("names"));
+  module.def(
+      "parse_csv",
+      [](const std::string& text, const std::string& origin, std::optional<int> header,
+         const Titles& names) {
+        return released([&] { return parse_csv_as(text, origin, {header, names}); });
+      },
+      nb::arg("text"), nb::arg("origin"), nb::arg("header").none(), nb::arg("names"));
+  module.def("interleaved", trajectory::interleaved);
+  module.def("trace_titles", [](const Titles& names, const Titles& paths) {
+    return trajectory::trace_titles(names, paths);
+  });
 }
 
 /// Pickled columns keep their origin, units, lines and text, so that errors read the same.
@@ -97,11 +140,16 @@ void bind_trajectory(nb::module_& module) {
   nb::class_<Columns>(module, "Columns")
       .def("__init__", make_columns)
       .def("items", named_columns)
+      .def("units", units_of)
+      .def("to_csv", to_csv)
       .def("__getstate__", columns_state)
       .def("__setstate__", restore_columns);
-  module.def("read_csv", [](const std::filesystem::path& path) {
-    return released([&] { return read_csv(path); });
+  bind_readers(module);
+  module.def("rotations", [](const Problem& problem) {
+    const Layout layout = layout_of(problem);
+    return std::pair(layout.angles, layout.quaternions);
   });
+  module.def("moving_signals", moving_signals);
   module.def("output_names", problem::output_names);
   module.def("to_columns", [](const Problem& problem, const std::vector<Trajectory>& trajectories,
                               const std::vector<int>& episodes) {

@@ -14,6 +14,7 @@ from ._problem import Experience, Problem
 from ._report import Report
 from ._source import Source
 from ._sweep import Trial, sweep
+from ._tables import read_table
 from ._trajectory import Simulation, Trajectory
 
 __version__: str = _core.version
@@ -43,6 +44,7 @@ __all__ = [
     "Trajectory",
     "Trial",
     "load",
+    "read_table",
     "set_threads",
     "sweep",
 ]

@@ -1,9 +1,7 @@
 """Starts, signals and logs, from files and from arrays."""
 
-import datetime
 import math
 import os
-import re
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -13,15 +11,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._arrays import element_names
+from ._columns import FileTable, make_columns, numbers, without_unit
 from ._core import InputError
-from ._trajectory import Array, FilePath, Layout, Trajectory
+from ._tables import read_table
+from ._trajectory import FilePath, Layout, Trajectory
 
 _Result = TypeVar("_Result")
-_TEXT_LIKE = (str, bytes, datetime.datetime, datetime.time, datetime.timedelta)
 
 Table = FilePath | Trajectory | Mapping[str, ArrayLike]
-"""A CSV file, a trajectory, or columns by name, such as a dict or a pandas DataFrame."""
+"""A file, a trajectory, or columns by name, such as a dict or a pandas DataFrame."""
 
 Start = Mapping[str, ArrayLike] | ArrayLike | None
 """Values by name, or each state's in order, and then perhaps each signal's."""
@@ -49,14 +47,6 @@ def warn(note: str) -> None:
     warnings.warn(note, stacklevel=2)
 
 
-def numbers(what: str, given: Any) -> Array:
-    """An array of floats, whatever its order in memory."""
-    try:
-        return np.asarray(given, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{what}: {error}") from error
-
-
 def is_table(given: Any) -> bool:
     """Whether it is one Table."""
     return isinstance(given, str | os.PathLike | Trajectory | _core.Columns) or hasattr(
@@ -64,39 +54,17 @@ def is_table(given: Any) -> bool:
     )
 
 
-def _without_unit(title: Any) -> str:
-    """`p[0]` for `p[0] [mm]`."""
-    found = re.fullmatch(r"(.*?(?:\[-?\d+\])*)(?:\s*[\[(].*[\])])?", str(title), re.DOTALL)
-    return found[1] if found else str(title)
-
-
 def columns_of(what: str, table: Any) -> _core.Columns:
-    """A Table's columns. Titles may have units, and text is read as a file's cells are."""
+    """A Table's columns."""
     if isinstance(table, _core.Columns):
         return table
     if isinstance(table, str | os.PathLike):
-        return _core.read_csv(table)
+        table = read_table(table)
+    if isinstance(table, FileTable):
+        return table.use()
     if not is_table(table):
         raise InputError(f"{what}: must be a file or columns by name, not {type(table).__name__}")
-    columns: list[tuple[str, Array | list[str]]] = []
-    for name, values in (table.columns() if isinstance(table, Trajectory) else table).items():
-        column = np.asarray(values)
-        if column.ndim == 0:
-            raise InputError(f"{what}: '{name}' must be one column, not shaped {column.shape}")
-        if column.ndim > 1:
-            array = _without_unit(name)
-            unit = str(name).removeprefix(array).strip()
-            titles = [f"{it} {unit}".strip() for it in element_names(array, column.shape[1:])]
-            cells = numbers(f"{what}: {name}", column).reshape(len(column), len(titles))
-            columns += zip(titles, cells.T, strict=True)
-        elif column.dtype.kind in "Mm":
-            seconds = (column - column.dtype.type(0, "s")) / np.timedelta64(1, "s")
-            columns.append((f"{_without_unit(name)} [s]", seconds))
-        elif column.dtype.kind in "USO" and any(isinstance(cell, _TEXT_LIKE) for cell in column):
-            columns.append((str(name), ["" if cell is None else str(cell) for cell in column]))
-        else:
-            columns.append((str(name), numbers(f"{what}: {name}", column)))
-    return _core.Columns(what, columns)
+    return make_columns(what, table.columns() if isinstance(table, Trajectory) else table)
 
 
 def named_start(layout: Layout, start: Any) -> dict[str, Any]:
@@ -143,12 +111,12 @@ def episode_starts(layout: Layout, starts: Starts, seed: int) -> list[_core.Star
 
 def table_of_starts(layout: Layout, table: Table) -> tuple[list[_core.Start], list[str]]:
     """A start for each row, and the states and signals that the table sets."""
-    if isinstance(table, Mapping):
+    if isinstance(table, Mapping) and not isinstance(table, FileTable):
         # A misspelled name is no spare column here.
-        start_of(layout, dict.fromkeys(map(_without_unit, table), 1.0))
+        start_of(layout, dict.fromkeys(map(without_unit, table), 1.0))
         given = {}
         for title, values in table.items():
-            name = _without_unit(title)
+            name = without_unit(title)
             unit = str(title).removeprefix(name)
             for element, column in layout.arrays.spread({name: values}, rows=True).items():
                 given[element + unit] = numbers(title, column)
