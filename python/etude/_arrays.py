@@ -38,7 +38,7 @@ def _stacked(items: list[Any], shape: Shape) -> Any:
     """Numbers as an array, and pairs such as bounds as a pair of arrays."""
     if isinstance(items[0], tuple):
         return tuple(np.reshape(ends, shape) for ends in zip(*items, strict=True))
-    return np.reshape(items, shape)
+    return np.array(items).reshape(shape)
 
 
 class Arrays:
@@ -48,6 +48,7 @@ class Arrays:
         self._problem = problem
         self._shapes = {name: tuple(shape) for name, shape in problem.arrays()}
         self._elements = {name: element_names(name, it) for name, it in self._shapes.items()}
+        self._scalars = {it for elements in self._elements.values() for it in elements}
         names = list(columns)
         # CasADi calls a vector's entries x_0, x_1 and so on.
         self._vectors = {
@@ -91,6 +92,9 @@ class Arrays:
             return dict(values)
         result: dict[str, Any] = {}
         for name, value in values.items():
+            if name in self._scalars:
+                result[name] = value
+                continue
             shape, names = self.select(name)
             if not shape or value is None:
                 result |= dict.fromkeys(names, value)
@@ -99,12 +103,15 @@ class Arrays:
                 given = np.asarray(value, dtype=float)
             except (TypeError, ValueError) as error:
                 raise InputError(f"{name}: {error}") from error
+            if given.shape == shape:
+                result.update(zip(names, given.ravel().tolist(), strict=True))
+                continue
             if rows and given.ndim and given.shape[1:] == shape:
                 result |= zip(names, given.reshape(len(given), -1).T, strict=True)
                 continue
             trailing = zip(given.shape[::-1], shape[::-1], strict=False)
             stretches = given.ndim <= len(shape) and all(a in (1, b) for a, b in trailing)
-            if given.shape != shape and (exact or not stretches):
+            if exact or not stretches:
                 raise InputError(
                     f"{name}: must have the shape {shape}, but has the shape {given.shape}"
                 )
@@ -118,9 +125,7 @@ class Arrays:
         if not self._shapes:
             return dict(values)
         whole = {
-            array
-            for array, names in self._elements.items()
-            if all(name in values for name in names)
+            array for array, names in self._elements.items() if all(map(values.__contains__, names))
         }
         result = Values()
         for name, value in values.items():
