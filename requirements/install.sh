@@ -34,11 +34,15 @@ install_system_packages() {
 }
 
 install_python_packages() {
-  local stamp=.venv/installed-${1##*/}
+  local stamp=.venv/installed-${1##*/} home=.venv
   [[ -x $python ]] || { say "Making .venv" && python3 -m venv .venv; }
   cmp -s "$1" "$stamp" && return
-  say "Installing into .venv:" $(sed 's/#.*//' "$1")
-  "$python" -m pip install --quiet --disable-pip-version-check -r "$1" >&2
+  if [[ $1 == requirements/ros.txt ]]; then
+    home=.venv/ros
+    "$python" -m venv --without-pip $home
+  fi
+  say "Installing into $home:" $(sed 's/#.*//' "$1")
+  "$python" -m pip --python $home/bin/python install --quiet --disable-pip-version-check -r "$1" >&2
   cp "$1" "$stamp"
 }
 
@@ -50,6 +54,7 @@ first_program() {
 
 need() {
   local group lists=()
+  [[ " $* " != *" test "* ]] || set -- "$@" ros
   for group; do [[ ! -f requirements/$group.apt ]] || lists+=("requirements/$group.apt"); done
   if command -v apt-get >/dev/null; then
     install_system_packages "${lists[@]}"

@@ -1,6 +1,7 @@
 """What stands in for the real system."""
 
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -52,7 +53,15 @@ class ProcessPlant:
     timeout: float = 10.0
 
 
-AnyPlant = FilePath | Mapping[str, Any] | SimulatedPlant | ProcessPlant | Plant
+class UnwiredPlant(ABC):
+    """A plant that must know the problem before it can run."""
+
+    @abstractmethod
+    def wired(self, problem: _core.Problem) -> Plant:
+        """The plant for that problem. It takes and gives arrays as their elements."""
+
+
+AnyPlant = FilePath | Mapping[str, Any] | SimulatedPlant | ProcessPlant | UnwiredPlant | Plant
 
 
 class _WholeArrays:
@@ -95,7 +104,7 @@ def _holds_casadi(value: Any, depth: int = 0) -> bool:
     return type(value).__module__.startswith("casadi")
 
 
-def loaded(plant: AnyPlant) -> SimulatedPlant | ProcessPlant | Plant:
+def loaded(plant: AnyPlant) -> SimulatedPlant | ProcessPlant | UnwiredPlant | Plant:
     """The plant with any file read, so that it can travel."""
     return SimulatedPlant(plant) if isinstance(plant, str | os.PathLike | Mapping) else plant
 
@@ -109,6 +118,8 @@ def open_plant(problem: _core.Problem, given: AnyPlant, seed: int) -> tuple[_cor
         return _core.simulated_plant(problem, plant._problem, seed, plant.randomise), plant.name
     if isinstance(plant, ProcessPlant):
         return _core.process_plant(problem, plant.command, plant.timeout), _core.plant_origin("")
+    if isinstance(plant, UnwiredPlant):
+        return _core.object_plant(problem, plant.wired(problem)), type(plant).__name__
     if hasattr(plant, "action_space"):
         raise _core.InputError("plant: wrap a Gymnasium environment in etude.gym.GymPlant")
     if not (hasattr(plant, "reset") and hasattr(plant, "step")):

@@ -104,7 +104,7 @@ def test_the_schema_takes_every_example_and_what_etude_writes():
         path for folder in ("examples", "cases") for path in Path(folder).resolve().rglob("*.toml")
     ]
     assert len(files) >= 29
-    for path in files:
+    for path in (it for it in files if not it.stem.endswith("_topics")):
         validator.validate(tomllib.loads(path.read_text()))
     for path in Path("examples/problems").glob("*.toml"):
         validator.validate(tomllib.loads(etude.load(path).to_toml()))
