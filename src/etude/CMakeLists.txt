@@ -12,7 +12,9 @@ etude_folder(trajectory PUBLIC etude_base etude_math
                         PRIVATE FastFloat::fast_float PkgConfig::udunits)
 include(${PROJECT_SOURCE_DIR}/cmake/units.cmake)
 
-etude_folder(problem PUBLIC etude_trajectory PRIVATE tomlplusplus::tomlplusplus)
+etude_folder(problem PUBLIC etude_trajectory
+                     PRIVATE tomlplusplus::tomlplusplus urdfdom::urdfdom_model
+                             console_bridge::console_bridge tinyxml2::tinyxml2)
 
 etude_folder(compile PUBLIC etude_problem etude_integrate PRIVATE asmjit::asmjit PkgConfig::sleef)
 target_link_options(etude_compile INTERFACE LINKER:--exclude-libs,libasmjit.a)

@@ -6,6 +6,7 @@
 #include "etude/problem/clock.hpp"
 #include "etude/problem/names.hpp"
 #include "etude/problem/phases.hpp"
+#include "etude/problem/robot/robot.hpp"
 
 namespace etude::commands {
 namespace {
@@ -34,7 +35,10 @@ Fields describe_names(const Problem& problem) {
   const Layout layout = layout_of(problem);
   Fields fields;
   fields.add("name", problem.name).add("states", layout.states);
-  return fields.add("controls", layout.controls).add("signals", layout.signals);
+  fields.add("controls", layout.controls).add("signals", layout.signals);
+  if (const robot::Robot* robot = robot::robot_of(problem))
+    fields.add("joints", problem::names_of(robot->joints));
+  return fields;
 }
 
 Fields describe_weights(const Problem& problem) {

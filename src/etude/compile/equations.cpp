@@ -11,6 +11,7 @@
 #include "etude/compile/lookup.hpp"
 #include "etude/compile/parameters.hpp"
 #include "etude/compile/root.hpp"
+#include "etude/problem/tangents.hpp"
 
 namespace etude::compile {
 namespace {
@@ -169,6 +170,9 @@ Value Equations::convert(const Expression& node, const Problem& problem,
   if (node.op() == Op::root_variable)
     return placeholders(root_variables_, problem::flow_index(node) + 1).back();
   if (arguments.empty()) throw Error("slew() has to be expanded before a problem is compiled");
+  if (problem::has_tangent(node)) return apply(Opcode::with_tangent, arguments[1], arguments[2]);
+  if (problem::is_scaled_change(node))
+    return apply(Opcode::scaled_change, arguments[0], arguments[1]);
   return operate(node.op(), arguments);
 }
 

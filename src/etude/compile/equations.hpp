@@ -44,6 +44,7 @@ class Equations {
   [[nodiscard]] Routine routine(const KernelFormulas& formulas, int order) const;
 
   [[nodiscard]] bool is_chained() const { return flow_.has_value(); }
+  [[nodiscard]] bool holds_flow(std::span<const Value> roots) const;
 
  private:
   Value convert(const Expression& node, const Problem& problem, std::span<const Value> arguments);
@@ -51,7 +52,6 @@ class Equations {
   const Values& results_of(const Expression& node, std::span<const Value> arguments);
   Values tapped(problem::FlowArguments<Value> flow);
   Values end_of(const problem::FlowArguments<Value>& flow, std::span<const Value> variables);
-  [[nodiscard]] bool holds_flow(std::span<const Value> roots) const;
   [[nodiscard]] const KnownPartials& partials() const;
 
   std::unordered_map<std::string, Value> named_;

@@ -4,7 +4,9 @@
 
 #include "etude/base/error.hpp"
 #include "etude/compile/equations.hpp"
+#include "etude/compile/gauss_newton.hpp"
 #include "etude/compile/parameters.hpp"
+#include "etude/problem/tangents.hpp"
 
 namespace etude::compile {
 namespace {
@@ -94,13 +96,22 @@ Problem with_signals(Problem problem, const std::vector<std::string>& names) {
   return problem;
 }
 
+/// A chained flow's Hessian is symmetric only if a value and its tangent hold the same variables,
+/// which they do not of parameters. So derivatives by those go without tangents.
+std::vector<Expression> expressions_in(const Formulas& formulas, bool smoothed,
+                                       bool by_parameters) {
+  const std::vector<Expression> all =
+      smoothed ? joined(formulas.smoothing->formulas, formulas.smoothing->arguments)
+               : formulas.all();
+  return by_parameters ? problem::without_tangents(all) : all;
+}
+
 /// A model's formulas in a graph: the exact ones, or the smoothed ones and their kinks' arguments.
 struct ModelEquations : Equations {
   ModelEquations(const Problem& problem, const Formulas& formulas, bool smoothed,
                  const std::vector<std::string>& parameters_differentiated = {})
       : Equations(smoothed ? with_signals(problem, formulas.smoothing->inputs) : problem,
-                  smoothed ? joined(formulas.smoothing->formulas, formulas.smoothing->arguments)
-                           : formulas.all(),
+                  expressions_in(formulas, smoothed, !parameters_differentiated.empty()),
                   joined(joined(problem.states, problem.controls), parameters_differentiated)),
         smoothing(context.begin() + size_of(problem.signals), context.end() - 1),
         costates(graph.variables(states.size(), true)) {
@@ -173,9 +184,14 @@ struct ModelEquations : Equations {
 StageCode stage_code(ModelEquations& model, const StageFormulas& stage, HessianLayout& layout,
                      const StageCode* like = nullptr) {
   Graph& graph = model.graph;
-  const SparseMatrix cost_hessian = model.lower_hessian(stage.cost, stage.z);
-  const SparseMatrix rule_hessian =
-      model.lower_hessian(-dot(graph, stage.duals, stage.rules), stage.z);
+  const CompositeCost composite(model.holds_flow({&stage.cost, 1}) ? graph.constant(0.0)
+                                                                   : stage.cost);
+  const SparseMatrix cost_hessian = composite ? lower_triangle(composite.gauss_newton(stage.z))
+                                              : model.lower_hessian(stage.cost, stage.z);
+  SparseMatrix rule_hessian = model.lower_hessian(
+      composite.weighted_inner() - dot(graph, stage.duals, stage.rules), stage.z);
+  const Value cost_scale = graph.variable(false);
+  if (composite) rule_hessian.values = composite.with_weights(rule_hessian.values, cost_scale);
   SparseMatrix gradients = model.jacobian(stage.rules, seeds_of(stage.z)).transposed();
   if (like != nullptr) {
     gradients = padded(graph, gradients, like->rule_gradients);
@@ -199,7 +215,11 @@ StageCode stage_code(ModelEquations& model, const StageFormulas& stage, HessianL
                                      {gradients.values}}},
                                    2);
   if (!rule_hessian.entries.empty()) {
-    code.curvature = model.adding_routine(stage, stage.duals, rule_hessian, layout);
+    const std::vector<KernelInput> all{
+        {stage.z}, {model.context}, {stage.duals}, {model.smoothing}, {{cost_scale}, true}};
+    code.curvature = model.routine({composite ? all : model.inputs(stage, {{stage.duals}}),
+                                    {{layout.spread(graph, rule_hessian), true}}},
+                                   2);
   }
   return code;
 }

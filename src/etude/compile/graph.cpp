@@ -85,6 +85,9 @@ Value Graph::make(Opcode op, Value a, Value b, int detail) {
   const bool unary = operand_count(op) == 1;
   if (unary) b = a;
   const bool arithmetic = op != Opcode::interleave && op != Opcode::lane && op != Opcode::segment;
+  if (op == Opcode::with_tangent && a.is_constant()) return a;
+  if (op == Opcode::scaled_change && b.is_constant()) return constant(0.0);
+  if (op == Opcode::scaled_change && a.is_constant()) return a * b;
   if (arithmetic && a.is_constant() && b.is_constant()) {
     return constant(evaluate(op, a.node().constant(), b.node().constant()));
   }
@@ -175,6 +178,35 @@ Values Graph::substitute(std::span<const Value> roots, std::span<const int> node
   Values result;
   for (const Value root : roots) result.push_back({this, changed[root.id]});
   return result;
+}
+
+Values Graph::without_tangents(Values roots) {
+  const auto operands = [](Opcode op) {
+    return op == Opcode::with_tangent ? 1 : operand_count(op);
+  };
+  constexpr int unneeded = -1;
+  std::vector<int> plain(size(), unneeded);
+  for (const Value root : roots) plain[root.id] = root.id;
+  for (int id = size() - 1; id >= 0; --id) {
+    for (int i = 0; plain[id] != unneeded && i < operands(nodes_[id].op); ++i)
+      plain[nodes_[id].operand(i)] = nodes_[id].operand(i);
+  }
+  for (int id = 0; id < std::ssize(plain); ++id) {
+    const Instruction node = nodes_[id];
+    const int count = operands(node.op);
+    if (plain[id] == unneeded || count == 0) continue;
+    const Value a{this, plain[node.a]};
+    const Value b{this, plain[node.operand(count - 1)]};
+    if (node.op == Opcode::with_tangent) {
+      plain[id] = a.id;
+    } else if (node.op == Opcode::scaled_change) {
+      plain[id] = (a * b).id;
+    } else if (a.id != node.a || b.id != node.operand(count - 1)) {
+      plain[id] = make(node.op, a, b, node.c).id;
+    }
+  }
+  for (Value& root : roots) root.id = plain[root.id];
+  return roots;
 }
 
 Value power(Value a, double exponent) {

@@ -55,6 +55,9 @@ class Graph {
   Values substitute(std::span<const Value> roots, std::span<const int> nodes,
                     std::span<const Value> from, std::span<const Value> to);
 
+  /// The same values from plain operations alone, as a program needs them.
+  Values without_tangents(Values roots);
+
  private:
   /// It holds the hash, so that neither probing nor growing has to read the nodes.
   struct Slot {

@@ -35,6 +35,8 @@ enum class Opcode : std::uint8_t {
   keep,          // b where the mask a is set, and 0 elsewhere, even if b is NaN
   drop,          // the opposite
   interleave,    // as in math/simd.hpp, with c = 2 * distance + odd
+  with_tangent,  // a, with the derivatives of b; only in a Graph
+  scaled_change, // a b, with a times the derivatives of b; only in a Graph
 
   multiply_add,       // a b + c
   multiply_subtract,  // a b - c

@@ -65,6 +65,11 @@ KernelCode make_kernel(std::span<const Value> parameters, const KernelFormulas& 
     block_rows.push_back(static_cast<int>(values.size()));
   }
 
+  Values results;
+  for (const Store& store : stores) results.push_back(store.value);
+  if (!results.empty()) results = results.front().graph->without_tangents(results);
+  for (std::size_t i = 0; i < stores.size(); ++i) stores[i].value = results[i];
+
   KernelCode code{.inputs = static_cast<int>(formulas.inputs.size()),
                   .outputs = static_cast<int>(formulas.outputs.size())};
   if (formulas.at_point) {
@@ -81,8 +86,9 @@ KernelCode make_kernel(std::span<const Value> parameters, const KernelFormulas& 
 
 std::size_t step_operations(std::span<const Value> values) {
   if (values.empty()) return 0;
-  const Graph& graph = *values.front().graph;
-  return std::ranges::count_if(graph.needed_by(values), [&](int id) {
+  Graph& graph = *values.front().graph;
+  const Values plain = graph.without_tangents({values.begin(), values.end()});
+  return std::ranges::count_if(graph.needed_by(plain), [&](int id) {
     return graph[id].wide && operand_count(graph[id].op) > 0;
   });
 }

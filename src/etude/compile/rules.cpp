@@ -43,7 +43,8 @@ Value unary_partial(Opcode op, Value y, Value a) {
 
 Value binary_partial(Opcode op, Value y, Value a, Value b, bool by_a) {
   switch (op) {  // clang-format off
-    case Opcode::add: return y.graph->constant(1.0);
+    case Opcode::scaled_change: return a;
+    case Opcode::add: case Opcode::with_tangent: return y.graph->constant(1.0);
     case Opcode::subtract: return y.graph->constant(by_a ? 1.0 : -1.0);
     case Opcode::multiply: return a == b ? 2.0 * a : by_a ? b : a;
     case Opcode::divide: return by_a ? 1.0 / b : -(y * (1.0 / b));

@@ -24,6 +24,7 @@ Guarded operator+(const Guarded& a, const Guarded& b);
 constexpr bool has_partial(const Instruction& node, int operand) {
   const Opcode op = node.op;
   if (op == Opcode::keep || op == Opcode::drop) return operand == 1;
+  if (op == Opcode::with_tangent || op == Opcode::scaled_change) return operand == 1;
   if (op == Opcode::multiply && node.a == node.b) return operand == 0;
   return op != Opcode::floor && op != Opcode::round && op != Opcode::segment && !gives_mask(op);
 }

@@ -8,6 +8,7 @@
 #include "etude/compile/lookup.hpp"
 #include "etude/problem/flow.hpp"
 #include "etude/problem/graph.hpp"
+#include "etude/problem/tangents.hpp"
 
 namespace etude::compile {
 namespace {
@@ -224,7 +225,8 @@ std::string initialiser_of(const KinkInfo& kink) {
 bool may_have_kinks(std::span<const Expression> formulas) {
   return std::ranges::any_of(in_dependency_order(formulas), [](const Expression& node) {
     const Op op = node.op();
-    return (op >= Op::sqrt && op <= Op::clip) || op == Op::lookup || op == Op::select ||
+    return (op >= Op::sqrt && op <= Op::clip) || op == Op::lookup ||
+           (op == Op::select && !problem::has_tangent(node)) ||
            (op == Op::power && is_number(node.arguments()[1], 0.5));
   });
 }

@@ -11,6 +11,7 @@
 #include "etude/plan/planner.hpp"
 #include "etude/problem/evaluate.hpp"
 #include "etude/problem/flow.hpp"
+#include "etude/problem/grammar.hpp"
 #include "etude/problem/graph.hpp"
 #include "etude/problem/transform.hpp"
 #include "etude/solve/constraints.hpp"
@@ -100,6 +101,9 @@ std::string in_the_way(const Problem& problem, const Task& task, const Solver& s
   return names.empty() ? "" : fmt::format("; in its way: {}", fmt::join(names, ", "));
 }
 
+/// More than any message shows of a formula.
+constexpr std::size_t quoted_bytes = 1000;
+
 /// The innermost part of the formula that is not finite although its arguments are.
 std::optional<std::string> origin_of_nan(const Problem& problem, const Expression& formula,
                                          const problem::ValueOf& value_of) {
@@ -124,8 +128,9 @@ std::optional<std::string> origin_of_nan(const Problem& problem, const Expressio
     std::vector<double> values;
     values.reserve(parts.size());
     for (const Expression& part : parts) values.push_back(evaluator(part, value_of));
-    return fmt::format("`{:.200}` is {}{}{:.6g}", to_string(node), evaluator(node, value_of),
-                       values.empty() ? "" : ", from ", fmt::join(values, " and "));
+    return fmt::format("`{:.200}` is {}{}{:.6g}", grammar::excerpt(node, quoted_bytes),
+                       evaluator(node, value_of), values.empty() ? "" : ", from ",
+                       fmt::join(values, " and "));
   }
 }
 
@@ -151,7 +156,8 @@ std::string not_finite(const Problem& problem, const Task& task, const Solver& s
   std::vector<std::string> texts;
   for (const Formula& formula : formulas) {
     if (one && !texts.empty()) break;
-    texts.push_back(fmt::format("{} (`{:.200}`)", formula.name, to_string(formula.expression)));
+    texts.push_back(fmt::format("{} (`{:.200}`)", formula.name,
+                                grammar::excerpt(formula.expression, quoted_bytes)));
   }
   return fmt::format("{}, or a derivative of it, is not finite within step {}",
                      texts.empty() ? "the cost" : fmt::to_string(fmt::join(texts, " or ")), step);
@@ -217,8 +223,9 @@ std::string explain(const Model& model, const Task& task, const Solver& solver,
   }
   const std::optional<Expression> kink = first_kink(problem);
   if (!kink) return with_plan("no step makes progress");
-  return with_plan(fmt::format(
-      "no step makes progress, as happens at a kink such as that of `{:.80}`", to_string(*kink)));
+  return with_plan(
+      fmt::format("no step makes progress, as happens at a kink such as that of `{:.80}`",
+                  grammar::excerpt(*kink, quoted_bytes)));
 }
 
 }  // namespace etude

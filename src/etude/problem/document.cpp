@@ -35,7 +35,7 @@ Scope file_scope() {
       "model", "parameters", "signals", "tables", "delays", "define", "dynamics", "algebraic",
       "outputs", "horizon", "phases", "cost.running", "cost.integral", "cost.terminal", "bounds",
       "constraints.start", "constraints.path", "constraints.terminal", "guess", "starts", "stop",
-      "safe", "noise.measurement", "noise.process", "units"}};
+      "safe", "noise.measurement", "noise.process", "units", "robot"}};
   // clang-format on
 }
 

@@ -33,6 +33,9 @@ class Field {
   [[nodiscard]] std::vector<Field> items() const;  ///< a lone value is a list of one
   [[nodiscard]] std::vector<std::string> names() const;
 
+  /// Another value at the same place. It views that value.
+  [[nodiscard]] Field holding(const Value& value) const { return {value, *file_, path_}; }
+
   /// Fails if this is a table with any other key.
   void allow(const std::vector<std::string>& keys) const;
   [[nodiscard]] std::optional<Field> find(std::string_view key) const;

@@ -16,6 +16,7 @@
 #include "etude/problem/logs/table_file.hpp"
 #include "etude/problem/names.hpp"
 #include "etude/problem/read.hpp"
+#include "etude/problem/robot/declaration.hpp"
 #include "etude/problem/validate.hpp"
 #include "etude/problem/write.hpp"
 #include "etude/trajectory/units.hpp"
@@ -327,12 +328,16 @@ Problem read_scalars(const Document& file, Role role) {
 }  // namespace
 
 Problem read_problem(const Document& file, Role role) {
-  arrays::Expansion expansion = arrays::expand(file);
+  const auto declared = robot::read_declaration(file);
+  arrays::Expansion expansion =
+      declared ? arrays::expand(with_entries(file, *declared), functions_of(declared))
+               : arrays::expand(file, {});
   Problem problem = read_scalars(expansion.scalars, role);
   problem.arrays = std::move(expansion.arrays);
   if (expansion.written.empty()) return problem;
   problem::WrittenForm written{std::move(expansion.written), problem::document_of(problem)};
   written.as_read.sections.erase("tables");
+  written.robot = declared;
   problem.written = std::make_shared<const problem::WrittenForm>(std::move(written));
   return problem;
 }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -83,6 +84,17 @@ inline constexpr const char* axis = "axis=";  ///< of a function's last argument
 inline bool is_array_node(const Expression& node, std::string_view name) {
   return node.op() == Op::array && node.name() == name;
 }
+
+/// An argument in quotes, such as a frame's name, is an Op::array named by this and its text.
+inline constexpr char quote = '\'';
+
+inline std::optional<std::string> text_of(const Expression& node) {
+  if (node.op() != Op::array || !node.name().starts_with(quote)) return {};
+  return node.name().substr(1);
+}
+
+/// `to_string`, which stops once it has `length` bytes. Shared parts can make the whole text huge.
+std::string excerpt(const Expression& expression, std::size_t length);
 
 /// As `parse_expression`, where a call of one of `tables` is always a lookup. Whole numbers that
 /// index a name join it: `R[1, 2]` is the name `R[1][2]`.

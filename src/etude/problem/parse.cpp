@@ -112,6 +112,10 @@ class Parser {
       return static_cast<std::size_t>(end - rest.data());
     }
     if (const std::size_t length = grammar::name_length(rest)) return length;
+    if (rest.starts_with('\'') || rest.starts_with('"')) {
+      if (const std::size_t closer = rest.find(rest.front(), 1); closer != std::string_view::npos)
+        return closer + 1;
+    }
     for (const std::string_view pair : {"<=", ">=", "==", "!=", "**"}) {
       if (rest.starts_with(pair)) return pair.size();
     }
@@ -196,6 +200,13 @@ class Parser {
     return {Op::array, {item()}, grammar::axis};
   }
 
+  Expression argument_or_text() {
+    if (token_.size() < 2 || (token_.front() != '\'' && token_.front() != '"')) return argument();
+    const std::string text(token_.substr(1, token_.size() - 2));
+    advance();
+    return {Op::array, {}, grammar::quote + text};
+  }
+
   Expression subscript() {
     const auto part = [&] {
       const bool absent = token_ == ":" || token_ == "," || token_ == "]" || accept(grammar::none);
@@ -231,12 +242,15 @@ class Parser {
   }
 
   Expression call(const std::string& name, std::size_t position) {
-    std::vector<Expression> arguments = items(&Parser::argument, ")");
     const grammar::Call* known = find_call(grammar::calls, name);
     if (known == nullptr) known = find_call(grammar::unreserved_calls, name);
-    if (known == nullptr || std::ranges::count(tables_, name) > 0) {
-      return {Op::lookup, std::move(arguments), name};
+    const bool is_table = std::ranges::count(tables_, name) > 0;
+    if (known == nullptr && !is_table) {  // it may be a robot's
+      if (accept(")")) return {Op::lookup, {}, name};
+      return {Op::lookup, items(&Parser::argument_or_text, ")"), name};
     }
+    std::vector<Expression> arguments = items(&Parser::argument, ")");
+    if (is_table) return {Op::lookup, std::move(arguments), name};
     const bool is_extreme = known->op == Op::min || known->op == Op::max;
     if (is_extreme &&
         (arguments.size() == 1 || grammar::is_array_node(arguments[1], grammar::axis))) {

@@ -6,6 +6,7 @@
 
 #include "etude/problem/expression.hpp"
 #include "etude/problem/grammar.hpp"
+#include "etude/problem/tangents.hpp"
 
 namespace etude {
 namespace {
@@ -46,7 +47,7 @@ Spelling spell_items(std::vector<Piece> pieces, const std::string& opener,
   for (const Expression& item : items) {
     pieces.push_back({&item == items.data() ? opener : ", ", &item});
   }
-  pieces.push_back({closer});
+  pieces.push_back({items.empty() ? opener + closer : closer});
   return {grammar::Level::atom, std::move(pieces)};
 }
 
@@ -61,6 +62,10 @@ Spelling spell_slice(std::span<const Expression> parts) {
 Spelling spell_array(const Expression& node) {
   const std::string& name = node.name();
   const auto arguments = node.arguments();
+  if (const auto text = grammar::text_of(node)) {
+    const char mark = text->find('\'') == std::string::npos ? '\'' : '"';
+    return {grammar::Level::atom, {{mark + *text + mark}}};
+  }
   if (name == grammar::none) return {grammar::Level::atom, {{name}}};
   if (name == grammar::list) return spell_items({}, "[", arguments, "]");
   if (name == grammar::slice) return spell_slice(arguments);
@@ -82,6 +87,7 @@ std::string function_name(const Expression& node) {
 Spelling spell(const Expression& node) {
   using enum grammar::Level;
   const auto arguments = node.arguments();
+  if (problem::has_tangent(node)) return {atom, {{"", &arguments[1], atom}}};
   if (node.op() == Op::number) return spell_number(node.number());
   if (node.op() == Op::name) return {atom, {{node.name()}}};
   if (node.op() == Op::slew || node.op() == Op::start) {
@@ -97,10 +103,10 @@ Spelling spell(const Expression& node) {
 
 }  // namespace
 
-std::string to_string(const Expression& expression) {
+std::string grammar::excerpt(const Expression& expression, std::size_t length) {
   std::string text;
   std::vector<Piece> pending{{"", &expression}};
-  while (!pending.empty()) {
+  while (!pending.empty() && text.size() < length) {
     const Piece piece = std::move(pending.back());
     pending.pop_back();
     text += piece.text;
@@ -113,6 +119,10 @@ std::string to_string(const Expression& expression) {
     pending.insert(pending.end(), spelling.pieces.rbegin(), spelling.pieces.rend());
   }
   return text;
+}
+
+std::string to_string(const Expression& expression) {
+  return grammar::excerpt(expression, std::string::npos);
 }
 
 }  // namespace etude

@@ -8,6 +8,7 @@
 
 #include "etude/base/random.hpp"
 #include "etude/problem/evaluate.hpp"
+#include "etude/problem/grammar.hpp"
 #include "etude/problem/hidden_states.hpp"
 #include "etude/problem/names.hpp"
 #include "etude/problem/phases.hpp"
@@ -102,7 +103,7 @@ Start draw_start(const Problem& problem, std::uint64_t seed, std::uint64_t index
   }
   throw InputError(
       fmt::format("starts.require: none of {} draws met them all; the last broke \"{}\"", attempts,
-                  to_string(*broken)));
+                  grammar::excerpt(*broken, 200)));
 }
 
 }  // namespace etude

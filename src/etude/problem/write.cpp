@@ -11,6 +11,8 @@
 #include "etude/problem/graph.hpp"
 #include "etude/problem/limits.hpp"
 #include "etude/problem/names.hpp"
+#include "etude/problem/robot/declaration.hpp"
+#include "etude/problem/tangents.hpp"
 
 // NOLINTBEGIN(misc-no-recursion): a document's nesting is limited
 namespace etude {
@@ -39,7 +41,8 @@ void name_shared_nodes(Document& file, const std::string& within, problem::Fresh
     std::optional<Expression> written;
   };
   std::unordered_map<const void*, Use> uses;
-  const std::vector<Expression> roots = problem::values_at(places);
+  const std::vector<Expression> roots = problem::without_tangents(problem::values_at(places));
+  for (std::size_t i = 0; i < places.size(); ++i) *places[i] = roots[i];
   const std::vector<Expression> order = in_dependency_order(roots);
   for (const Expression& root : roots) ++uses[root.id()].as_root;
   for (const Expression& node : order) {
@@ -119,10 +122,11 @@ std::string to_toml(const Problem& problem) {
       "model", "jump", "parameters", "signals", "delays", "define", "dynamics", "algebraic",
       "outputs", "horizon", "cost.running", "cost.integral", "cost.terminal", "bounds",
       "constraints.start", "constraints.path", "constraints.terminal", "guess", "safe", "starts",
-      "stop", "noise.measurement", "noise.process", "units", "tables"};
+      "stop", "noise.measurement", "noise.process", "units", "tables", "robot"};
   // clang-format on
   Document file = problem::document_of(problem);
   arrays::restore_written_form(file, problem);
+  if (problem.written && problem.written->robot) restore_table(file, *problem.written->robot);
   problem::FreshNames fresh(problem);
   name_shared_nodes(file, "", fresh);
   std::string text = toml_section(file, "", "");

@@ -213,7 +213,9 @@ void Scaling::find_radii(const Iterate& iterate) {
   Lanes* const weights = multipliers_.data();
   Lanes* const output = hessian_.data();
   const auto bend = [&](const Stage& stage, const Kernel& kernel) {
-    const std::array<const Lanes*, 3> inputs{stage.z.data(), stage.context.data(), weights};
+    const Lanes no_cost{};
+    const std::array<const Lanes*, 5> inputs{stage.z.data(), stage.context.data(), weights, nullptr,
+                                             &no_cost};
     const int count = std::min(stage.count, block_steps);
     kernel(parameters, count, inputs.data(), &output);
     for (int i = 0; i < states_ && !stage.is_end(); ++i) {  // a given start does not move

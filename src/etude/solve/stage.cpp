@@ -124,8 +124,9 @@ void Stage::differentiate() {
 void Stage::add_curvature() {
   const Kernel curvature = kinks.kernels().curvature;
   if (!curvature) return;
-  const std::array<const Lanes*, 4> inputs{z.data(), context.data(), rule_duals.data(),
-                                           kinks.inputs()};
+  const Lanes scale{{cost_scale()}};
+  const std::array<const Lanes*, 5> inputs{z.data(), context.data(), rule_duals.data(),
+                                           kinks.inputs(), &scale};
   Lanes* const output = hessian.data();
   curvature(parameters(), count, inputs.data(), &output);
 }

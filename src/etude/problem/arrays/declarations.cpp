@@ -189,7 +189,9 @@ void declare_unknowns(const std::vector<Declared>& unknowns, const std::vector<D
 
 }  // namespace
 
-Declarations::Declarations(const Document& file) : reader(table_names(file)) {
+Declarations::Declarations(const Document& file, const Functions& functions)
+    : reader(table_names(file)) {
+  scope.provide(functions);
   const auto in = [&](const char* table, std::string_view kind) {
     return declared_in(file, table, kind, sized_keys);
   };

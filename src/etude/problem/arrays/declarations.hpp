@@ -10,7 +10,7 @@ namespace etude::arrays {
 /// The names of a document, its phases included. A name has one shape in all of them.
 struct Declarations {
   /// Throws InputError.
-  explicit Declarations(const document::Document& file);
+  Declarations(const document::Document& file, const Functions& functions);
 
   SpreadReader reader;
   Scope scope;

@@ -43,7 +43,8 @@ bool always_holds(const Value& rule) {
 
 class Expander {
  public:
-  explicit Expander(const Document& file) : file_(&file), names_(file) {
+  Expander(const Document& file, const Functions& functions)
+      : file_(&file), names_(file, functions) {
     result_.scalars = {.file = file.file, .files = file.files, .phases = file.phases};
     for (const auto& [section, entries] : file.sections) {
       if (!section.starts_with("phases[")) expand_section(section, section);
@@ -324,6 +325,8 @@ class Expander {
 
 }  // namespace
 
-Expansion expand(const Document& file) { return Expander(file).take(); }
+Expansion expand(const Document& file, const Functions& functions) {
+  return Expander(file, functions).take();
+}
 
 }  // namespace etude::arrays

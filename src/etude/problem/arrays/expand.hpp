@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "etude/problem/arrays/scope.hpp"
 #include "etude/problem/arrays/written.hpp"
 
 namespace etude::arrays {
@@ -13,6 +14,6 @@ struct Expansion {
 };
 
 /// Gives each element of each array an entry of its own, such as `p[0]`. Throws InputError.
-Expansion expand(const document::Document& file);
+Expansion expand(const document::Document& file, const Functions& functions);
 
 }  // namespace etude::arrays

@@ -102,6 +102,14 @@ std::string quoting(const Expression& node) {
   return fmt::format(", in '{:.200}'", to_string(node));
 }
 
+/// No table is looked up without an argument, or with text.
+bool is_robot_call(const Expression& node) {
+  return node.op() == Op::lookup &&
+         (node.arguments().empty() || std::ranges::any_of(node.arguments(), [](const auto& it) {
+            return grammar::text_of(it).has_value();
+          }));
+}
+
 bool holds_name(const Expression& node) {
   return node.op() == Op::name || node.op() == Op::slew || node.op() == Op::start;
 }
@@ -133,7 +141,14 @@ bool Scope::is_array(std::string_view name) const {
   return declared != nullptr && declared->elements.rank() > 0;
 }
 
+bool Scope::is_provided(const Expression& node) const {
+  if (node.op() != Op::lookup || !functions_.contains(node.name())) return false;
+  const Declared* declared = find(node.name());
+  return declared == nullptr || declared->kind != "table";
+}
+
 bool Scope::is_plain(const Expression& node) const {
+  if (node.op() == Op::lookup) return !is_provided(node) && !is_robot_call(node);
   if (!holds_name(node)) return node.op() != Op::array;
   return !node.name().ends_with(']') && !is_array(node.name());
 }
@@ -142,6 +157,13 @@ bool Scope::is_plain(const Expression& node) const {
 void Scope::check_known(const Expression& node) const {
   if (node.op() != Op::name && node.op() != Op::lookup) return;
   const std::string_view name = array_name(node.name());
+  if (is_provided(node)) return;
+  if (is_robot_call(node)) {
+    std::vector<std::string> known;
+    for (const auto& [other, function] : functions_) known.push_back(other);
+    throw InputError(problem::unknown_name("function", name, known) +
+                     (known.empty() ? "; those of frames need a [robot]" : ""));
+  }
   if (find(name) != nullptr || name == "t" || name == "dt" || name == "duration") return;
   if (names_.empty()) throw InputError(fmt::format("must be numbers, but uses '{:.64}'", name));
   std::vector<std::string> known;
@@ -191,6 +213,7 @@ Tensor Scope::apply(const Expression& node, std::span<const Tensor> arguments) {
     throw InputError("only sum, sumsq, norm, min and max of an array take an axis");
   }
   if (holds_name(node)) return is_plain(node) ? Tensor(node) : named(node);
+  if (is_provided(node)) return functions_.at(name)(arguments);
   if (arguments.empty()) return Tensor(node);
   if (node.op() != Op::array) return algebra_.elementwise(node, arguments);
   if (name == grammar::slice || name == grammar::axis) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <span>
@@ -11,6 +12,9 @@
 #include "etude/problem/problem.hpp"
 
 namespace etude::arrays {
+
+/// Functions beside the grammar's, which a table of the same name hides. They throw InputError.
+using Functions = std::map<std::string, std::function<Tensor(std::span<const Tensor>)>>;
 
 /// The shape of each name, and what expressions of those names are element by element.
 class Scope {
@@ -27,6 +31,8 @@ class Scope {
   [[nodiscard]] bool is_array(std::string_view name) const;
   [[nodiscard]] const std::vector<Array>& arrays() const { return arrays_; }
 
+  void provide(Functions functions) { functions_ = std::move(functions); }
+
   /// While the shapes of unknowns are sought, one number passes for any array.
   void set_lenient() { lenient_ = true; }
 
@@ -40,6 +46,7 @@ class Scope {
   std::optional<Tensor> select(const std::string& text);
 
  private:
+  [[nodiscard]] bool is_provided(const Expression& node) const;
   [[nodiscard]] bool is_plain(const Expression& node) const;
   void check_known(const Expression& node) const;
   Tensor named(const Expression& node);
@@ -49,6 +56,7 @@ class Scope {
 
   std::map<std::string, Declared, std::less<>> names_;
   std::vector<Array> arrays_;
+  Functions functions_;
   bool lenient_ = false;
   Algebra algebra_;
 };

@@ -28,15 +28,6 @@ bool same_node(const Expression& a, const Expression& b, int depth = 1) {
                               std::ranges::equal(a.arguments(), b.arguments(), same_argument));
 }
 
-bool same_value(const Value& a, const Value& b) {
-  if (a.formula && b.formula) return same_node(*a.formula, *b.formula);
-  const auto same_item = [](const Value& x, const Value& y) {
-    return x.key == y.key && same_value(x, y);
-  };
-  return !a.formula && !b.formula && a.kind == b.kind && a.number == b.number && a.text == b.text &&
-         std::ranges::equal(a.items, b.items, same_item);
-}
-
 /// The value itself, or what a table such as `{ value, range }` holds under `key`.
 const Value& main_of(const Value& value, std::string_view key) {
   const auto found = std::ranges::find(value.items, key, &Value::key);
@@ -150,6 +141,15 @@ void complete_added_arrays(Section& parameters, const Problem& problem) {
 }
 
 }  // namespace
+
+bool same_value(const Value& a, const Value& b) {
+  if (a.formula && b.formula) return same_node(*a.formula, *b.formula);
+  const auto same_item = [](const Value& x, const Value& y) {
+    return x.key == y.key && same_value(x, y);
+  };
+  return !a.formula && !b.formula && a.kind == b.kind && a.number == b.number && a.text == b.text &&
+         std::ranges::equal(a.items, b.items, same_item);
+}
 
 void restore_written_form(Document& scalars, const Problem& problem) {
   for (Entry& entry : scalars.sections["model"].entries) {
