@@ -103,6 +103,7 @@ def section(names, paths, rows, units=""):
         (ONE.replace(".", ",").replace("\n", "\r\n"), []),
         (ONE.replace("\t", ",").replace("Tab", "Comma"), []),
         (ONE.replace("\tx\tu", "\tUntitled\tUntitled 1"), ["--names", "t,x,u"]),
+        (ONE.replace("\t", ";").replace("\n", "\r"), []),
         (labview(HALVES, "No"), []),
         (
             labview(
@@ -148,6 +149,8 @@ def test_labview_and_dspace(etude, score, text, options):
         (ROWS, ["--header=9"], "log0.txt:9"),
         (ROWS, ["--header=-1"], "not the number of a line"),
         (ROWS.replace("1000", "1o00"), NAMES, "log0.txt:1: column 'x'"),
+        ("n/a" + ROWS[1:], NAMES, "log0.txt:1: column 't'"),
+        ("t,x,u\n#REF!" + ROWS[1:], ["--header=1"], "log0.txt:2: column 't'"),
         (ONE.replace("\n1\t0", "\nl\t0"), [], "log0.txt:22"),
         (ONE.replace("2000", "2o00"), [], "log0.txt:21: column 'x'"),
         (labview([("0\t0", "1\t1", ",1000,2\n,2000,-4\n")], "No"), [], "has no column 't'"),

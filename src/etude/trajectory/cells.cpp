@@ -143,6 +143,15 @@ std::optional<Quantity> quantity_in(std::string_view cell, char decimal_mark) {
   return Quantity{*value, unit};
 }
 
+std::string_view after_label(std::string_view text, std::string_view label) {
+  const std::size_t at = text.find(label);
+  if (at == 0 || at == std::string_view::npos) return {};
+  const std::size_t quote = text[at - 1] == '"' ? 1 : 0;
+  if (at > quote && !is_line_end(text[at - quote - 1])) return {};
+  text.remove_prefix(std::min(at + label.size() + quote, text.size()));
+  return text.find_first_of(",;\t") == 0 ? text.substr(0, text.find_first_of("\r\n")) : "";
+}
+
 std::string_view trimmed(std::string_view text) {
   while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
   while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);

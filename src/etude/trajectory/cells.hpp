@@ -45,6 +45,9 @@ class RowReader {
   bool complete_ = true;
 };
 
+/// The rest of the first line that begins with the cell `label`, from its separator on, or nothing.
+std::string_view after_label(std::string_view text, std::string_view label);
+
 std::string_view trimmed(std::string_view text);
 bool equal_ignoring_case(std::string_view a, std::string_view b);
 

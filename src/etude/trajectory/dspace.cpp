@@ -17,16 +17,6 @@ namespace {
 
 constexpr std::string_view values_label = "trace_values";
 
-/// The first row of data without its label, and so from a separator on, or nothing.
-std::string_view first_values(std::string_view text) {
-  constexpr std::size_t longest_description = 1 << 16;
-  const std::size_t names = text.substr(0, longest_description).find("trace_names");
-  const std::size_t at = text.find(fmt::format("\n{}", values_label), names);
-  if (at == std::string_view::npos) return {};
-  text.remove_prefix(at + 1 + values_label.size());
-  return text.find_first_of(",;\t") == 0 ? text.substr(0, text.find('\n')) : "";
-}
-
 bool is_port(std::string_view name) {
   const std::string_view word = name.substr(0, name.find_last_not_of("0123456789") + 1);
   return name.empty() || name == "Value" || (word != name && (word == "In" || word == "Out"));
@@ -55,11 +45,15 @@ bool read_section(RowReader& rows, char decimal_mark, Columns& section) {
 
 }  // namespace
 
-bool is_dspace(std::string_view text) { return !first_values(text).empty(); }
+bool is_dspace(std::string_view text) {
+  constexpr std::size_t longest_description = 1 << 16;
+  return text.substr(0, longest_description).find("trace_names") != std::string_view::npos &&
+         !after_label(text, values_label).empty();
+}
 
 Columns parse_dspace(std::string_view text, const std::string& origin,
                      std::optional<int> titles_line) {
-  const std::string_view first = first_values(text);
+  const std::string_view first = after_label(text, values_label);
   const char decimal_mark =
       first[0] != ',' && first.find(',') != std::string_view::npos ? ',' : '.';
   RowReader rows(text, first[0]);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <span>
 
 #include "etude/base/error.hpp"
@@ -161,11 +162,13 @@ TitleRows search_titles(const Sample& sample, const std::vector<bool>& numeric) 
 }
 
 /// A row of details, such as `Rate,100`, begins with its label. A row of data that has a gap or a
-/// mistyped cell further on is still data.
+/// mistyped cell is still data.
 bool begins_as_data(const SampleRow& row, const std::vector<bool>& numeric) {
+  if (row.numbers == 0 || is_remark(row.cells, numeric.size())) return false;
   for (std::size_t i = 0; i < std::min(row.cells.size(), numeric.size()); ++i) {
-    if (row.numeric[i]) return !row.cells[0].starts_with('#');
-    if (numeric[i] && !row.cells[i].empty()) return false;
+    if (row.numeric[i]) return true;
+    if (!numeric[i] || row.cells[i].empty()) continue;
+    return std::isalpha(static_cast<unsigned char>(row.cells[i][0])) == 0;
   }
   return false;
 }
@@ -174,9 +177,10 @@ bool begins_as_data(const SampleRow& row, const std::vector<bool>& numeric) {
 TitleRows titles_at_top(const Sample& sample, const std::vector<bool>& numeric) {
   TitleRows found{.titles = sample.rows.data(), .last = sample.rows.data()};
   for (const SampleRow& row : std::span(sample.rows).subspan(1)) {
-    if (begins_as_data(row, numeric)) break;
     if (found.units == nullptr && !is_underline(row) && gives_units(*found.titles, row)) {
       found.units = &row;
+    } else if (begins_as_data(row, numeric)) {
+      break;
     }
     found.last = &row;
   }
@@ -199,7 +203,8 @@ std::size_t usual_width(const Sample& sample) {
 const SampleRow& first_untitled_row(const Sample& sample, const std::vector<bool>& numeric) {
   const std::size_t width = usual_width(sample);
   const auto found = std::ranges::find_if(sample.rows, [&](const SampleRow& row) {
-    return row.cells.size() >= width && begins_as_data(row, numeric);
+    const bool one_cell_off = row.numbers > 1 && row.numbers + 1 == sample.typical_numbers;
+    return row.cells.size() >= width && (begins_as_data(row, numeric) || one_cell_off);
   });
   return found != sample.rows.end() ? *found : sample.rows[0];
 }

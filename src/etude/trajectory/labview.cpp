@@ -24,8 +24,7 @@ constexpr std::string_view x_title = "X_Value";
 class LabviewReader {
  public:
   LabviewReader(std::string_view text, std::string origin)
-      : origin_(std::move(origin)),
-        rows_(text, text.find("\nSeparator,") != std::string_view::npos ? ',' : '\t') {}
+      : origin_(std::move(origin)), rows_(text, after_label(text, x_title)[0]) {}
 
   LabviewTable read() {
     while (rows_.next()) {
@@ -155,8 +154,7 @@ class LabviewReader {
 }  // namespace
 
 bool is_labview(std::string_view text) {
-  return text.starts_with("LabVIEW Measurement") &&
-         text.find("\nX_Value") != std::string_view::npos;
+  return text.starts_with("LabVIEW Measurement") && !after_label(text, x_title).empty();
 }
 
 LabviewTable parse_labview(std::string_view text, const std::string& origin) {
