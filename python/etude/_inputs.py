@@ -1,9 +1,10 @@
 """Starts, signals and logs, from files and from arrays."""
 
+import io
 import math
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -39,7 +40,7 @@ class Logs:
 
 
 AnyLogs = Logs | Table | Iterable[Table]
-Controls = Logs | Table | ArrayLike
+Controls = Logs | Table | Sequence[Table] | ArrayLike
 
 
 def warn(note: str) -> None:
@@ -49,9 +50,10 @@ def warn(note: str) -> None:
 
 def is_table(given: Any) -> bool:
     """Whether it is one Table."""
-    return isinstance(given, str | os.PathLike | Trajectory | _core.Columns) or hasattr(
-        given, "keys"
-    )
+    if isinstance(given, np.ndarray):
+        return given.dtype.names is not None
+    kinds = str | os.PathLike | Trajectory | _core.Columns
+    return isinstance(given, kinds) or hasattr(given, "keys")
 
 
 def columns_of(what: str, table: Any) -> _core.Columns:
@@ -127,7 +129,8 @@ def table_of_starts(layout: Layout, table: Table) -> tuple[list[_core.Start], li
 
 def controls_of(layout: Layout, controls: Any) -> list[_core.Log]:
     """Logs of controls, or an array of them with a row for each step."""
-    if not is_table(controls) and not isinstance(controls, Logs):
+    first = controls[0] if isinstance(controls, list | tuple) and controls else controls
+    if not is_table(first) and not isinstance(controls, Logs):
         rows = numbers("controls", controls)
         rows = rows[:, None] if rows.ndim == 1 else rows
         if rows.shape[1:] != (len(layout.controls),):
@@ -151,7 +154,13 @@ def with_signals_read(options: Mapping[str, Any]) -> dict[str, Any]:
 
 def files_of(logs: Logs) -> list[_core.Columns]:
     """The columns of each of the logs."""
-    tables: Any = [logs.tables] if is_table(logs.tables) else logs.tables
+    tables: Any = logs.tables
+    if (
+        is_table(tables)
+        or isinstance(tables, bytes | io.IOBase)
+        or not isinstance(tables, Iterable)
+    ):
+        tables = [tables]
     return [columns_of(f"log {index}", table) for index, table in enumerate(tables)]
 
 

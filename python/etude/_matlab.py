@@ -11,11 +11,9 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._columns import make_columns
+from ._columns import is_time_title, make_columns
 from ._core import InputError
 from ._trajectory import Array
-
-_TIME_NAMES = ("t", "time", "timestamp", "stamp", "tout")
 
 Stream = dict[str, Array]
 """Arrays that share their rows. `t` comes first, if there is one."""
@@ -60,8 +58,8 @@ def _simulink_signals(name: str, struct: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _time_among(arrays: Stream) -> str | None:
-    vectors = {name.lower(): name for name, it in arrays.items() if it.ndim == 1 and name != "T"}
-    return next((vectors[name] for name in _TIME_NAMES if name in vectors), None)
+    vectors = (name for name, it in arrays.items() if it.ndim == 1)
+    return min((it for it in vectors if is_time_title(it) or it == "tout"), key=len, default=None)
 
 
 def _streams(struct: Mapping[str, Any], prefix: str = "") -> Iterator[Stream]:
@@ -108,8 +106,8 @@ def matlab_columns(origin: str, variables: Mapping[str, Any]) -> _core.Columns:
     streams = [stream for stream in _streams(variables) if stream.keys() - {"t"}]
     if not streams:
         raise InputError(
-            f"{origin}: has no vectors of numbers; objects such as a table or a timeseries "
-            "cannot be read, so save their arrays"
+            f"{origin}: has no vectors of numbers; cells, arrays of structs and objects such as a "
+            "table or a timeseries cannot be read, so save their arrays"
         )
     if timed := [stream for stream in streams if "t" in stream]:
         lengths = {len(stream["t"]) for stream in timed}

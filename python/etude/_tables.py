@@ -1,14 +1,13 @@
 """Tables from files: CSV and its kin, MATLAB, Parquet and Excel."""
 
 import csv
+import datetime
 import importlib
 import io
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from . import _core
 from ._columns import FileTable, make_columns, without_unit
@@ -45,30 +44,21 @@ def _is_binary(path: Path) -> bool:
     return b"\0" in head and not head.startswith((b"\xff\xfe", b"\xfe\xff"))
 
 
-def _parquet_column(column: Any) -> Any:
-    """A column of lists is an array. Anything else that is no number is text."""
-    cells = column.to_numpy(zero_copy_only=False)
-    if cells.dtype.kind != "O":
-        return cells
-    with suppress(TypeError, ValueError, StopIteration):
-        gap = np.full(np.shape(next(cell for cell in cells if cell is not None)), np.nan)
-        return np.array([gap if cell is None else cell for cell in cells], dtype=float)
-    return ["" if cell is None else str(cell) for cell in cells]
-
-
 def _parquet(path: Path) -> _core.Columns:
     with reading(path, "Parquet"):
         table = optional_module("pyarrow.parquet", "tables").ParquetFile(path).read().flatten()
     if len(set(table.column_names)) < table.num_columns:
         raise InputError(f"{path}: two columns have one name; rename one")
-    columns = zip(table.column_names, map(_parquet_column, table.columns), strict=True)
-    return make_columns(str(path), dict(columns))
+    arrays = (column.to_numpy(zero_copy_only=False) for column in table.columns)
+    return make_columns(str(path), dict(zip(table.column_names, arrays, strict=True)))
 
 
 def _sheet_text(sheet: Any) -> str:
     """With a line for each row, so that it is read as CSV is, and messages name its rows."""
 
     def text_of(cell: Any) -> str:
+        if type(cell) is datetime.date:  # a stamp at midnight
+            return f"{cell} 00:00:00"
         shown = int(cell) if isinstance(cell, bool) else getattr(cell, "value", cell)
         return " ".join(str(shown).split())
 

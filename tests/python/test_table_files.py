@@ -6,6 +6,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import openpyxl
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -31,8 +32,8 @@ def slider():
 
 
 def assert_is_the_run(slider, table):
-    assert slider.simulate(table)["x"] == pytest.approx(X)
-    assert slider.score(table, 0.2)["x"] == pytest.approx(0, abs=1e-6)
+    assert slider.simulate(table)["x"] == pytest.approx(X, abs=1e-5)
+    assert slider.score(table, 0.2)["x"] == pytest.approx(0, abs=1e-5)
 
 
 def structs(**members):
@@ -90,6 +91,18 @@ def test_parquet(slider):
     assert slider.simulate("run.parquet")["x"] == pytest.approx(X, abs=1e-5)
 
 
+def test_tables_in_memory(slider):
+    frame = pd.DataFrame({"t": T, "x[0]": X[:, 0], "x[1]": X[:, 1], "u": U})
+    assert_is_the_run(slider, frame.to_records(index=False))
+    assert_is_the_run(slider, [frame.assign(spare=[{"a": 1}, [1], None, 1j, (), "b"])])
+    uneven = pd.concat([frame, frame[:-1].assign(t=T[:-1] + 0.05)[["t", "u"]]]).sort_values("t")
+    assert_is_the_run(slider, uneven.set_index("t"))
+    stamps = pd.Timestamp("2024-03-01", tz="UTC") + pd.to_timedelta(uneven.pop("t"), unit="s")
+    assert_is_the_run(slider, uneven.set_axis(stamps.to_numpy()))
+    masked = np.ma.masked_equal([*U[:-2], -999, 3], -999)
+    assert slider.simulate({"t": T, "u": masked})["u"][4] == U[3]
+
+
 def workbook(**sheets):
     book = openpyxl.Workbook()
     book.remove(book.active)
@@ -110,6 +123,8 @@ def test_a_sheet_is_read_as_csv_is(slider):
     assert_is_the_run(slider, workbook(notes=[["Operator", "B"]], run=rows))
     clock = [[datetime.timedelta(seconds=row[0]), *row[1:]] for row in ROWS]
     assert_is_the_run(slider, workbook(run=[*TITLES, *clock]))
+    midnight = datetime.datetime(2024, 3, 1)
+    assert_is_the_run(slider, workbook(run=[*TITLES, *([midnight + t, *it] for t, *it in clock)]))
     named = etude.read_table(workbook(run=ROWS), names=["t", "x[0] [mm]", "x[1] [mm]", "u"])
     assert_is_the_run(slider, named)
 

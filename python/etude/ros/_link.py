@@ -41,7 +41,10 @@ class Link:
         rclpy = _ros("rclpy")
         self._qos = _ros("rclpy.qos")
         self._context = rclpy.Context()
-        self._context.init(list(arguments))
+        try:
+            self._context.init(list(arguments))
+        except RuntimeError as error:
+            raise InputError(f"ROS does not start with {list(arguments)}: {error}") from None
         self.node = rclpy.create_node(name, context=self._context, start_parameter_services=False)
         self._wait_set_class = _ros(
             "rclpy.impl.implementation_singleton"
