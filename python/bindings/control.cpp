@@ -58,9 +58,14 @@ void open_server(Served& served) {
 /// Gives the fields of Python's `Reply`.
 auto serve_step(Served& served, const Dict& observed, std::optional<double> time, bool reset,
                 std::optional<std::map<std::string, double>> request,
-                std::map<std::string, double> applied) {
-  Query query{
-      .time = time, .reset = reset, .request = std::move(request), .applied = std::move(applied)};
+                std::map<std::string, double> applied, std::map<std::string, double> settings,
+                bool plan) {
+  Query query{.time = time,
+              .reset = reset,
+              .request = std::move(request),
+              .applied = std::move(applied),
+              .set = std::move(settings),
+              .plan = plan};
   for (const auto [key, value] : observed) {
     const std::string name = nb::str(key).c_str();
     std::vector<double>& values = query.observe[name] = {std::numeric_limits<double>::quiet_NaN()};
@@ -72,8 +77,11 @@ auto serve_step(Served& served, const Dict& observed, std::optional<double> time
   for (std::size_t i = 0; const std::string& name : served.server->problem().controls) {
     controls[name.c_str()] = answer.controls[i++];
   }
+  std::optional<std::tuple<Vector, Matrix, Matrix, Matrix>> expected;
+  if (const auto& made = answer.plan)
+    expected = {made->time, made->states, made->controls, made->gains};
   return std::tuple(Dict(controls), answer.status, answer.seconds, answer.intervened, answer.stop,
-                    answer.relaxed, answer.breached);
+                    answer.relaxed, answer.breached, std::move(expected));
 }
 
 Dict run_fields(const ClosedLoopEpisode& episode) {
@@ -121,7 +129,7 @@ void bind_control(nb::module_& module) {
       .def("serve", open_server)
       .def("overruns", [](const Served& served) { return served.pilot->overruns(); })
       .def("step", serve_step, nb::arg("observed"), nb::arg("time").none(), nb::arg("reset"),
-           nb::arg("request").none(), nb::arg("applied"))
+           nb::arg("request").none(), nb::arg("applied"), nb::arg("settings"), nb::arg("plan"))
       .def("safe_controls",
            [](const Served& served) {
              const std::span<const double> safe = served.server->safe_controls();
@@ -132,14 +140,16 @@ void bind_control(nb::module_& module) {
              served.use([&] { served.server->finish(outcome); });
            })
       .def("mpc", run_mpc);
-  module.def("export", [](Session& session, const std::filesystem::path& folder,
-                          const std::string& name, const Dict& given) {
-    const ControlOptions options = control_options(given);
-    const Exported exported = session.use([&](Source& source) {
-      return export_controller(ControllerDesign(problem_to_control(source), options), folder, name);
-    });
-    return std::pair(exported.memory_bytes, exported.kept);
-  });
+  module.def("export",
+             [](Session& session, const std::filesystem::path& folder, const std::string& name,
+                const std::string& precision, const Dict& given) {
+               const ControlOptions options = control_options(given);
+               const Exported exported = session.use([&](Source& source) {
+                 return export_controller(ControllerDesign(problem_to_control(source), options),
+                                          folder, name, precision_named(precision));
+               });
+               return std::pair(exported.memory_bytes, exported.kept);
+             });
 }
 
 }  // namespace etude::python

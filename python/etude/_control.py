@@ -34,6 +34,8 @@ class Reply(NamedTuple):
     stop: str
     relaxed: list[str]
     breached: list[str]
+    #: If it was asked for: `t`, each state and control over it, and `gains[control][state]`.
+    plan: dict[str, Any] | None = None
 
 
 class Controller:
@@ -62,23 +64,42 @@ class Controller:
         reset: bool = False,
         request: Mapping[str, ArrayLike] | None = None,
         applied: Mapping[str, ArrayLike] | None = None,
+        set: Mapping[str, ArrayLike] | None = None,
+        plan: bool = False,
     ) -> Reply:
         """The controls for now. `t` defaults to one step on, and `reset` begins an episode.
 
         A signal may be a list: its present value, then its future at steps of `dt`. With a
         `request`, the controls are the safe ones nearest to it. `applied` gives the controls in
-        force, where they are not the last reply's: at a takeover, or after an override. A step
-        that raises InputError leaves no trace.
+        force, where they are not the last reply's: at a takeover, or after an override. `set`
+        changes parameters or weights from this step on, and `plan` asks for the predicted plan. A
+        step that raises InputError leaves no trace.
         """
         arrays = self._layout.arrays
-        controls, *rest = self._served.step(
+        controls, *rest, expected = self._served.step(
             arrays.spread(observed, rows=True, exact=True),
             t,
             reset,
             None if request is None else arrays.spread(request),
             arrays.spread(applied or {}),
+            arrays.spread(set) if set else {},
+            plan,
         )
-        return Reply._make((arrays.gathered(controls), *rest))
+        planned = None if expected is None else self._named(*expected)
+        return Reply._make((arrays.gathered(controls), *rest, planned))
+
+    def _named(self, t: Array, states: Array, controls: Array, gains: Array) -> dict[str, Any]:
+        layout = self._layout
+        names = layout.states[: states.shape[1]]
+        return {
+            "t": t.tolist(),
+            **dict(zip(names, states.T.tolist(), strict=True)),
+            **dict(zip(layout.controls, controls.T.tolist(), strict=True)),
+            "gains": {
+                control: dict(zip(names, row, strict=True))
+                for control, row in zip(layout.controls, gains.tolist(), strict=True)
+            },
+        }
 
     def finish(self) -> None:
         """Ends the episode. If the controller adapts on experience, it is stored and learned from.

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any, NamedTuple, Self, TypedDict, TypeVar, Unpack
+from typing import Any, Literal, NamedTuple, Self, TypedDict, TypeVar, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -289,11 +289,16 @@ class Source(Drawn):
         )
 
     def export(
-        self, folder: FilePath, *, name: str = "etude", **options: Unpack[ControlOptions]
+        self,
+        folder: FilePath,
+        *,
+        name: str = "etude",
+        precision: Literal["double", "single"] = "double",
+        **options: Unpack[ControlOptions],
     ) -> int:
         """Writes the controller as source code, and gives the bytes of memory that it needs."""
         memory_bytes, kept = _core.export(
-            self._session, folder, name, checked(options, ControlOptions)
+            self._session, folder, name, precision, checked(options, ControlOptions)
         )
         return _inputs.noted(memory_bytes, [f"kept your edits to {file}" for file in kept])
 

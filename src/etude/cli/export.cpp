@@ -15,18 +15,24 @@ class ExportCommand : public Command {
     source_.declare(flags);
     flags.required("DIR", folder_, "A new or empty folder, or an earlier export");
     flags.option("--name", name_, "The prefix of all that it declares (default: etude)");
+    flags.choice("--precision", precision_, {"double", "single"},
+                 "The arithmetic that it computes in");
     control_.declare(flags);
   }
 
   Exit run() override {
     Source source = source_.open();
     const ControllerDesign design(problem_to_control(source), control_.options());
-    const Exported exported = export_controller(design, folder_, name_);
+    const Exported exported =
+        export_controller(design, folder_, name_, precision_named(precision_));
     for (const std::string& file : exported.kept) print_note("kept your edits to " + file);
     print_fields(Fields()
                      .add("folder", folder_.string())
                      .add("files", exported.files)
-                     .add("memory_bytes", exported.memory_bytes),
+                     .add("memory_bytes", exported.memory_bytes)
+                     .add("microcontroller_bytes", exported.microcontroller_bytes)
+                     .add("stack_bytes", exported.stack_bytes)
+                     .add("stopping_time", exported.stopping_time),
                  json);
     return Exit::done;
   }
@@ -35,6 +41,7 @@ class ExportCommand : public Command {
   SourceFlags source_;
   std::filesystem::path folder_;
   std::string name_ = "etude";
+  std::string precision_ = "double";
   ControlFlags control_;
 };
 

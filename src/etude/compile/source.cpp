@@ -1,3 +1,5 @@
+#include "etude/compile/source.hpp"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -14,6 +16,7 @@ namespace {
 class SourceWriter {
  public:
   std::string text;
+  SourceNeeds needs;
 
   std::string array(const char* type, const std::vector<std::string>& elements) {
     if (elements.empty()) return "nullptr";
@@ -35,6 +38,7 @@ class SourceWriter {
   }
 
   std::string kernel(const compile::KernelCode& code) {
+    most_shared_ = std::max<std::size_t>(most_shared_, code.shared);
     const std::string once = program(code.once);
     const std::string steps = program(code.steps);
     std::string arrays = "nullptr, (double*)parameters, shared";
@@ -59,15 +63,20 @@ class SourceWriter {
                                  .gradients = {static_cast<int>(code.gradients.size())},
                                  .hessian = {static_cast<int>(code.hessian.size())},
                                  .factors = {static_cast<int>(code.factors.entries.size())}};
+    const bool is_wide = shape.lanes > 1 || shape.scheme.is_implicit();
+    const std::size_t rows = sizes.scratch() / (is_wide ? block_steps : 1);
+    most_scratch_ = std::max(most_scratch_, rows);
+    needs.implicit_flows = needs.implicit_flows || shape.scheme.is_implicit();
     return kernel_with(fmt::format(
         "static constexpr integrate::Chain chain{{{{{{integrate::Family{{{}}}, {}}}, {}, {}, {}, "
         "{}, {}, {}, {}}},\n"
         "{}, {}, {{{}}}, {{{}}}, {}}};\nalignas(Lanes) double scratch[{}] = {{}};\n"
         "chain.run(scratch, parameters, count, in, out);\n",
         static_cast<int>(shape.scheme.family), shape.scheme.substeps, shape.states, shape.held,
-        shape.variables, shape.first_column, shape.order, shape.lanes, shape.linear,
-        code.input_rows.size(), code.output_rows.size(), fmt::join(code.input_rows, ", "),
-        fmt::join(code.output_rows, ", "), fmt::join(parts, ", "), sizes.scratch()));
+        shape.variables, shape.first_column, shape.order, shape.lanes > 1 ? "block_steps" : "1",
+        shape.linear, code.input_rows.size(), code.output_rows.size(),
+        fmt::join(code.input_rows, ", "), fmt::join(code.output_rows, ", "), fmt::join(parts, ", "),
+        fmt::format("{} * {}", rows, is_wide ? "block_steps" : "1")));
   }
 
   std::string stage(const compile::StageCode& code) {
@@ -105,22 +114,49 @@ class SourceWriter {
   std::string riccati(const compile::RiccatiStructure& structure) {
     const compile::RiccatiCode wide = trace_riccati(structure, 4);
     const bool vectorised = !wide.steps.empty() && wide.steps[0].lanes > 1;
-    if (vectorised) text += "#if defined(__AVX__)\n";
-    define_riccati(structure, wide);
-    if (vectorised) {
-      text += "#else\n";
-      define_riccati(structure, trace_riccati(structure, 2));
-      text += "#endif\n";
+    if (!wide.steps.empty() && !vectorised) {
+      define_riccati(structure, wide);
+      return "riccati";
     }
+    text += "#if !ETUDE_VECTORS\n";
+    define_riccati(structure, trace_riccati(structure, 1));
+    const std::size_t stack = most_stack_;
+    if (vectorised) {
+      text += "#elif !defined(__AVX__)\n";
+      define_riccati(structure, trace_riccati(structure, 2));
+    }
+    text += "#else\n";
+    define_riccati(structure, wide);
+    text += "#endif\n";
+    needs.wide_stack = most_stack_;
+    most_stack_ = stack;
     return "riccati";
+  }
+
+  /// The definition of a FunctionTable, with its Jacobian by these names.
+  std::string function(const Problem& problem, std::span<const Expression> formulas,
+                       std::span<const std::string> with_respect_to, const std::string& symbol) {
+    if (formulas.empty()) return {};
+    const FunctionCode code = generate_function(problem, formulas, with_respect_to);
+    const std::string entries = pattern(code.jacobian);
+    const std::string values = kernel(code.values);
+    return fmt::format("extern \"C\" const FunctionTable {} = {{{}, {}, {}, {}}};\n", symbol,
+                       code.outputs, entries, values,
+                       code.derivatives ? kernel(code.derivatives) : values);
+  }
+
+  void add_up_stack() {
+    needs.stack = most_stack_ + most_shared_ + most_scratch_;
+    needs.wide_stack = std::max(needs.wide_stack, needs.stack);
   }
 
  private:
   std::string fresh_name() { return fmt::format("n{}", names_++); }
 
-  std::string program(const compile::Program& code) {
+  std::string program(const compile::Program& code, std::span<const int> in_blocks = {}) {
+    most_stack_ = std::max(most_stack_, cpp_stack(code));
     std::string name = fresh_name();
-    text += cpp_text(code, name);
+    text += cpp_text(code, name, in_blocks);
     return name;
   }
 
@@ -138,7 +174,13 @@ class SourceWriter {
     const std::string layout =
         fmt::format("{{{}, {}, {}}}", code.layout.states, code.layout.controls, code.layout.width);
     std::vector<std::string> steps;
-    for (const compile::Program& step : code.steps) steps.push_back("{" + program(step) + "}");
+    std::array<int, riccati_arrays> in_blocks{};
+    for (const int array : {riccati_jacobian, riccati_hessian, riccati_gradient, riccati_defects,
+                            riccati_step, riccati_next_step, riccati_costate_step}) {
+      in_blocks.at(array) = 1;
+    }
+    for (const compile::Program& step : code.steps)
+      steps.push_back("{" + program(step, in_blocks) + "}");
     if (steps.empty()) {
       const std::string jacobian = pattern(structure.jacobian);
       const std::string hessian = pattern(structure.hessian);
@@ -156,24 +198,20 @@ class SourceWriter {
   }
 
   int names_ = 0;
+  std::size_t most_stack_ = 0;
+  std::size_t most_shared_ = 0;
+  std::size_t most_scratch_ = 0;
 };
-
-/// The definition of a FunctionTable for the problem's outputs, if it has any.
-std::string outputs_table(const Problem& problem, const std::string& symbol, SourceWriter& writer) {
-  const std::vector<Expression> formulas = problem::output_formulas(problem);
-  if (formulas.empty()) return {};
-  const FunctionCode code = generate_function(problem, formulas, problem.states);
-  const std::string pattern = writer.pattern(code.jacobian);
-  const std::string values = writer.kernel(code.values);
-  return fmt::format("extern \"C\" const FunctionTable {} = {{{}, {}, {}, {}}};\n", symbol,
-                     code.outputs, pattern, values,
-                     code.derivatives ? writer.kernel(code.derivatives) : values);
-}
 
 }  // namespace
 }  // namespace compile
 
 std::string model_source(const Problem& problem, const std::string& symbol) {
+  return compile::write_source(problem, symbol, {}).text;
+}
+
+compile::ModelSource compile::write_source(const Problem& problem, const std::string& symbol,
+                                           std::span<const Expression> limits) {
   const compile::Formulas formulas(problem);
   compile::ModelCode code = compile::generate_model(problem, formulas, true);
   compile::SolverCode& solver = *code.solver;
@@ -198,8 +236,11 @@ std::string model_source(const Problem& problem, const std::string& symbol) {
       writer.riccati(solver.riccati),
       "{}",
       solver.kinks ? writer.kinks(*formulas.smoothing, *solver.kinks) : "nullptr"};
-  const std::string outputs = compile::outputs_table(problem, symbol + "_outputs", writer);
-  return fmt::format(
+  std::string outputs = writer.function(problem, problem::output_formulas(problem), problem.states,
+                                        symbol + "_outputs");
+  outputs += writer.function(problem, limits, {}, symbol + "_limits");
+  writer.add_up_stack();
+  std::string text = fmt::format(
       "#include \"etude/integrate/chain.hpp\"\n#include \"etude/solve/riccati.hpp\"\n"
       "#include \"etude/math/vector_math.hpp\"\n#include \"etude/solve/kink_table.hpp\"\n"
       "namespace etude {{\nnamespace {{\n{}}}\n"
@@ -207,6 +248,7 @@ std::string model_source(const Problem& problem, const std::string& symbol) {
       writer.text, symbol, sizes.states, sizes.controls, sizes.signals, sizes.path_rules,
       sizes.terminal_rules, sizes.running_terms, sizes.terminal_terms, sizes.stops,
       fmt::join(parts, ",\n"), outputs);
+  return {std::move(text), writer.needs};
 }
 
 }  // namespace etude

@@ -188,8 +188,10 @@ RiccatiCode trace_riccati(const RiccatiStructure& structure, int lanes) {
   const long variables = structure.states + structure.controls;
   const long products = std::ssize(structure.jacobian) * structure.states +
                         structure.controls * variables * variables / 4;
-  if (products > most_traced) return blocked_riccati(structure);
-  if (products <= most_single) return traced<1>(structure);
+  constexpr int most_without_vectors = 1500;  // more would take over 32 kB of flash
+  if (products > (lanes == 1 ? most_without_vectors : most_traced))
+    return blocked_riccati(structure);
+  if (products <= most_single || lanes == 1) return traced<1>(structure);
   return lanes == 2 ? traced<2>(structure) : traced<widest>(structure);
 }
 

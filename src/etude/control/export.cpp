@@ -8,8 +8,12 @@
 
 #include "etude/base/error.hpp"
 #include "etude/compile/embedded.hpp"
+#include "etude/compile/source.hpp"
 #include "etude/control/export_folder.hpp"
+#include "etude/control/export_target.hpp"
 #include "etude/control/setup_source.hpp"
+#include "etude/control/single_precision.hpp"
+#include "etude/control/trial_runs.hpp"
 #include "etude/problem/hidden_states.hpp"
 #include "etude/problem/names.hpp"
 #include "etude/problem/outputs.hpp"
@@ -21,32 +25,6 @@ constexpr compile::EmbeddedFile kit_files[] = {
 // NOLINT(modernize-avoid-c-arrays): its length is generated
 #include "etude/control/kit.inc"
 };
-
-/// Counts what a buffer must hold, however its start is aligned.
-class CountingResource : public std::pmr::memory_resource {
- public:
-  [[nodiscard]] std::size_t total() const { return total_; }
-
- private:
-  void* do_allocate(std::size_t bytes, std::size_t alignment) override {
-    total_ += bytes + alignment;
-    return memory_.allocate(bytes, alignment);
-  }
-  void do_deallocate(void* /*block*/, std::size_t /*bytes*/, std::size_t /*alignment*/) override {}
-  [[nodiscard]] bool do_is_equal(const memory_resource& other) const noexcept override {
-    return this == &other;
-  }
-
-  std::pmr::monotonic_buffer_resource memory_;
-  std::size_t total_ = 0;
-};
-
-/// With room for objects to be larger under another standard library.
-std::size_t memory_needed(const ControllerSetup& setup) {
-  CountingResource counter;
-  const Controller controller(setup, nullptr, &counter);
-  return counter.total() + sizeof(controller) + 8192;
-}
 
 /// Puts each value for its `@NAME@`, in one pass, so that no value is read as a template.
 std::string filled(std::string_view text, const control::Texts& values) {
@@ -91,11 +69,54 @@ std::string renamed(std::string_view text, const std::string& name) {
   return result;
 }
 
+/// That, on the export's own arena and in its precision.
+std::string shipped(std::string_view source, const std::string& name, Precision precision) {
+  std::string text =
+      precision == Precision::single ? control::in_single_precision(source) : std::string(source);
+  for (const auto& [old, with] :
+       {std::pair<std::string_view, std::string_view>("std::pmr::", "etude::arena::"),
+        {"<memory_resource>", "\"etude/arena.hpp\""}}) {
+    for (auto at = text.find(old); at != std::string::npos; at = text.find(old, at)) {
+      text.replace(at, old.size(), with);
+    }
+  }
+  return renamed(text, name);
+}
+
+control::Texts library_files(const ControllerDesign& design, const compile::ModelSource& model,
+                             const std::string& name, Precision precision) {
+  control::Texts files{{"model.cpp", shipped(model.text, name, precision)}};
+  for (const auto& [path, text] : compile::embedded_files()) {
+    const std::string own(text);
+    files[renamed(path, name)] =
+        path == "etude/math/target.hpp" ? renamed(control::target_header(own, precision), name)
+        : path == "etude/math/features.hpp"
+            ? renamed(control::features_header(own, design, model.needs), name)
+            : shipped(own, name, precision);
+  }
+  return files;
+}
+
+/// Without a foresight of the user's, it has room for the stops that its task has been seen to
+/// need.
+ControllerSetup fitted_setup(const ControllerDesign& design, Precision precision) {
+  ControllerSetup setup = design.setup();
+  const bool shortens = setup.foresight > setup.lookahead && !design.options().foresight;
+  if (!shortens && precision == Precision::full) return setup;
+  const control::TrialRuns trials(design);
+  if (precision == Precision::single) control::require_single_precision(design, trials);
+  if (shortens) setup.stopping_steps = std::max(trials.longest_stop, setup.lookahead);
+  return setup;
+}
+
 /// The user's names come in here, after the renaming, and so stay as they are.
-control::Texts kit_values(const ControllerDesign& design, std::size_t memory_bytes,
-                          const std::string& name) {
+control::Texts kit_values(const ControllerDesign& design, const ControllerSetup& setup,
+                          const std::string& name, Precision precision) {
   const Problem& problem = design.model().problem();
-  const ControllerSetup& setup = design.setup();
+  const std::vector<std::string> settable = settable_names(problem);
+  std::vector<std::string> places;
+  for (const std::string& own : settable)
+    places.push_back(std::to_string(design.model().parameter_index(own)));
   const auto states = problem::visible_names(problem);
   const std::vector<std::string> signals = problem::names_of(problem.signals);
   const std::vector<std::string> outputs = problem::output_names(problem);
@@ -114,7 +135,11 @@ control::Texts kit_values(const ControllerDesign& design, std::size_t memory_byt
   return {
       {"DT", fmt::format("{:#}", setup.dt())},
       {"STEPS", std::to_string(setup.steps)},
-      {"BYTES", std::to_string(memory_bytes)},
+      {"PARAMETERS", control::enumerators_source(renamed("ETUDE_PARAMETER_", name), settable)},
+      {"PLACES", fmt::format("{}", fmt::join(places, ", "))},
+      {"LOWEST", control::numbers_source(setup.lower.last(setup.safe.size()))},
+      {"HIGHEST", control::numbers_source(setup.upper.last(setup.safe.size()))},
+      {"LOOKAHEAD", std::to_string(setup.lookahead)},
       {"STATES", control::enumerators_source(renamed("ETUDE_STATE_", name), states)},
       {"CONTROLS", control::enumerators_source(renamed("ETUDE_CONTROL_", name), problem.controls)},
       {"SIGNALS", control::enumerators_source(renamed("ETUDE_SIGNAL_", name), signals)},
@@ -122,10 +147,11 @@ control::Texts kit_values(const ControllerDesign& design, std::size_t memory_byt
       {"NAMES", names("etude_state", states) + names("etude_control", problem.controls) +
                     names("etude_signal", signals) + names("etude_output", outputs) +
                     names("etude_limit", design.limit_names()) +
+                    names("etude_parameter", settable) +
                     fmt::format("const double {}_safe_controls[] = {};\n", name,
                                 control::numbers_source(setup.safe))},
       {"SETUP", names("stop", problem::names_of(problem.stops)) +
-                    renamed(control::setup_source(setup), name)},
+                    shipped(control::setup_source(setup), name, precision)},
       {"SOURCES", sources},
       {"FIRST_LINE", first_line}};
 }
@@ -138,30 +164,46 @@ void check_export_name(const std::string& name) {
 
 }  // namespace
 
+Precision precision_named(const std::string& name) {
+  if (name == "double") return Precision::full;
+  if (name == "single") return Precision::single;
+  throw InputError(fmt::format("precision: '{}' is neither double nor single", name));
+}
+
 Exported export_controller(const ControllerDesign& design, const std::filesystem::path& folder,
-                           const std::string& name) {
+                           const std::string& name, Precision precision) {
   check_export_name(name);
-  const std::size_t memory_bytes = memory_needed(design.setup());
-  control::Texts files{
-      {"model.cpp", renamed(model_source(design.model().problem(), "etude_model"), name)}};
-  for (const compile::EmbeddedFile& file : compile::embedded_files()) {
-    files.emplace(renamed(file.path, name), renamed(file.text, name));
+  const ControllerSetup setup = fitted_setup(design, precision);
+  const compile::ModelSource model =
+      compile::write_source(design.model().problem(), "etude_model", design.limits().formulas);
+  control::Texts files = library_files(design, model, name, precision);
+  control::Texts values = kit_values(design, setup, name, precision);
+  const control::Footprint memory = control::memory_of(setup, precision);
+  const control::Footprint stack = control::stack_of(model.needs, precision);
+  for (const auto& [key, bytes] :
+       {std::pair<std::string, control::Footprint>("MEMORY", memory), {"STACK", stack}}) {
+    values[key + "_WIDE"] = std::to_string(bytes.with_vectors);
+    values[key + "_NARROW"] = std::to_string(bytes.without);
+    values[key + "_32"] = std::to_string(bytes.without_on_32_bits);
   }
-  control::Texts values = kit_values(design, memory_bytes, name);
   std::string everything;
   for (const control::Texts* texts : {&files, &values}) {
     for (const auto& [key, text] : *texts) everything += text;
   }
   values["CHECKSUM"] = control::checksum_of(everything);
   for (const compile::EmbeddedFile& file : kit_files) {
-    files.emplace(renamed(file.path, name), filled(renamed(file.text, name), values));
+    const std::string_view path = file.path == "arena.hpp" ? "etude/arena.hpp" : file.path;
+    files.emplace(renamed(path, name), filled(renamed(file.text, name), values));
   }
   for (auto& [path, text] : files) {
     if (!path.ends_with(".cpp")) continue;
     text.insert(0, fmt::format("#include \"{}ieee_arithmetic.h\"\n\n",
                                path.find('/') == std::string::npos ? "" : "../../"));
   }
-  return {static_cast<int>(files.size()), memory_bytes, control::write_export(folder, files)};
+  std::vector<std::string> kept = control::write_export(folder, files);
+  return {
+      static_cast<int>(files.size()), memory.with_vectors,      std::move(kept),
+      memory.without_on_32_bits,      stack.without_on_32_bits, setup.stopping_steps * setup.dt()};
 }
 
 }  // namespace etude

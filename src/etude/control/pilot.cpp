@@ -1,13 +1,17 @@
 #include "etude/control/pilot.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <utility>
 
+#include "etude/base/error.hpp"
 #include "etude/plan/views.hpp"
 #include "etude/plant/episode.hpp"
 #include "etude/practice/controlled_problem.hpp"
+#include "etude/problem/names.hpp"
 #include "etude/problem/stillness.hpp"
+#include "etude/problem/transform.hpp"
 
 namespace etude {
 
@@ -37,7 +41,44 @@ std::unique_ptr<design::TimedController> Pilot::build(Source& source) const {
 void Pilot::begin_episode() {
   outcome_.clear();
   if (!keeper_) return;
-  if (auto learned = keeper_->take_controller()) controller_ = std::move(learned);
+  auto learned = keeper_->take_controller();
+  if (!learned) return;
+  controller_ = std::move(learned);
+  pass_on(settings_);
+}
+
+void Pilot::check_setting(const std::string& name, double value) const {
+  const std::vector<std::string> known = settable_names(user_model_.problem());
+  if (std::ranges::count(known, name) == 0) {
+    throw InputError("set: " + problem::unknown_name("parameter or cost weight", name, known));
+  }
+  if (std::ranges::count(known, name) > 1) {
+    throw InputError(fmt::format("set: '{}' names both a cost term and a value; rename one", name));
+  }
+  if (!std::isfinite(value)) throw InputError(fmt::format("set.{}: it is not finite", name));
+  if (!records()) return;
+  for (const Expression& node :
+       in_dependency_order(problem::resolve(problem(), problem().dynamics))) {
+    if (node.op() != Op::name || node.name() != name) continue;
+    throw InputError(
+        fmt::format("set.{}: the dynamics depend on it, and stored episodes would not tell its "
+                    "changes; make it a signal",
+                    name));
+  }
+}
+
+bool Pilot::pass_on(const std::map<std::string, double>& values) {
+  std::vector<Setting> settings;
+  for (const auto& [name, value] : values) {
+    settings.push_back({design().model().parameter_index(name), value});
+  }
+  return controller_->set(settings);
+}
+
+void Pilot::set(const std::map<std::string, double>& values) {
+  for (const auto& [name, value] : values) check_setting(name, value);
+  if (!pass_on(values)) throw InputError("set: it would put a lower bound above its upper one");
+  for (const auto& [name, value] : values) settings_[name] = value;
 }
 
 void Pilot::reset(std::span<const double> expected) {

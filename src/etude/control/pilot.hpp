@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -41,6 +42,10 @@ class Pilot {
   /// Whether a machine is waiting, so that a step without a budget is due within `dt`.
   void set_live(bool live) { live_ = live; }
 
+  /// Changes parameters or cost weights from the next step on, for good. Throws InputError, and
+  /// then changes nothing.
+  void set(const std::map<std::string, double>& values);
+
   /// If it records, the sample is on disk within a second.
   const Reply& step(Sample sample);
 
@@ -71,6 +76,8 @@ class Pilot {
 
  private:
   [[nodiscard]] std::unique_ptr<design::TimedController> build(Source& source) const;
+  void check_setting(const std::string& name, double value) const;
+  bool pass_on(const std::map<std::string, double>& values);
   void begin_episode();
   void log(const Sample& sample, const Reply& reply);
 
@@ -81,6 +88,7 @@ class Pilot {
   std::unique_ptr<design::TimedController> controller_;
   std::optional<double> logged_time_;  ///< of the running episode's last sample
   std::string outcome_;                ///< once it is set, the episode takes no more samples
+  std::map<std::string, double> settings_;
   Vector measured_;
   double seconds_ = 0.0;
   bool live_ = false;

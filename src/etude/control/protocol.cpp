@@ -15,6 +15,23 @@ Json named_controls(const Problem& problem, std::span<const double> controls) {
   return named;
 }
 
+Json json_of(const Problem& problem, const ExpectedPlan& plan) {
+  const auto list = [](const auto& values) { return std::vector(values.begin(), values.end()); };
+  Json named{{"t", list(plan.time)}};
+  for (int i = 0; const std::string& name : problem.states)
+    named[name] = list(plan.states.col(i++));
+  for (int a = 0; const std::string& name : problem.controls)
+    named[name] = list(plan.controls.col(a++));
+  Json gains;
+  for (int a = 0; a < plan.gains.rows(); ++a) {
+    for (int i = 0; i < plan.gains.cols(); ++i) {
+      gains[problem.controls[a]][problem.states[i]] = plan.gains(a, i);
+    }
+  }
+  named["gains"] = gains;
+  return named;
+}
+
 Json json_of(const Problem& problem, const Answer& answer) {
   Json reply;
   reply["controls"] = named_controls(problem, answer.controls);
@@ -23,6 +40,7 @@ Json json_of(const Problem& problem, const Answer& answer) {
   if (!answer.stop.empty()) reply["stop"] = answer.stop;
   if (!answer.relaxed.empty()) reply["relaxed"] = answer.relaxed;
   if (!answer.breached.empty()) reply["breached"] = answer.breached;
+  if (answer.plan) reply["plan"] = json_of(problem, *answer.plan);
   reply["seconds"] = answer.seconds;
   return reply;
 }

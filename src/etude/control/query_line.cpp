@@ -78,9 +78,9 @@ Query parse_query(std::string_view text, const Problem& problem) {
   for (const auto& [key, value] : object_in(line, "the line")) {
     if (key == "t") {
       query.time = number_in(value, "", key);
-    } else if (key == "reset") {
+    } else if (key == "reset" || key == "plan") {
       if (!value.is_boolean()) refuse_type(key, "true or false", value);
-      query.reset = value.get<bool>();
+      (key == "plan" ? query.plan : query.reset) = value.get<bool>();
     } else if (key == "observe") {
       for (const auto& [name, item] : object_in(value, key)) {
         query.observe[name] = observed_values(name, item);
@@ -89,8 +89,11 @@ Query parse_query(std::string_view text, const Problem& problem) {
       query.request = named_numbers(value, key);
     } else if (key == "applied") {
       query.applied = named_numbers(value, key);
+    } else if (key == "set") {
+      query.set = named_numbers(value, key);
     } else {
-      const std::vector<std::string> keys{"t", "observe", "reset", "request", "applied"};
+      const std::vector<std::string> keys{"t",       "observe", "reset", "request",
+                                          "applied", "set",     "plan"};
       throw InputError(problem::unknown_name("key", key, keys));
     }
   }

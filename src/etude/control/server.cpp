@@ -38,6 +38,19 @@ void read_controls(const Problem& problem, const char* key,
   }
 }
 
+ExpectedPlan expected_plan(const Problem& problem, const Reply& reply, double time) {
+  const auto matrix = [](Rows rows) { return Matrix::Map(rows.data, rows.rows, rows.columns); };
+  const Eigen::Index states = std::ssize(problem.states);
+  const int count = reply.plan.states.rows;
+  ExpectedPlan plan;
+  plan.time =
+      Vector::LinSpaced(count, 0, count - 1).array() * problem.dt() + time + reply.plan_delay;
+  plan.states = matrix(reply.plan.states).leftCols(states);
+  plan.controls = matrix(reply.plan.controls);
+  plan.gains = matrix(reply.gains).leftCols(states);
+  return plan;
+}
+
 }  // namespace
 
 Server::Server(Pilot& pilot)
@@ -132,6 +145,7 @@ Answer Server::answer(const Query& query) {
   read_observation(query);
   if (query.request) read_request(*query.request);
   read_controls(problem(), "applied", query.applied, applied_);
+  if (!query.set.empty()) pilot_->set(query.set);
   if (query.reset && time_) {
     pilot_->finish_later("finished");
     pilot_->reset();
@@ -144,7 +158,8 @@ Answer Server::answer(const Query& query) {
                     .signals = {signals_.data(), signal_rows_, static_cast<int>(signals_.cols())},
                     .request = query.request ? request_ : std::span<const double>(),
                     .applied = query.applied.empty() ? std::span<const double>() : applied_,
-                    .outputs = std::span(readings_).subspan(problem().states.size())});
+                    .outputs = std::span(readings_).subspan(problem().states.size()),
+                    .wants_plan = query.plan});
   time_ = time;
   if (pilot_->has_ended()) pilot_->finish_later("finished");
   return {.controls = {reply.controls.begin(), reply.controls.end()},
@@ -153,7 +168,8 @@ Answer Server::answer(const Query& query) {
           .intervened = query.request ? std::optional(reply.intervened) : std::nullopt,
           .stop = reply.stop < 0 ? "" : problem().stops[reply.stop].name,
           .relaxed = pilot_->design().relaxed(reply),
-          .breached = pilot_->design().breached(reply)};
+          .breached = pilot_->design().breached(reply),
+          .plan = query.plan ? std::optional(expected_plan(problem(), reply, time)) : std::nullopt};
 }
 
 }  // namespace etude

@@ -23,6 +23,16 @@ struct Query {
   /// The controls in force, where they are not the last answer's: at a takeover, or after an
   /// override.
   std::map<std::string, double> applied = {};
+  std::map<std::string, double> set = {};  ///< parameters and weights, from this step on
+  bool plan = false;                       ///< the answer is to have one
+};
+
+/// What a step expects to happen, in the problem's own states.
+struct ExpectedPlan {
+  Vector time;
+  Matrix states;    ///< a row for each time
+  Matrix controls;  ///< a row for each but the last
+  Matrix gains;     ///< du/dx at the first: a row for each control
 };
 
 struct Answer {
@@ -33,6 +43,7 @@ struct Answer {
   std::string stop = {};
   std::vector<std::string> relaxed = {};
   std::vector<std::string> breached = {};
+  std::optional<ExpectedPlan> plan = {};
 };
 
 /// A controller that the user's own loop drives.
@@ -43,7 +54,7 @@ class Server {
 
   [[nodiscard]] const Problem& problem() const { return pilot_->problem(); }
   [[nodiscard]] std::span<const double> safe_controls() const {
-    return pilot_->design().setup().safe;
+    return pilot_->controller().safe_controls();
   }
 
   /// Throws InputError for a bad query, which then leaves no trace.

@@ -105,6 +105,7 @@ std::string setup_source(const ControllerSetup& setup) {
          constant_array("double", "lower", setup.lower) +
          constant_array("double", "upper", setup.upper) +
          constant_array("double", "guess", setup.guess) +
+         constant_array("double", "safe", setup.safe) +
          constant_rows("guessed_states", setup.guessed_states) +
          constant_rows("guessed_controls", setup.guessed_controls) +
          constant_array("double", "start", setup.start) +
@@ -122,6 +123,7 @@ std::string setup_source(const ControllerSetup& setup) {
          constant_array("int", "delays", estimator.part.delays) +
          constant_array("double", "output_noise", estimator.outputs.noise) +
          constant_array("int", "output_angles", estimator.outputs.angles) +
+         constant_array("int", "limit_places", setup.limit_places) +
          fmt::format(R"(
 constexpr ControllerSetup setup{{
     .model = &etude_model,
@@ -135,6 +137,7 @@ constexpr ControllerSetup setup{{
     .max_silence = {},
     .hidden_states = {},
     .foresight = {},
+    .stopping_steps = {},
     .guards_states = {},
     .guards_safe = {},
     .noisy = {},
@@ -142,7 +145,7 @@ constexpr ControllerSetup setup{{
     .lower = lower,
     .upper = upper,
     .guess = guess,
-    .safe = etude_safe_controls,
+    .safe = safe,
     .start = start,
     .scales = scales,
     .rules = rules,
@@ -152,15 +155,18 @@ constexpr ControllerSetup setup{{
     .guessed_states = guessed_states,
     .guessed_controls = guessed_controls,
     .estimator = {{measurement_noise, process_noise, start_spread, {{angles, quaternions}}, unknowns,
-                  {}, {}, {}, {{{}, delays}}, {{{}, output_noise, output_angles}}}}}};
+                  {}, {}, {}, {{{}, delays}}, {{{}, output_noise, output_angles}}}},
+    .limit_formulas = {},
+    .limit_places = limit_places}};
 )",
                      setup.method == ControlMethod::frozen ? "frozen" : "automatic", setup.steps,
                      setup.receding, setup.lookahead, setup.reaction, setup.escape,
                      literal(setup.budget), literal(setup.max_silence), setup.hidden_states,
-                     setup.foresight, setup.guards_states, setup.guards_safe, setup.noisy,
-                     estimator.tune, estimator.covariance, estimator.gate,
+                     setup.foresight, setup.stopping_steps, setup.guards_states, setup.guards_safe,
+                     setup.noisy, estimator.tune, estimator.covariance, estimator.gate,
                      estimator.part.integrated_states,
-                     estimator.outputs.function != nullptr ? "&etude_model_outputs" : "nullptr");
+                     estimator.outputs.function != nullptr ? "&etude_model_outputs" : "nullptr",
+                     setup.limit_formulas != nullptr ? "&etude_model_limits" : "nullptr");
 }
 
 }  // namespace etude::control

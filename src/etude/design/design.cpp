@@ -7,6 +7,8 @@
 #include <cmath>
 
 #include "etude/base/error.hpp"
+#include "etude/compile/load.hpp"
+#include "etude/compile/parameters.hpp"
 #include "etude/design/frozen_problem.hpp"
 #include "etude/design/model_probes.hpp"
 #include "etude/math/turns.hpp"
@@ -122,8 +124,16 @@ ControlMethod control_method(const std::string& name) {
   throw InputError(fmt::format("method: '{}' is neither auto nor frozen", name));
 }
 
+std::vector<std::string> settable_names(const Problem& problem) {
+  std::vector<std::string> names = compile::parameter_names(problem);
+  names.erase(names.begin());  // dt
+  for (const Parameter& delay : problem.delays) std::erase(names, problem::delay_name(delay.name));
+  return names;
+}
+
 ControllerDesign::ControllerDesign(const Problem& problem, const ControlOptions& options)
-    : model_(posed_for(options.method, refined_for_control(problem::with_safe_controls(problem)))),
+    : options_(options),
+      model_(posed_for(options.method, refined_for_control(problem::with_safe_controls(problem)))),
       start_(make_start(model_.problem())),
       sensing_(model_.problem()),
       safe_(problem::safe_controls_of(model_.problem())) {
@@ -162,6 +172,7 @@ ControllerDesign::ControllerDesign(const Problem& problem, const ControlOptions&
       .max_silence = options.max_silence.value_or(default_max_silence(full)),
       .hidden_states = full.hidden_states,
       .foresight = guards_states ? foresight : 0,
+      .stopping_steps = guards_states ? foresight : 0,
       .guards_states = guards_states,
       .guards_safe = problem.safe.empty(),
       .noisy = declares_noise(full),
@@ -176,7 +187,10 @@ ControllerDesign::ControllerDesign(const Problem& problem, const ControlOptions&
       .signals = signals_,
       .memories = memories_,
       .free_states = free_states_,
-      .estimator = sensing_.setup()};
+      .estimator = sensing_.setup(),
+      .limit_places = limits_.places};
+  if (!limits_.places.empty()) limit_function_ = compile::load_function(full, limits_.formulas, {});
+  setup_.limit_formulas = limit_function_.get();
   Task guessed = task;
   guess_.apply(model_, nullptr, guessed);
   setup_.guessed_states = guessed.guess_states;

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "etude/compile/model.hpp"
+#include "etude/design/limit_formulas.hpp"
 #include "etude/plan/guess.hpp"
 #include "etude/plan/sensing.hpp"
 #include "etude/realtime/controller.hpp"
@@ -26,6 +28,9 @@ struct ControlOptions {
 /// "auto" or "frozen". Throws InputError.
 ControlMethod control_method(const std::string& name);
 
+/// The parameters and cost weights of a Model's problem that may change while it is controlled.
+std::vector<std::string> settable_names(const Problem& problem);
+
 /// A problem's controller as a compiled model and the numbers that a Controller views. It is
 /// constant, and serves any number of Controllers, which it must outlive.
 class ControllerDesign {
@@ -39,6 +44,9 @@ class ControllerDesign {
   [[nodiscard]] const Model& model() const { return model_; }
   [[nodiscard]] const ControllerSetup& setup() const { return setup_; }
 
+  [[nodiscard]] const ControlOptions& options() const { return options_; }
+  [[nodiscard]] const design::LimitFormulas& limits() const { return limits_; }
+
   /// What each flag of Reply::relaxed stands for: a constraint, or a state with bounds.
   [[nodiscard]] const std::vector<std::string>& limit_names() const { return limit_names_; }
 
@@ -50,10 +58,13 @@ class ControllerDesign {
   void find_unknowns(const Problem& stated);
   void find_memories(const Problem& problem);
 
+  ControlOptions options_;
   Model model_;
   Start start_;
   plan::Sensing sensing_;
   plan::Guess guess_;
+  design::LimitFormulas limits_{model_.problem()};
+  std::shared_ptr<const FunctionTable> limit_function_;
   std::vector<double> safe_;
   std::vector<realtime::SignalLimits> signals_;
   std::vector<estimate::Unknown> unknowns_;

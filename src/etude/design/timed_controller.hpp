@@ -20,6 +20,8 @@ class TimedController {
   /// Holds from the next reset on, and views memory that must last as long.
   void brief(const Briefing& briefing) { controller_.brief(briefing); }
 
+  bool set(std::span<const Setting> settings) { return controller_.set(settings); }
+
   /// Begins an episode. `expected` fills in the states that are not measured.
   void reset(std::span<const double> expected);
 

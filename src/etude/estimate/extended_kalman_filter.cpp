@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "etude/estimate/covariance.hpp"
+#include "etude/math/features.hpp"
 
 namespace etude::estimate {
 
@@ -80,7 +81,8 @@ void ExtendedKalmanFilter::restart(std::span<const double> observed, const Outpu
 
 void ExtendedKalmanFilter::correct_by_outputs(const OutputSample& outputs, bool first) {
   const auto n = static_cast<int>(size_);
-  if (setup_.covariance) outputs_(outputs, {mean_, {covariance_.data(), n, n}, explained_}, first);
+  if (features::outputs && setup_.covariance)
+    outputs_(outputs, {mean_, {covariance_.data(), n, n}, explained_}, first);
 }
 
 double ExtendedKalmanFilter::output_variance(std::size_t output) const {
@@ -103,7 +105,7 @@ double ExtendedKalmanFilter::output_explained(std::size_t output) const {
 void ExtendedKalmanFilter::linearise(std::span<const double> parameters, const Point& point,
                                      double share) {
   // Of a parameter's spread, for a forward difference: truncation against rounding.
-  constexpr double difference_step = 1e-6;
+  constexpr double difference_step = by_precision(1e-6, 1e-2);
   const std::size_t width = states_ + point.controls.size();
   std::ranges::copy(stepper_.next(parameters, point, share, {scratch_.data(), states_ * width}),
                     prior_.begin());
@@ -188,6 +190,14 @@ void ExtendedKalmanFilter::widen_parameters(double factor) {
   }
 }
 
+void ExtendedKalmanFilter::forget(std::size_t unknown) {
+  const std::size_t j = states_ + unknown;
+  for (std::size_t i = 0; i < size_; ++i)
+    covariance_[i * size_ + j] = covariance_[j * size_ + i] = 0.0;
+  covariance_[j * (size_ + 1)] = setup_.unknowns[unknown].spread * setup_.unknowns[unknown].spread;
+  mean_[j] = 0.0;
+}
+
 void ExtendedKalmanFilter::shift(std::span<const double> offsets) {
   for (std::size_t i = 0; i < offsets.size(); ++i) mean_[i] += offsets[i];
 }
@@ -234,14 +244,17 @@ void ExtendedKalmanFilter::correct_one(std::size_t state) {
 //     trend += fade (c - trend),    noise *= 1 + rate (trend^2 / v - 1)
 //
 // where v = fade / (2 - fade) is the variance that the trend of white noise has.
-void ExtendedKalmanFilter::tune_process_noise() {
+void ExtendedKalmanFilter::tune_process_noise(std::span<const double> observed) {
   constexpr double fade = 0.2;   // a longer memory sees a fainter bias, but later
   constexpr double rate = 0.02;  // a higher one adapts sooner, and leaves the noise more erratic
   constexpr double greatest_excess = 25.0;  // so that one sample raises the noise by half at most
   constexpr double least_scale = 0.1;       // of the stated noise, so that the filter stays alert
   constexpr double greatest_scale = 1e4;    // by when it follows its sensors alone
   for (std::size_t i = 0; i < states_; ++i) {
-    if (!(explained_[i] > 0.0)) continue;
+    // Between a slow sensor's samples, its state is corrected for the other states' errors alone.
+    const bool is_silent = std::isfinite(setup_.measurement_noise[i]) && i < observed.size() &&
+                           std::isnan(observed[i]);
+    if (is_silent || !(explained_[i] > 0.0)) continue;
     trend_[i] += fade * ((mean_[i] - prior_[i]) / std::sqrt(explained_[i]) - trend_[i]);
     const double excess =
         std::min(trend_[i] * trend_[i] * (2.0 - fade) / fade - 1.0, greatest_excess);
@@ -271,7 +284,7 @@ void ExtendedKalmanFilter::correct(std::span<const double> observed, const Outpu
     }
   }
   correct_by_outputs(outputs, false);
-  if (setup_.tune) tune_process_noise();
+  if (setup_.tune) tune_process_noise(observed);
   // An exact sensor is taken at its word for now, though nothing was learned from its outlier.
   for (std::size_t i = 0; setup_.covariance && i < set_aside_.size(); ++i) {
     if (std::isnan(sample_[i]) || setup_.measurement_noise[i] > 0.0) continue;

@@ -68,6 +68,9 @@ class ExtendedKalmanFilter {
   /// Multiplies the deviation of each unknown parameter, up to its first.
   void widen_parameters(double factor);
 
+  /// Puts an unknown back to what it was at the start.
+  void forget(std::size_t unknown);
+
   /// Takes a sample in.
   void correct(std::span<const double> observed, const OutputSample& outputs = {});
 
@@ -109,7 +112,7 @@ class ExtendedKalmanFilter {
   void take_back_outliers();
   void correct_one(std::size_t state);
   void correct_by_outputs(const OutputSample& outputs, bool first);
-  void tune_process_noise();
+  void tune_process_noise(std::span<const double> observed);
   [[nodiscard]] double stated_noise(std::size_t i) const;
 
   KalmanSetup setup_;

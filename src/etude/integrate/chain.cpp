@@ -4,6 +4,7 @@
 
 #include "etude/integrate/flow_block.hpp"
 #include "etude/integrate/radau_flow.hpp"
+#include "etude/math/features.hpp"
 
 namespace etude::integrate {
 namespace {
@@ -126,7 +127,9 @@ std::size_t Chain::scratch() const {
 
 void Chain::run(double* scratch, const double* parameters, int count, const Lanes* const* in,
                 Lanes* const* out) const {
-  const auto runner = shape.scheme.is_implicit() ? run_blocks<RadauFlow> : run_blocks<ExplicitFlow>;
+  const auto runner = features::implicit_flows && shape.scheme.is_implicit()
+                          ? run_blocks<RadauFlow>
+                          : run_blocks<ExplicitFlow>;
   runner(*this, scratch, parameters, count, in, out);
 }
 

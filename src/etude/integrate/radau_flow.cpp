@@ -12,7 +12,7 @@ constexpr int stages = Radau::stages;
 
 /// Newton's method ends within this share of each state. That is far below the
 /// solver's tolerance, which needs a smooth function.
-constexpr double newton_tolerance = 1e-10;
+constexpr double newton_tolerance = by_precision(1e-10, 1e-5);
 constexpr int most_newton_steps = 40;
 
 /// A factorisation costs about as much as two steps, so it is held while each gains this factor.

@@ -26,7 +26,7 @@ class Slice {
 class Blocks {
  public:
   Blocks(int rows, int max_steps, std::pmr::memory_resource* memory)
-      : rows_(rows), lanes_(size(max_steps), memory) {}
+      : rows_(rows), lanes_(size(max_steps), narrow_size(max_steps) * sizeof(double), memory) {}
 
   [[nodiscard]] int rows() const { return rows_; }
   [[nodiscard]] Lanes* data() const { return lanes_.data(); }
@@ -40,6 +40,11 @@ class Blocks {
   void swap(Blocks& other) noexcept { lanes_.swap(other.lanes_); }
   void zero(int steps) const { std::fill_n(data(), size(steps), Lanes{}); }
   void copy(const Blocks& from, int steps) const { std::copy_n(from.data(), size(steps), data()); }
+
+  /// Gives a row one value at the first `steps`.
+  void fill(int row, int steps, double value) const {
+    for (int step = 0; step < steps; step += simd_width) (*this)[step][row] = splat(value);
+  }
 
   /// Fills rows from `first_row` on, with at most `count` of the values' columns.
   void load(Rows values, int steps, int first_row, int count) const {
@@ -59,7 +64,11 @@ class Blocks {
  private:
   /// There is room for a step N, and for reading a vector of any width beyond it.
   [[nodiscard]] std::size_t size(int steps) const {
+    if (block_steps == 1) return narrow_size(steps);
     return static_cast<std::size_t>(steps / block_steps + 2) * rows_;
+  }
+  [[nodiscard]] std::size_t narrow_size(int steps) const {
+    return static_cast<std::size_t>(steps + 1) * rows_;
   }
 
   int rows_;

@@ -4,6 +4,8 @@
 #include <span>
 #include <type_traits>
 
+#include "etude/math/precision.hpp"
+
 namespace etude {
 
 /// A view of row-major numbers with a row for each step. Past the last row, that row holds, so

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <utility>
 
 #include "etude/math/lanes.hpp"
@@ -10,7 +11,9 @@
 
 namespace etude::math {
 
-#if defined(__AVX512F__)
+#if !ETUDE_VECTORS
+inline constexpr int simd_width = 1;
+#elif defined(__AVX512F__)
 inline constexpr int simd_width = 8;
 #elif defined(__AVX__)
 inline constexpr int simd_width = 4;
@@ -30,7 +33,7 @@ ETUDE_INLINE Simd abs(Simd a) { return from_bits(bits(a) & ~bits(splat(-0.0))); 
 
 /// `a` where the mask is set and zero elsewhere, even where `a` is NaN.
 ETUDE_INLINE Simd keep(Mask mask, Simd a) {
-#if defined(__SSE2__) && !defined(__SSE4_1__) && !defined(__clang__)
+#if ETUDE_VECTORS && defined(__SSE2__) && !defined(__SSE4_1__) && !defined(__clang__)
   return __builtin_ia32_andpd(from_bits(mask), a);  // GCC 12 crashes on the portable form
 #else
   return from_bits(mask & bits(a));
@@ -38,8 +41,8 @@ ETUDE_INLINE Simd keep(Mask mask, Simd a) {
 }
 
 ETUDE_INLINE Simd sqrt(Simd a) {
-#if defined(__AVX512F__) || !defined(__SSE2__) || defined(__clang__)
-  for (int lane = 0; lane < simd_width; ++lane) a[lane] = __builtin_sqrt(a[lane]);
+#if !ETUDE_VECTORS || defined(__AVX512F__) || !defined(__SSE2__) || defined(__clang__)
+  for (int lane = 0; lane < simd_width; ++lane) a[lane] = std::sqrt(a[lane]);
   return a;
 #elif defined(__AVX__)
   return __builtin_ia32_sqrtpd256(a);

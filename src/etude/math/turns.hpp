@@ -7,6 +7,7 @@
 #include <span>
 
 #include "etude/math/geometry.hpp"
+#include "etude/math/precision.hpp"
 
 // Angles a turn apart are one rotation, and so are q and -q. An episode begins with the one of them
 // that fits its task, whichever it was given, and is continuous from there.
@@ -50,7 +51,7 @@ struct Misfit {
 template <class Judge>
 int preferred_sign(std::span<const int> parts, std::span<double> states, const Judge& misfit) {
   const auto compare = [](double kept, double flipped) {
-    constexpr double rounding = 1e-12;
+    constexpr double rounding = by_precision(1e-12, 1e-6);
     if (!(std::abs(kept - flipped) > rounding * (std::abs(kept) + std::abs(flipped)))) return 0;
     return kept < flipped ? 1 : -1;
   };

@@ -1,5 +1,10 @@
 #pragma once
 
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
 #include "etude/math/simd.hpp"
 
 // What an exported model's formulas are written in: each function for one number, and for a vector
@@ -9,7 +14,7 @@ namespace etude::math {
 
 // glibc's libmvec has all of these for x86-64 from version 2.35 on, under the names of the vector
 // function ABI. Whoever links it defines ETUDE_LIBMVEC.
-#if !defined(ETUDE_LIBMVEC)
+#if !ETUDE_VECTORS || !defined(ETUDE_LIBMVEC)
 #define ETUDE_VECTOR_FORM(name, arity, parameters, arguments)        \
   inline Simd name parameters {                                      \
     Simd result{};                                                   \
@@ -30,11 +35,11 @@ namespace etude::math {
   [[gnu::const]] Simd name parameters noexcept __asm__(ETUDE_VECTOR_ABI arity "_" #name);
 #endif
 
-#define ETUDE_UNARY(name)                                            \
-  ETUDE_INLINE double name(double a) { return __builtin_##name(a); } \
+#define ETUDE_UNARY(name)                                     \
+  ETUDE_INLINE double name(double a) { return std::name(a); } \
   ETUDE_VECTOR_FORM(name, "v", (Simd a), (a[i]))
-#define ETUDE_BINARY(name)                                                        \
-  ETUDE_INLINE double name(double a, double b) { return __builtin_##name(a, b); } \
+#define ETUDE_BINARY(name)                                                 \
+  ETUDE_INLINE double name(double a, double b) { return std::name(a, b); } \
   ETUDE_VECTOR_FORM(name, "vv", (Simd a, Simd b), (a[i], b[i]))
 
 ETUDE_UNARY(sin)
@@ -64,9 +69,9 @@ ETUDE_INLINE Simd sin_cos(Simd a, Simd* results) {
   return sin(a);
 }
 
-ETUDE_INLINE double sqrt(double a) { return __builtin_sqrt(a); }
-ETUDE_INLINE double floor(double a) { return __builtin_floor(a); }
-ETUDE_INLINE double round(double a) { return __builtin_nearbyint(a); }
+ETUDE_INLINE double sqrt(double a) { return std::sqrt(a); }
+ETUDE_INLINE double floor(double a) { return std::floor(a); }
+ETUDE_INLINE double round(double a) { return std::nearbyint(a); }
 inline Simd floor(Simd a) {
   for (int i = 0; i < simd_width; ++i) a[i] = floor(a[i]);
   return a;
@@ -77,8 +82,16 @@ inline Simd round(Simd a) {
 }
 
 // A mask is a number with all its bits set, or none.
-ETUDE_INLINE long long bits(double a) { return __builtin_bit_cast(long long, a); }
-ETUDE_INLINE double mask(bool holds) { return __builtin_bit_cast(double, holds ? -1LL : 0LL); }
+using Bits = std::conditional_t<single_precision, std::int32_t, std::int64_t>;
+ETUDE_INLINE Bits bits(double a) { return __builtin_bit_cast(Bits, a); }
+ETUDE_INLINE double mask(bool holds) { return __builtin_bit_cast(double, Bits{holds ? -1 : 0}); }
+
+/// A NaN or a mask, from its 64 bits.
+ETUDE_INLINE double not_a_number(std::uint64_t pattern) {
+  return __builtin_bit_cast(double, static_cast<Bits>(pattern >> (single_precision ? 32U : 0U)));
+}
+inline constexpr double endless = std::numeric_limits<double>::infinity();
+
 ETUDE_INLINE Simd mask(Mask holds) { return from_bits(holds); }
 ETUDE_INLINE double keep(double where, double a) {
   return __builtin_bit_cast(double, bits(where) & bits(a));

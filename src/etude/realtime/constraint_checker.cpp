@@ -39,7 +39,8 @@ ConstraintChecker::ConstraintChecker(const ModelTable& model, int max_steps, std
       variable_sizes_(model.states + model.controls, memory),
       rule_sizes_(kinds_.size(), memory),
       earlier_slacks_(model.path_rules, memory),
-      states_(max_steps + 1, model.states, memory) {
+      states_(max_steps + 1, model.states, memory),
+      beyond_(2, model.states, memory) {
   for (const StageTable* stage : {&model.end, &model.path}) {
     for (const RuleInfo& info : std::span(stage->rule_info, stage->rules)) {
       if (info.rule >= 0 && !kinds_[info.rule].on_states_alone) kinds_[info.rule] = info;
@@ -141,6 +142,18 @@ bool ConstraintChecker::is_settled(const Task& task, const TrajectoryView& traje
     if (!lasts(earlier_slacks_[rule], slacks[rule], rule_tolerance(rule))) return false;
   }
   return true;
+}
+
+bool ConstraintChecker::stays_settled(Task task, const TrajectoryView& trajectory,
+                                      std::span<const double> controls, int foresight) {
+  const MutableRows states = beyond_.resize(2);
+  const TrajectoryView step{states, one_row(controls)};
+  std::ranges::copy(trajectory.states[task.steps], states[0].begin());
+  task.start_time += task.steps * task.parameters[0];
+  task.signals = task.signals.from(task.steps);
+  const auto point_at = [&](int k) { return point_of(task, step, k); };
+  stepper_.roll_out(task.parameters, states, point_at, task.offsets.from(task.steps));
+  return is_settled(task, step, 1, foresight);
 }
 
 double ConstraintChecker::rule_violation(const Task& task, const math::Blocks& slacks, int row) {

@@ -71,7 +71,10 @@ class ConstraintChecker {
   /// constraints on them: at its rate there, it would reach none within `foresight` steps.
   bool is_settled(const Task& task, const TrajectoryView& trajectory, int step, int foresight);
 
-  /// Whether it is within them all there.
+  /// The same for one step beyond the trajectory's end, under these controls.
+  bool stays_settled(Task task, const TrajectoryView& trajectory, std::span<const double> controls,
+                     int foresight);
+  /// Whether it is within them all at a step.
   bool is_within(const Task& task, const TrajectoryView& trajectory, int step) {
     return is_settled(task, trajectory, step, 0);
   }
@@ -98,6 +101,7 @@ class ConstraintChecker {
   std::pmr::vector<double> rule_sizes_;
   std::pmr::vector<double> earlier_slacks_;
   RowStore states_;
+  RowStore beyond_;
 };
 
 }  // namespace etude::realtime

@@ -12,7 +12,8 @@ namespace {
 /// A plan seldom moves further in one step, and one that does only costs a second solve.
 bool is_clear(double least, const Extent& extent, double tolerance) {
   constexpr double range_share = 0.02;  // more keeps more rows; less needs more second solves
-  constexpr double tolerances = 1e3;    // an active constraint is left about this far off
+  constexpr double tolerances =
+      by_precision(1e3, 1e2);  // an active constraint is left about this far off
   return least > range_share * (extent.most - extent.least) + tolerances * tolerance;
 }
 

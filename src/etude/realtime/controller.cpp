@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "etude/math/features.hpp"
 #include "etude/realtime/elapsed.hpp"
 
 namespace etude {
@@ -53,24 +54,25 @@ const char* Reply::status() const {
   return to_string(solver);
 }
 
-Controller::Controller(const ControllerSetup& setup, double (*clock)(),
+Controller::Controller(const ControllerSetup& setup, Instant (*clock)(),
                        std::pmr::memory_resource* memory)
     : now_(setup, memory),
       clock_(clock),
-      filter_(setup_, std::max(setup.lookahead, setup.foresight), memory),
+      filter_(now_.solver, std::max(setup.lookahead, setup.stopping_steps), memory),
       pacer_(setup_, memory),
       applied_(setup.model->controls, memory),
       controls_(setup.safe.begin(), setup.safe.end(), memory),
       margins_(now_.relaxed.size(), memory),
+      gains_(controls_.size() * setup.model->states, memory),
       reply_{.controls = controls_,
              .relaxed = now_.relaxed,
              .breached = now_.forecast.breached(),
              .margins = margins_},
       start_chosen_(setup.free_states.empty()) {
-  if (setup.method == ControlMethod::frozen) {
+  if (features::frozen_method && setup.method == ControlMethod::frozen) {
     formulation_ = &frozen_.emplace(setup_, memory);
-  } else {
-    formulation_ = &default_.emplace(setup_, memory);
+  } else if (features::default_method) {
+    formulation_ = &default_.emplace(setup_, now_.solver, memory);
   }
 }
 
@@ -110,14 +112,13 @@ bool Controller::accepts(const Sample& sample) const {
       !has_number(setup_.estimator.measurement_noise) && !has_number(sample.outputs)) {
     return false;
   }
-  return std::isfinite(sample.time) && sample.time >= (begun_ ? now_.time : 0.0) &&
+  return std::isfinite(sample.time) && sample.time >= (begun_ ? time_ : 0) &&
          all_finite(sample.request) &&
          std::ranges::none_of(sample.applied, [](double value) { return std::isinf(value); });
 }
 
 void Controller::observe(const Sample& sample) {
-  const double elapsed =
-      begun_ ? realtime::steps_in(sample.time - now_.time, setup_.dt()) : infinity;
+  const double elapsed = begun_ ? realtime::steps_in(sample.time - time_, setup_.dt()) : infinity;
   if (elapsed > 0.0) {
     std::ranges::copy(begun_ ? controls_ : setup_.guess, applied_.begin());
     period_ = std::min(elapsed, 1.0);
@@ -131,16 +132,17 @@ void Controller::observe(const Sample& sample) {
   if (begun_)
     now_.observer.update(reading, now_.time, elapsed, applied_, now_.forecast.signals(),
                          now_.known_offsets());
+  now_.apply_settings();
   now_.forecast.update(sample.time, sample.signals);
 
-  const double step = std::round(sample.time / setup_.dt());
-  const double passed = begun_ || warm_ ? std::max(step - now_.step, 0.0) : infinity;
+  const Instant step = std::round(sample.time / setup_.dt());
+  const double passed = begun_ || warm_ ? std::max<double>(step - step_, 0.0) : infinity;
   const int shift = static_cast<int>(std::min<double>(passed, setup_.steps));
   now_.planner.advance(shift);
   filter_.advance(shift);
   formulation_->advance(now_, sample.signals, shift);
-  now_.time = sample.time;
-  now_.step = step;
+  now_.time = time_ = sample.time;
+  now_.step = step_ = step;
   now_.is_first = !begun_;
   if (!begun_) {
     now_.observer.begin(reading, {{}, applied_, signals(), now_.time}, !sample.applied.empty());
@@ -198,6 +200,9 @@ void Controller::do_task(const realtime::Deadline& deadline) {
   now_.iterations += now_.planner.iterations();
   if (reply_.has_failed()) return;
   std::ranges::copy(now_.planner.plan().controls[0], controls_.begin());
+  if (wants_plan_) {  // now, while the solver and the task are as they were
+    now_.planner.solver().gains(solved, {gains_.data(), 1, static_cast<int>(gains_.size())});
+  }
   if (now_.planner.violations().any()) {
     now_.checker.check(posed.task, now_.planner.plan(), now_.relaxed);
   }
@@ -207,6 +212,8 @@ void Controller::do_task(const realtime::Deadline& deadline) {
   formulation_->review(now_);
   note_margins(posed.task);
   keep_escape(posed, deadline);
+  if (std::ranges::equal(controls_, now_.planner.plan().controls[0]))
+    reply_.plan = now_.planner.plan();
   if (period_ < 1.0) pacer_.follow(now_.observer.start(), period_, controls_);
 }
 
@@ -265,11 +272,11 @@ void Controller::keep_escape(const realtime::Lookahead& posed, const realtime::D
 }
 
 realtime::Escape Controller::escape_for(int steps, int most_steps, Rows radii, bool reserve) {
-  now_.forecast.extend(most_steps + now_.observer.lag_steps());
+  now_.forecast.extend(std::min(most_steps, setup_.max_steps()) + now_.observer.lag_steps());
   Task task = now_.task(steps, false);
   task.lower = now_.tube.bounds(reserve).lower;
   task.upper = now_.tube.bounds(reserve).upper;
-  return {task, most_steps, now_.tube.uncertainty(radii)};
+  return {task, most_steps, now_.tube.uncertainty(radii, reserve)};
 }
 
 Status Controller::pass(const realtime::Escape& escape, std::span<const double> request, Rows hint,
@@ -277,6 +284,7 @@ Status Controller::pass(const realtime::Escape& escape, std::span<const double> 
   const Status status = filter_.filter(escape, request, hint, now_.checker, deadline);
   now_.iterations += filter_.iterations();
   std::ranges::copy(filter_.trajectory().controls[0], controls_.begin());
+  reply_.plan = {{}, filter_.continuation()};
   filter_.flag_violations(now_.checker, now_.relaxed);
   note_margins(filter_.task());
   return status;
@@ -315,6 +323,21 @@ void Controller::hold(const realtime::Deadline& deadline) {
   std::ranges::fill(now_.relaxed, 0);
 }
 
+// Where the task's own plan did not give the controls, the plan is a rollout of those that did.
+void Controller::describe_plan() {
+  reply_.plan_delay = dead_time();
+  reply_.gains = {gains_.data(), setup_.model->controls, setup_.model->states};
+  if (!reply_.plan.states.empty() && !reply_.has_failed() && all_finite(gains_)) return;
+  std::ranges::fill(gains_, 0.0);
+  Rows controls = reply_.plan.controls;
+  if (controls.empty() || reply_.has_failed() ||
+      (period_ == 1.0 && !std::ranges::equal(controls[0], controls_))) {
+    controls = one_row(controls_);
+  }
+  controls.rows = std::min(controls.rows, setup_.lookahead);
+  reply_.plan = now_.checker.roll_out(now_.task(controls.rows, false), controls);
+}
+
 const Reply& Controller::step(const Sample& sample) {
   const double budget = std::min(setup_.budget, sample.budget);
   const bool timed = clock_ != nullptr && budget < infinity;
@@ -324,6 +347,8 @@ const Reply& Controller::step(const Sample& sample) {
 const Reply& Controller::answer(const Sample& sample, const realtime::Deadline& deadline) {
   reply_.kind = Reply::Kind::planned;
   reply_.solver = Status::converged;
+  reply_.plan = {};
+  wants_plan_ = sample.wants_plan;
   now_.iterations = 0;
   std::ranges::fill(now_.relaxed, 0);
   std::ranges::fill(margins_, 0.0);
@@ -343,6 +368,7 @@ const Reply& Controller::answer(const Sample& sample, const realtime::Deadline& 
   if (std::ranges::count(now_.relaxed, 1) > 0) reply_.kind = Reply::Kind::relaxed;
   reply_.intervened = !sample.request.empty() && !std::ranges::equal(controls_, sample.request);
   reply_.iterations = now_.iterations;
+  if (wants_plan_) describe_plan();
   return reply_;
 }
 

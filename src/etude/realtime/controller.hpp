@@ -14,7 +14,7 @@ namespace etude {
 
 /// What the controller is told at a step. NaN is a value that was not measured.
 struct Sample {
-  double time = 0.0;                     ///< since the episode began; it never goes back
+  Instant time = 0.0;                    ///< since the episode began; it never goes back
   std::span<const double> states;        ///< hidden ones may be left out
   Rows signals = {};                     ///< the present, then any future at steps of `dt`
   std::span<const double> request = {};  ///< controls to filter, in place of doing the task
@@ -26,6 +26,7 @@ struct Sample {
   std::span<const double> outputs = {};  ///< all of them, or none
 
   double budget = infinity;  ///< seconds for this step, where that is less than the setup's
+  bool wants_plan = false;
 };
 
 using realtime::Briefing;
@@ -52,6 +53,14 @@ struct Reply {
   /// As `relaxed` is laid out: the room that is kept at the next step for what is not known.
   std::span<const double> margins;
 
+  /// If it was wanted: what is expected from now on, at steps of `dt`. Its first controls are
+  /// those of the reply, unless a quick loop paces their slew.
+  realtime::TrajectoryView plan = {};
+  double plan_delay = 0.0;  ///< seconds from the sample to the plan's start
+  /// And du/dx at its start, with a row for each control. They are zero unless the task's own plan
+  /// gave the controls.
+  Rows gains = {};
+
   /// Whether there was no plan, so that the controls are the `[safe]` ones.
   [[nodiscard]] bool has_failed() const {
     return solver == Status::not_finite || solver == Status::unbounded;
@@ -66,7 +75,7 @@ struct Reply {
 class Controller {
  public:
   /// `clock` gives seconds from any origin. Without one, the budget does not apply.
-  explicit Controller(const ControllerSetup& setup, double (*clock)() = nullptr,
+  explicit Controller(const ControllerSetup& setup, Instant (*clock)() = nullptr,
                       std::pmr::memory_resource* memory = std::pmr::get_default_resource());
   Controller(const Controller&) = delete;
   Controller& operator=(const Controller&) = delete;
@@ -88,6 +97,14 @@ class Controller {
   [[nodiscard]] bool accepts(const Sample& sample) const;
 
   const Reply& step(const Sample& sample);
+
+  /// From the next step on, and in later episodes. False, with nothing changed, if a value is not
+  /// finite or would make bounds cross.
+  bool set(std::span<const Setting> settings) { return now_.settings.propose(settings); }
+  /// The setup's, as the settings have left them.
+  [[nodiscard]] std::span<const double> safe_controls() const { return setup_.safe; }
+  /// The most steps that a way to stop has had to be optimised for.
+  [[nodiscard]] int longest_stop() const { return filter_.longest_stop(); }
 
   /// Every state and signal, as believed at the last step.
   [[nodiscard]] std::span<const double> estimate() const { return now_.observer.states(); }
@@ -118,12 +135,13 @@ class Controller {
               const realtime::Deadline& deadline);
   Status filter(std::span<const double> request, const realtime::Deadline& deadline);
   void hold(const realtime::Deadline& deadline);
+  void describe_plan();
   void note_margins(const Task& task);
   const Reply& answer(const Sample& sample, const realtime::Deadline& deadline);
 
   realtime::Situation now_;
   const ControllerSetup& setup_ = now_.setup;
-  double (*clock_)();
+  Instant (*clock_)();
   std::optional<realtime::DefaultFormulation> default_;
   std::optional<realtime::FrozenFormulation> frozen_;
   realtime::Formulation* formulation_;  ///< one of those two
@@ -132,7 +150,11 @@ class Controller {
   std::pmr::vector<double> applied_;
   std::pmr::vector<double> controls_;
   std::pmr::vector<double> margins_;
+  std::pmr::vector<double> gains_;
   Reply reply_;
+  Instant time_ = 0.0;  ///< of the last sample
+  Instant step_ = 0.0;  ///< and that in whole steps
+  bool wants_plan_ = false;
   bool begun_ = false;
   bool warm_ = false;          ///< the plans are for the episode that is about to begin
   double period_ = 1.0;        ///< the time between the last two samples, in steps, and at most 1

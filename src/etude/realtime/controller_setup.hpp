@@ -29,7 +29,10 @@ struct ControllerSetup {
   double budget = infinity;       ///< seconds for a step
   double max_silence = infinity;  ///< seconds for which the model stands in for a sensor
   int hidden_states = 0;
-  int foresight = 0;           ///< the most steps for which a way to stay safe is sought
+  int foresight = 0;  ///< the most steps for which a way to stay safe is sought
+  /// The most that are optimised for that. Where it is less, the machine is kept so slow that it
+  /// can stop within them.
+  int stopping_steps = 0;
   bool guards_states = false;  ///< some limit depends on the states, and gets margins for them
   bool guards_safe = false;    ///< `safe` is not the user's, and so goes through the safety filter
   bool noisy = false;          ///< noise is declared, of a sensor or of the process
@@ -49,10 +52,14 @@ struct ControllerSetup {
   Rows guessed_states;
   Rows guessed_controls;
   estimate::KalmanSetup estimator;
+  /// The bounds and safe controls that depend on parameters, and where each stands among `lower`,
+  /// `upper` and `safe` in a row.
+  const FunctionTable* limit_formulas = nullptr;
+  std::span<const int> limit_places;
 
   [[nodiscard]] double dt() const { return parameters[0]; }
   [[nodiscard]] int visible_states() const { return model->states - hidden_states; }
-  [[nodiscard]] int max_steps() const { return std::max(steps, foresight); }
+  [[nodiscard]] int max_steps() const { return std::max(steps, stopping_steps); }
 
   /// Whether a terminal constraint is hard.
   [[nodiscard]] bool must_arrive() const {

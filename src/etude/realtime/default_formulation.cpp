@@ -2,15 +2,19 @@
 
 #include <algorithm>
 
+#include "etude/math/features.hpp"
+
 namespace etude::realtime {
 
-DefaultFormulation::DefaultFormulation(const ControllerSetup& setup,
+DefaultFormulation::DefaultFormulation(const ControllerSetup& setup, SharedSolver& solver,
                                        std::pmr::memory_resource* memory)
     : suppression_(setup, memory),
       arrival_(setup, memory),
       margins_(setup.steps + 1, setup.rule_count(), memory) {
-  if (setup.lookahead < setup.steps) terminal_.emplace(setup, memory);
-  if (setup.foresight > 0 && !setup.receding && setup.must_arrive()) end_.emplace(setup, memory);
+  if (features::short_lookahead && setup.lookahead < setup.steps)
+    terminal_.emplace(setup, solver, memory);
+  if (features::terminal_rules && setup.foresight > 0 && !setup.receding && setup.must_arrive())
+    end_.emplace(setup, solver, memory);
 }
 
 void DefaultFormulation::reset() {
@@ -26,7 +30,8 @@ void DefaultFormulation::advance(Situation& /*now*/, Rows /*signals*/, int steps
 }
 
 bool DefaultFormulation::choose_start(Situation& now, int remaining, const Deadline& deadline) {
-  if (remaining <= now.setup.lookahead) return Formulation::choose_start(now, remaining, deadline);
+  if (!features::short_lookahead || remaining <= now.setup.lookahead)
+    return Formulation::choose_start(now, remaining, deadline);
   Task whole = now.task(remaining, true);
   whole.free_states = now.setup.free_states;
   terminal_->refresh(whole, now.checker, deadline);
@@ -38,7 +43,8 @@ bool DefaultFormulation::choose_start(Situation& now, int remaining, const Deadl
 int DefaultFormulation::steps_to_arrival(Situation& now, int remaining) {
   constexpr int review_period = 3;  // steps: more often costs time, and less often reacts later
   const ModelTable& model = *now.setup.model;
-  const bool may_hurry = !now.setup.receding && model.path_rules > 0 && model.terminal_rules > 0;
+  const bool may_hurry =
+      features::signals && !now.setup.receding && model.path_rules > 0 && model.terminal_rules > 0;
   const int left = remaining - arrival_.spare();
   const bool beyond = left > now.setup.lookahead;
   const bool is_due = beyond ? terminal_->is_stale() : new_step_ && remaining % review_period == 0;
@@ -57,7 +63,7 @@ Lookahead DefaultFormulation::with_margins(Situation& now, Task task, const Repl
   const bool has_tube = now.tube.is_open() && (now.setup.noisy || now.observer.has_erred());
   const bool any = now.checker.find_margins(
       task, planner.has_plan() ? planner.plan() : still,
-      has_tube ? now.tube.uncertainty(radii) : Uncertainty{radii}, margins_);
+      has_tube ? now.tube.uncertainty(radii, true) : Uncertainty{radii}, margins_);
   task.margins = any ? margins_.rows() : Rows();
   if (!has_tube) return {task, any};
   const Bounds bounds = now.tube.bounds(true);
@@ -97,10 +103,10 @@ Task DefaultFormulation::with_terminal_cost(Situation& now, int remaining,
 Lookahead DefaultFormulation::pose(Situation& now, int remaining, const Deadline& deadline) {
   constexpr double terminal_cost_share = 0.5;  // of the budget; the lookahead needs the rest
   const int steps = steps_to_arrival(now, remaining);
-  const bool beyond = steps > now.setup.lookahead;
+  const bool beyond = features::short_lookahead && steps > now.setup.lookahead;
   const Deadline early = deadline.share(terminal_cost_share);
   Task task = beyond ? with_terminal_cost(now, steps, early) : now.task(steps, true);
-  if (end_ && !beyond) end_->apply(now, task, now.planner, early);
+  if (features::terminal_rules && end_ && !beyond) end_->apply(now, task, now.planner, early);
   suppression_.apply(now, task);
   Lookahead posed = with_margins(now, task, now.planner);
   posed.arrives = end_ && !beyond;

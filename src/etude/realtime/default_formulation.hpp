@@ -15,7 +15,8 @@ namespace etude::realtime {
 /// its terminal cost is the cost-to-go of the rest of the task.
 class DefaultFormulation final : public Formulation {
  public:
-  DefaultFormulation(const ControllerSetup& setup, std::pmr::memory_resource* memory);
+  DefaultFormulation(const ControllerSetup& setup, SharedSolver& solver,
+                     std::pmr::memory_resource* memory);
 
   void reset() override;
   void advance(Situation& now, Rows signals, int steps) override;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "etude/math/features.hpp"
+
 namespace etude::realtime {
 
 Forecast::Forecast(const ControllerSetup& setup, std::pmr::memory_resource* memory)
@@ -20,9 +22,9 @@ void Forecast::reset() {
   for (SignalTracker& tracker : trackers_) tracker.reset();
 }
 
-void Forecast::update(double time, Rows observed) {
+void Forecast::update(Instant time, Rows observed) {
   const MutableRows rows = signals_.resize(setup_->steps + 1);
-  for (std::size_t i = 0; i < trackers_.size(); ++i) {
+  for (std::size_t i = 0; features::signals && i < trackers_.size(); ++i) {
     SignalTracker& tracker = trackers_[i];
     int given = 0;
     while (given < std::min(observed.rows, rows.rows) && std::isfinite(observed[given][i])) ++given;
@@ -58,7 +60,7 @@ void Forecast::hold(Rows observed) {
 
 void Forecast::extend(int steps) {
   const int last = signals_.rows().rows - 1;
-  if (steps <= last) return;
+  if (!features::signals || steps <= last) return;
   const MutableRows rows = signals_.resize(steps + 1);
   for (std::size_t i = 0; i < trackers_.size(); ++i) {
     const SignalLimits& limits = trackers_[i].limits();
@@ -73,7 +75,7 @@ void Forecast::extend(int steps) {
 }
 
 Rows Forecast::radii(int reaction, bool briefly) {
-  if (trackers_.empty()) return {};
+  if (!features::signals || trackers_.empty()) return {};
   const MutableRows rows = radii_.resize(std::min(reaction, setup_->steps) + 1);
   bool uncertain = false;
   for (int k = 0; k < rows.rows; ++k) {
@@ -92,7 +94,7 @@ Rows Forecast::radii(int reaction, bool briefly) {
 }
 
 bool Forecast::has_been_exact() const {
-  constexpr double rounding = 1e-6;  // of what it could have done
+  constexpr double rounding = by_precision(1e-6, 1e-3);  // of what it could have done
   return std::ranges::all_of(trackers_, [](const SignalTracker& tracker) {
     return tracker.likely_error(1) <= rounding * tracker.worst_error(1);
   });

@@ -18,7 +18,7 @@ class Forecast {
 
   /// The first row of `observed` is the present, and the others are the future at steps of `dt`.
   /// NaN is unknown. A signal with a future holds its last value, and the others are predicted.
-  void update(double time, Rows observed);
+  void update(Instant time, Rows observed);
 
   /// After update() with the same rows: takes each signal to stay where it is now, for certain.
   void hold(Rows observed);

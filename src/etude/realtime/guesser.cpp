@@ -4,6 +4,7 @@
 #include <numbers>
 #include <utility>
 
+#include "etude/math/features.hpp"
 #include "etude/realtime/idle_controls.hpp"
 #include "etude/realtime/relaxation.hpp"
 #include "etude/solve/obstacles.hpp"
@@ -86,7 +87,7 @@ void Guesser::reserve(int max_steps) {
   states_.reserve(rows * model_.states);
   controls_.reserve(rows * model_.controls);
   tracking_.reserve(2 * rows * model_.path.variables);
-  if (obstacles_ > 0) roadmap_.reserve(points_of(reserved_roadmaps - 1));
+  if (features::path_rules && obstacles_ > 0) roadmap_.reserve(points_of(reserved_roadmaps - 1));
 }
 
 void Guesser::reset() {
@@ -270,17 +271,17 @@ std::optional<Outset> Guesser::make(const Task& given, FirstGuess guess) {
       strategy.trusts_guess = strategy.states != GuessedStates::steady &&
                               (!task.guess_states.empty() || obstacles_ == 0);
       if (has_gaps(task.guess_states)) follow(task);
-      if (obstacles_ > most_unscreened && !task.guess_states.empty()) {
+      if (features::path_rules && obstacles_ > most_unscreened && !task.guess_states.empty()) {
         run(task, 0, {});
         roadmap_.take_axes(task, solver_.sizes().variables);
         outset.resumes = solve_screened(task);
       }
       break;
     case FirstGuess::detour:
-      if (!go_round(outset)) return std::nullopt;
+      if (!features::path_rules || !go_round(outset)) return std::nullopt;
       break;
     case FirstGuess::sampled:
-      sample(task);
+      if (features::local_minima) sample(task);
       break;
     case FirstGuess::straight:
     case FirstGuess::held:
@@ -288,9 +289,10 @@ std::optional<Outset> Guesser::make(const Task& given, FirstGuess guess) {
       strategy.states = guess == FirstGuess::held ? GuessedStates::held : GuessedStates::straight;
       break;
     case FirstGuess::perturbed:
-      perturb(task);
+      if (features::local_minima) perturb(task);
       break;
     case FirstGuess::engaged:
+      if (!features::local_minima) break;
       adopt_solution(task);
       engage_controls(solver_.iterate(), probe_, {controls_.data(), task.steps, model_.controls});
       break;

@@ -14,7 +14,7 @@ namespace etude::realtime {
 /// The limits that all the runs of a solve share.
 struct Budget {
   SolveOptions options;
-  double deadline = infinity;
+  Instant deadline = infinity;
   int spent = 0;  ///< iterations
 
   [[nodiscard]] int left() const { return options.max_iterations - spent; }

@@ -63,7 +63,7 @@ Alternative climb_ladder(const solve::Iterate& solution, const Probe& probe, int
   const double unit = lowest_rung * (bounded ? high - low : solution.scale[variable]);
   probe.place_all(task, k);
   for (int j = 0; j < solution.variables(); ++j) {
-    std::ranges::fill(probe.z.data()[j].at, solution.path.z(k, j));
+    probe.z.fill(j, probe_width, solution.path.z(k, j));
   }
   const auto motion_cost = [&](int lane) {
     double sum = 0.0;
@@ -77,15 +77,15 @@ Alternative climb_ladder(const solve::Iterate& solution, const Probe& probe, int
   const double present_motion = motion_cost(0);
   const double present_cost = probe.cost(0, 0);
   Alternative best{present};
-  for (int rung = 0; rung < (bounded ? bounded_rungs : unbounded_rungs); rung += block_steps / 2) {
-    for (int lane = 0; lane < block_steps; ++lane) {
+  for (int rung = 0; rung < (bounded ? bounded_rungs : unbounded_rungs); rung += probe_width / 2) {
+    for (int lane = 0; lane < probe_width; ++lane) {
       const int height = rung + lane / 2;
       const double offset = (lane % 2 == 0 ? unit : -unit) * std::exp2(0.5 * height);
       probe.z(lane, variable) = std::clamp(present + offset, low, high);
     }
     probe.advance(task);
     probe.evaluate(task, probe.model.path);
-    for (int lane = 0; lane < block_steps; ++lane) {
+    for (int lane = 0; lane < probe_width; ++lane) {
       const double by_motion = present_motion - motion_cost(lane);
       const double gain = by_motion + task.running_scale * (present_cost - probe.cost(lane, 0));
       if (!(by_motion > 0.0 && gain > best.gain)) continue;

@@ -9,7 +9,8 @@ namespace etude::realtime {
 namespace {
 
 bool is_sound(std::span<const double> values) {
-  constexpr double absurd = 1e100;  // in any units, and its square is still finite
+  constexpr double absurd =
+      by_precision(1e100, 1e18);  // in any units, and its square is still finite
   return std::ranges::all_of(values, [](double value) { return std::abs(value) < absurd; });
 }
 
@@ -95,7 +96,7 @@ void Observer::begin(const Reading& reading, const Point& before, bool settled) 
 
 // How much of a parameter's first variance the samples have taken away.
 double Observer::learned_share(int unknown) const {
-  constexpr double rounding = 1e-6;
+  constexpr double rounding = by_precision(1e-6, 1e-4);
   const double spread = setup_->estimator.unknowns[unknown].spread;
   const double share = 1.0 - covariance(unknown, unknown) / (spread * spread);
   return share > rounding ? share : 0.0;
@@ -230,6 +231,14 @@ void Observer::update(const Reading& reading, double time, double steps,
   correct(observed);
   if (seeks_lag) learn_dead_time(observed, steps);
   conclude(observed, steps);
+}
+
+void Observer::restate(int parameter) {
+  parameters_[parameter] = setup_->parameters[parameter];
+  const auto unknowns = setup_->estimator.unknowns;
+  for (std::size_t j = 0; j < unknowns.size(); ++j) {
+    if (unknowns[j].parameter && unknowns[j].index == parameter) estimator_.forget(j);
+  }
 }
 
 // A plan that took each passing error to last for its whole horizon would swing with them. So it

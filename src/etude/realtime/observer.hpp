@@ -38,6 +38,9 @@ class Observer {
   void update(const Reading& reading, double time, double steps, std::span<const double> controls,
               Rows signals, Rows known_offsets);
 
+  /// The setup has a new value for this parameter, so what was learned of it is void.
+  void restate(int parameter);
+
   /// After either: predicts the states for when a command that is sent at `time` will act.
   void look_past_dead_time(double time, Rows signals, Rows known_offsets);
 

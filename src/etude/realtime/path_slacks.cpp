@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "etude/math/features.hpp"
+
 namespace etude::realtime {
 namespace {
 
@@ -48,7 +50,7 @@ void PathSlacks::evaluate_moved(const Task& task, const Input& input) {
 }
 
 const math::Blocks& PathSlacks::evaluate(const Task& task, const TrajectoryView& trajectory) {
-  if (model_->path.rules == 0) return slacks_;
+  if (!features::path_rules || model_->path.rules == 0) return slacks_;
   const int count = task.steps + 1;
   variables_.load(trajectory.states, count, 0, model_->states);
   variables_.load(trajectory.controls, count, model_->states, model_->controls);
@@ -62,7 +64,7 @@ const math::Blocks& PathSlacks::evaluate(const Task& task, const TrajectoryView&
 
 void PathSlacks::find_slopes(const Task& task, const Input& input, Rows radii) {
   // A forward difference, as a share of the radius: more is bent by curvature, less by rounding.
-  constexpr double nudge = 1e-5;
+  constexpr double nudge = by_precision(1e-5, 1e-2);
   radii_.load(radii, task.steps + 1, 0, input.count);
   input.moved.copy(input.planned, task.steps + 1);
   slopes_.zero(task.steps + 1);
@@ -152,7 +154,7 @@ bool PathSlacks::find_margins(const Task& task, const TrajectoryView& trajectory
                               const Uncertainty& uncertainty, RowStore& margins) {
   const bool certain = uncertainty.signals.empty() && uncertainty.states.empty();
   const MutableRows rows = margins.resize(certain || model_->path.rules == 0 ? 0 : task.steps + 1);
-  if (rows.empty()) return false;
+  if (!features::path_rules || rows.empty()) return false;
   std::fill_n(rows.data, static_cast<std::size_t>(rows.rows) * rows.columns, 0.0);
   sums_.zero(rows.rows);
   evaluate(task, trajectory);
@@ -160,6 +162,7 @@ bool PathSlacks::find_margins(const Task& task, const TrajectoryView& trajectory
   add_margins(task, {variables_, moved_variables_, uncertainty.states.columns}, uncertainty.states);
   for (const ParameterInterval& interval : uncertainty.parameters) add_margins(task, interval);
   bool found = false;
+  for (int k = 1; k <= task.steps; ++k) std::ranges::copy(uncertainty.reserves, rows[k].begin());
   for (int row = 0; row < model_->path.rules; ++row) {
     const int rule = model_->path.rule_info[row].rule;
     for (int k = 0; rule >= 0 && k <= task.steps; ++k) {

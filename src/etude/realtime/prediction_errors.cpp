@@ -16,7 +16,7 @@ constexpr double declared_samples = 10.0;
 constexpr double most_surprise = 3.0;
 
 /// Of a state's process noise.
-constexpr double negligible_share = 1e-4;
+constexpr double negligible_share = by_precision(1e-4, 1e-2);
 
 }  // namespace
 

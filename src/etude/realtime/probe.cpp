@@ -7,12 +7,12 @@ namespace etude::realtime {
 
 Probe::Probe(const ModelTable& table, std::pmr::memory_resource* memory)
     : model(table),
-      z(table.path.variables, 0, memory),
-      next(table.states, 0, memory),
-      cost(1, 0, memory),
-      rules(std::max(table.path.rules, table.end.rules), 0, memory),
-      context_(table.signals + 1, 0, memory) {
-  z.zero(0);
+      z(table.path.variables, probe_width - 1, memory),
+      next(table.states, probe_width - 1, memory),
+      cost(1, probe_width - 1, memory),
+      rules(std::max(table.path.rules, table.end.rules), probe_width - 1, memory),
+      context_(table.signals + 1, probe_width - 1, memory) {
+  z.zero(probe_width - 1);
 }
 
 void Probe::place(const Task& task, int lane, int step) const {
@@ -21,19 +21,19 @@ void Probe::place(const Task& task, int lane, int step) const {
 }
 
 void Probe::place_all(const Task& task, int step) const {
-  for (int lane = 0; lane < block_steps; ++lane) place(task, lane, step);
+  for (int lane = 0; lane < probe_width; ++lane) place(task, lane, step);
 }
 
 void Probe::advance(const Task& task) const {
   const std::array<const Lanes*, 2> inputs{z.data(), context_.data()};
   Lanes* const output = next.data();
-  model.dynamics.values(task.parameters.data(), block_steps, inputs.data(), &output);
+  model.dynamics.values(task.parameters.data(), probe_width, inputs.data(), &output);
 }
 
 void Probe::evaluate(const Task& task, const StageTable& stage) const {
   const std::array<const Lanes*, 2> inputs{z.data(), context_.data()};
   const std::array outputs{cost.data(), rules.data()};
-  stage.values(task.parameters.data(), block_steps, inputs.data(), outputs.data());
+  stage.values(task.parameters.data(), probe_width, inputs.data(), outputs.data());
 }
 
 }  // namespace etude::realtime

@@ -6,7 +6,9 @@
 
 namespace etude::realtime {
 
-/// Evaluates a model at a block of unrelated points at once, one in each lane.
+inline constexpr int probe_width = 8;
+
+/// Evaluates a model at so many unrelated points at once, one in each lane.
 class Probe {
  public:
   Probe(const ModelTable& table, std::pmr::memory_resource* memory);

@@ -1,11 +1,24 @@
 #pragma once
 
+#include <cstdint>
+
 #include "etude/solve/constraints.hpp"
 
 // Ways to ease a task that could not be solved. Each leaves the task viewing `room`, which has a
 // place for each of its rules, and which it may view already.
 
 namespace etude::realtime {
+
+/// Flags each path rule that reads no visible state, as a limit on `slew()` does.
+inline void find_command_limits(const ModelTable& model, int visible_states,
+                                std::span<std::uint8_t> flags) {
+  std::fill_n(flags.begin(), model.path_rules, 1);
+  const Pattern& gradients = model.path.rule_gradients;
+  for (const auto [variable, row] : std::span(gradients.entries, gradients.size)) {
+    const int rule = model.path.rule_info[row].rule;
+    if (rule >= 0 && variable < visible_states) flags[rule] = 0;
+  }
+}
 
 /// Leaves out the rules whose index `is_dropped`.
 template <class Predicate>

@@ -32,26 +32,51 @@ bool has_failed(const Summary& summary) {
   return summary.status == Status::not_finite || summary.status == Status::unbounded;
 }
 
+ModelTable with_bounded_sides(const ControllerSetup& setup) {
+  ModelTable model = *setup.model;
+  model.bounded_state_sides = 0;
+  for (int i = 0; i < model.states; ++i) {
+    model.bounded_state_sides +=
+        (setup.lower[i] > -infinity ? 1 : 0) + (setup.upper[i] < infinity ? 1 : 0);
+  }
+  for (const int place : setup.limit_places) {  // these may become finite
+    const int variables = model.states + model.controls;
+    const bool of_state = place < 2 * variables && place % variables < model.states;
+    const auto ends = place < variables ? setup.lower : setup.upper;
+    if (of_state && std::isinf(ends[place % variables])) ++model.bounded_state_sides;
+  }
+  return model;
+}
+
 }  // namespace
 
-Replanner::Replanner(const ModelTable& model, int max_steps, const ReplanOptions& options,
+SharedSolver::SharedSolver(const ControllerSetup& given, std::pmr::memory_resource* memory)
+    : setup(given), model(with_bounded_sides(setup)), search(model, setup.max_steps(), memory) {
+  search.reserve(setup.max_steps());
+}
+
+Replanner::Replanner(SharedSolver& shared, int max_steps, const ReplanOptions& options,
                      std::pmr::memory_resource* memory)
-    : model_(&model),
+    : model_(&shared.model),
       options_(options),
-      search_(model, max_steps, memory),
-      screen_(model, max_steps, memory),
-      states_(max_steps + 1, model.states, memory),
-      controls_(max_steps, model.controls, memory),
-      relaxed_rules_(model.path_rules + model.terminal_rules, memory),
+      shared_(shared),
+      snapshot_(memory),
+      screen_(*model_, max_steps, memory),
+      states_(max_steps + 1, model_->states, memory),
+      controls_(max_steps, model_->controls, memory),
+      yielded_margins_(max_steps + 1, shared.setup.rule_count(), memory),
+      relaxed_rules_(shared.setup.rule_count(), memory),
       firm_(relaxed_rules_.size(), memory),
-      state_units_(model.states, memory) {
-  std::fill_n(firm_.begin(), model.path_rules, 1);
-  const Pattern& gradients = model.path.rule_gradients;
-  for (const auto [variable, row] : std::span(gradients.entries, gradients.size)) {
-    const int rule = model.path.rule_info[row].rule;
-    if (rule >= 0 && variable < options.visible_states) firm_[rule] = 0;
-  }
-  search_.reserve(max_steps);
+      state_units_(model_->states, memory) {
+  find_command_limits(*model_, shared.setup.visible_states(), firm_);
+  snapshot_.reserve(solver().snapshot_capacity(max_steps));
+}
+
+void Replanner::take_solver() {
+  Replanner* const last = std::exchange(shared_.user, this);
+  if (last == this) return;
+  if (last != nullptr && last->warm_) solver().save(last->snapshot_);
+  if (warm_) solver().restore(snapshot_);
 }
 
 void Replanner::reset() {
@@ -97,6 +122,7 @@ Summary Replanner::attempt(Task& task, int max_iterations, const Deadline& deadl
     task.guess_states = plan().states;
     task.guess_controls = plan().controls;
   }
+  take_solver();
   const SolveOptions options{.tolerance = options_.tolerance,
                              .max_iterations = max_iterations,
                              .time_limit = std::max(deadline.remaining(), 0.0),
@@ -104,6 +130,7 @@ Summary Replanner::attempt(Task& task, int max_iterations, const Deadline& deadl
   const Summary summary =
       warm_ ? search_.resolve(task, solver_age_, options) : search_.solve(task, options);
   iterations_ += summary.iterations;
+  cost_size_ = solver().sizes().cost;
   solver_age_ = 0;
   warm_ = summary.status == Status::converged || summary.status == Status::time_limit;
   return summary;
@@ -144,10 +171,6 @@ Summary Replanner::solve_through_obstacles(Task& task, ConstraintChecker& checke
   if (status != Status::converged) return {};
   keep_plan();
   return solve_hard(task, checker, deadline);
-}
-
-double Replanner::cost_scale() {
-  return std::max(cost_scale_, options_.least_cost * solver().sizes().cost);
 }
 
 void Replanner::soften(Task& task, const Task& hard, double path_price, double terminal_price,
@@ -202,6 +225,16 @@ std::optional<Summary> Replanner::yield_margins(Task& task, const Bounds& leeway
   Task soft = task;
   soft.lower = leeway.lower;
   soft.upper = leeway.upper;
+  if (!task.margins.empty()) {  // a limit on the commands stays hard, so its reserve must go
+    yielded_margins_.assign(task.margins);
+    const MutableRows margins = yielded_margins_.resize(task.margins.rows);
+    for (int k = 0; k < margins.rows; ++k) {
+      for (int rule = 0; rule < model_->path_rules; ++rule) {
+        if (firm_[rule] != 0) margins[k][rule] = 0.0;
+      }
+    }
+    soft.margins = margins;
+  }
   soften(soft, task, cost_scale() * terminal_penalty, cost_scale() * safety_penalty, checker);
   screened_ = false;
   const Summary summary = attempt(soft, cold_iterations, deadline);

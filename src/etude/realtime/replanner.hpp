@@ -1,18 +1,20 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory_resource>
 #include <optional>
 
 #include "etude/realtime/constraint_screen.hpp"
+#include "etude/realtime/controller_setup.hpp"
 #include "etude/realtime/multistart.hpp"
 
 namespace etude::realtime {
 
 /// When a step's answer is due.
 struct Deadline {
-  double (*clock)() = nullptr;
-  double due = infinity;
+  Instant (*clock)() = nullptr;
+  Instant due = infinity;
 
   [[nodiscard]] double remaining() const { return due < infinity ? due - clock() : infinity; }
 
@@ -22,8 +24,19 @@ struct Deadline {
   }
 };
 
+class Replanner;
+
+/// Most of a controller's memory is a solver's workspace, so its planners take turns at one.
+struct SharedSolver {
+  SharedSolver(const ControllerSetup& given, std::pmr::memory_resource* memory);
+
+  const ControllerSetup& setup;
+  const ModelTable model;  ///< the setup's, with the count of its bounds
+  Multistart search;
+  Replanner* user = nullptr;  ///< whose solution it holds
+};
+
 struct ReplanOptions {
-  int visible_states = 0;  ///< a path rule that reads none of these limits the commands alone
   double tolerance = SolveOptions().tolerance;
   /// Penalties are set for a cost of at least this share of `Sizes::cost`. By default that matters
   /// only where the cost is all but zero.
@@ -35,8 +48,12 @@ struct ReplanOptions {
 /// cannot be met, terminal constraints give way first, and then the others as little as they can.
 class Replanner {
  public:
-  Replanner(const ModelTable& model, int max_steps, const ReplanOptions& options,
+  Replanner(SharedSolver& shared, int max_steps, const ReplanOptions& options,
             std::pmr::memory_resource* memory);
+
+  Replanner(const Replanner&) = delete;
+  Replanner& operator=(const Replanner&) = delete;
+  ~Replanner() = default;
 
   void reset();
 
@@ -65,14 +82,18 @@ class Replanner {
   void cool() { warm_ = false; }
 
   /// The task's recent cost, which penalties are set against.
-  [[nodiscard]] double cost_scale();
+  [[nodiscard]] double cost_scale() const {
+    return std::max(cost_scale_, options_.least_cost * cost_size_);
+  }
 
   /// What the last solve gave up.
   [[nodiscard]] const Violations& violations() const { return violations_; }
   [[nodiscard]] int iterations() const { return iterations_; }
+  /// It has this planner's solution until another planner solves.
   [[nodiscard]] Solver& solver() { return search_.solver(); }
 
  private:
+  void take_solver();
   Summary attempt(Task& task, int max_iterations, const Deadline& deadline);
   [[nodiscard]] TrajectoryView solved() const;
   Summary solve_hard(Task& task, ConstraintChecker& checker, const Deadline& deadline);
@@ -87,10 +108,13 @@ class Replanner {
 
   const ModelTable* model_;
   ReplanOptions options_;
-  Multistart search_;
+  SharedSolver& shared_;
+  Multistart& search_ = shared_.search;
+  std::pmr::vector<double> snapshot_;  ///< of its solution, while another has the solver
   ConstraintScreen screen_;
   RowStore states_;
   RowStore controls_;
+  RowStore yielded_margins_;
   std::pmr::vector<Rule> relaxed_rules_;
   std::pmr::vector<std::uint8_t> firm_;  ///< for each rule: it limits the commands alone
   std::pmr::vector<double> state_units_;
@@ -102,6 +126,7 @@ class Replanner {
   bool keeps_firm_ = true;  ///< those rules can be met
   bool screened_ = false;   ///< the screen has seen the plan
   double cost_scale_ = 0.0;
+  double cost_size_ = 0.0;
   int iterations_ = 0;
 };
 

@@ -62,13 +62,13 @@ double Roadmap::chord(int row, int step, int state, double size) const {
   std::array<double, 2> sides{};
   for (int side = 0; side < 2; ++side) {
     const double unit = side == 0 ? size : -size;
-    for (int rung = -2 * octaves; rung < 2 * octaves && sides[side] == 0.0; rung += block_steps) {
-      for (int lane = 0; lane < block_steps; ++lane) {
+    for (int rung = -2 * octaves; rung < 2 * octaves && sides[side] == 0.0; rung += probe_width) {
+      for (int lane = 0; lane < probe_width; ++lane) {
         load(lane, step);
         probe_.z(lane, state) += unit * std::exp2(0.5 * (rung + lane));
       }
       probe_.evaluate(*task_, probe_.model.end);
-      for (int lane = block_steps - 1; lane >= 0; --lane) {
+      for (int lane = probe_width - 1; lane >= 0; --lane) {
         if (slack(lane, step, row) >= 0.0) sides[side] = size * std::exp2(0.5 * (rung + lane));
       }
     }
@@ -102,8 +102,8 @@ bool Roadmap::survey(const Task& task, Rows plan, std::span<const double> sizes)
     int steps = 0;
   } longest, present;
   for (int k = 0; k <= task.steps; ++k) {
-    const int lane = k % block_steps;
-    for (int i = 0; lane == 0 && i < block_steps; ++i) load(i, std::min(k + i, task.steps));
+    const int lane = k % probe_width;
+    for (int i = 0; lane == 0 && i < probe_width; ++i) load(i, std::min(k + i, task.steps));
     if (lane == 0) probe_.evaluate(task, probe_.model.end);
     int row = present.row >= 0 && slack(lane, k, present.row) < 0.0 ? present.row : -1;
     for (int other = 0; row < 0 && other < probe_.model.end.rules; ++other) {
@@ -151,11 +151,11 @@ bool Roadmap::is_clear(const Place& from, const Place& to) const {
       gone > 0.0F ? gone / (gone + distance_between(from, nodes_[0].place)) : 0.0F;
   const int step = first_ + static_cast<int>(progress * static_cast<float>(last_ - first_));
   const double samples = distance_between(from, to) / length_ * (last_ - first_);
-  const int blocks = 1 + static_cast<int>(samples) / block_steps;
-  for (int lane = 0; lane < block_steps; ++lane) load(lane, step);
+  const int blocks = 1 + static_cast<int>(samples) / probe_width;
+  for (int lane = 0; lane < probe_width; ++lane) load(lane, step);
   for (int block = 0; block < blocks; ++block) {
-    for (int lane = 0; lane < block_steps; ++lane) {
-      const double share = (lane * blocks + block + 1.0) / (blocks * block_steps);
+    for (int lane = 0; lane < probe_width; ++lane) {
+      const double share = (lane * blocks + block + 1.0) / (blocks * probe_width);
       for (int i = 0; i < axis_count_; ++i) {
         const auto [state, extent] = axes_[i];
         probe_.z(lane, state) =
@@ -164,10 +164,11 @@ bool Roadmap::is_clear(const Place& from, const Place& to) const {
     }
     probe_.evaluate(*task_, probe_.model.end);
     for (int row = 0; row < probe_.model.end.rules; ++row) {
-      const auto& values = probe_.rules.data()[row].at;
-      if (slack(static_cast<int>(std::ranges::min_element(values) - values), step, row) < 0.0) {
-        return false;
+      int least = 0;
+      for (int lane = 1; lane < probe_width; ++lane) {
+        if (probe_.rules(lane, row) < probe_.rules(least, row)) least = lane;
       }
+      if (slack(least, step, row) < 0.0) return false;
     }
   }
   return true;
@@ -260,7 +261,7 @@ bool Roadmap::screen(Rows states, std::span<Rule> rules) {
   plan_ = states;
   bool is_wider = false;
   for (int k = 1; k < states.rows; ++k) {
-    for (int lane = 0; lane < block_steps; ++lane) load(lane, k);
+    for (int lane = 0; lane < probe_width; ++lane) load(lane, k);
     for (int i = 0; i < axis_count_; ++i)
       probe_.z(i + 1, axes_[i].state) += nudge * axes_[i].extent;
     probe_.evaluate(*task_, probe_.model.end);

@@ -35,7 +35,7 @@ class Roadmap {
   bool screen(Rows states, std::span<Rule> rules);
 
  private:
-  static constexpr int most_axes = block_steps - 1;
+  static constexpr int most_axes = probe_width - 1;
   using Place = std::array<float, most_axes>;  ///< in units of the obstacles' extents
 
   struct Axis {

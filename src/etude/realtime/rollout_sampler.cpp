@@ -31,7 +31,7 @@ double between_knots(const Knot& knot, int control, int step, int steps) {
 
 RolloutSampler::RolloutSampler(const Probe& probe, std::pmr::memory_resource* memory)
     : probe_(probe),
-      knots_(probe.model.controls * knot_count, 0, memory),
+      knots_(probe.model.controls * knot_count, probe_width - 1, memory),
       best_(knots_.rows(), memory) {}
 
 // A spread of 1 draws constants. A control without two bounds ranges over its size about its guess.
@@ -46,7 +46,7 @@ void RolloutSampler::draw(const Task& task, const Sizes& sizes, double spread,
     double centre = task.guess_controls.empty() ? 0.0 : task.guess_controls[middle][a];
     if (range < infinity) centre = task.lower[middle][j] + 0.5 * range;
     if (range == infinity) range = 2.0 * sizes.variables[j];
-    for (int lane = 0; lane < block_steps; ++lane) {
+    for (int lane = 0; lane < probe_width; ++lane) {
       const double shift = spread * range * uniform();
       for (int row = a * knot_count; row < (a + 1) * knot_count; ++row) {
         const double value = spread == 1.0 ? centre : best_[row] + spread * range * uniform();
@@ -65,7 +65,7 @@ void RolloutSampler::add_stage(const Task& task, const Sizes& sizes, int step,
   const StageTable& stage = at_end ? model.end : model.path;
   const double cost_scale = at_end ? task.terminal_scale : task.running_scale;
   probe_.evaluate(task, stage);
-  for (int lane = 0; lane < block_steps; ++lane) {
+  for (int lane = 0; lane < probe_width; ++lane) {
     Score& score = scores[lane];
     score.cost += cost_scale * probe_.cost(lane, 0);
     for (int i = 0; step > 0 && i < model.states; ++i) {
@@ -91,18 +91,20 @@ void RolloutSampler::add_stage(const Task& task, const Sizes& sizes, int step,
 RolloutSampler::Scores RolloutSampler::roll_out(const Task& task, const Sizes& sizes) const {
   const ModelTable& model = probe_.model;
   Scores scores;
-  for (int i = 0; i < model.states; ++i) std::ranges::fill(probe_.z.data()[i].at, task.start[i]);
+  for (int i = 0; i < model.states; ++i) probe_.z.fill(i, probe_width, task.start[i]);
   for (int k = 0; k < task.steps; ++k) {
     probe_.place_all(task, k);
     for (int a = 0; a < model.controls; ++a) {
-      for (int lane = 0; lane < block_steps; ++lane) {
+      for (int lane = 0; lane < probe_width; ++lane) {
         probe_.z(lane, model.states + a) =
             between_knots([&](int row) { return knots_(lane, row); }, a, k, task.steps);
       }
     }
     add_stage(task, sizes, k, scores);
     probe_.advance(task);
-    std::copy_n(probe_.next.data(), model.states, probe_.z.data());
+    for (int lane = 0; lane < probe_width; lane += math::simd_width) {
+      for (int i = 0; i < model.states; ++i) probe_.z[lane][i] = probe_.next[lane][i];
+    }
   }
   probe_.place_all(task, task.steps);
   add_stage(task, sizes, task.steps, scores);
@@ -120,7 +122,7 @@ void RolloutSampler::search(const Task& task, const Sizes& sizes, MutableRows co
     draw(task, sizes,
          block < 0 ? 1.0 : first_spread * std::pow(last_spread / first_spread, progress), random);
     const Scores scores = roll_out(task, sizes);
-    for (int lane = 0; lane < block_steps; ++lane) {
+    for (int lane = 0; lane < probe_width; ++lane) {
       if (!std::isfinite(scores[lane].cost) || !(scores[lane] < best)) continue;
       best = scores[lane];
       for (int row = 0; row < knots_.rows(); ++row) best_[row] = knots_(lane, row);

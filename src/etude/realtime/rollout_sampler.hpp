@@ -25,7 +25,7 @@ class RolloutSampler {
     double cost = 0.0;
     auto operator<=>(const Score&) const = default;
   };
-  using Scores = std::array<Score, block_steps>;
+  using Scores = std::array<Score, probe_width>;
 
   void draw(const Task& task, const Sizes& sizes, double spread, std::minstd_rand& random) const;
   [[nodiscard]] Scores roll_out(const Task& task, const Sizes& sizes) const;

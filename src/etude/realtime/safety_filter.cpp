@@ -7,29 +7,33 @@
 namespace etude::realtime {
 
 // Later controls only have to exist. A slight pull towards `[safe]` makes them unique.
-constexpr double continuation_weight = 1e-9;
+constexpr double continuation_weight = by_precision(1e-9, 1e-6);
 
 /// A state joins the plan within this share of its tolerance. The rest is left for the plan's own
 /// violations, and for the gap to grow.
 constexpr double joining_share = 0.1;
 
-SafetyFilter::SafetyFilter(const ControllerSetup& setup, int max_steps,
-                           std::pmr::memory_resource* memory)
-    : setup_(&setup),
-      planner_(*setup.model, max_steps,
-               {.visible_states = setup.visible_states(), .least_cost = 1.0}, memory),
-      trial_(max_steps, setup.model->controls, memory),
-      backup_(max_steps, setup.model->controls, memory),
-      margins_(max_steps + 1, setup.rule_count(), memory),
-      weights_(2, static_cast<int>(setup.lower.size()), memory),
-      targets_(2, static_cast<int>(setup.lower.size()), memory),
-      wanted_(setup.model->controls, memory),
+/// What it costs to end at a speed that crosses the states' scales within the continuation, beside
+/// a change of the request by a control's size.
+constexpr double gentle_pull = by_precision(1e-3, 1e-2);
+constexpr double firm_pull = 1e3;
+
+SafetyFilter::SafetyFilter(SharedSolver& solver, int max_steps, std::pmr::memory_resource* memory)
+    : setup_(&solver.setup),
+      planner_(solver, max_steps, {.least_cost = 1.0}, memory),
+      trial_(max_steps, setup_->model->controls, memory),
+      backup_(max_steps, setup_->model->controls, memory),
+      margins_(max_steps + 1, setup_->rule_count(), memory),
+      weights_(2, static_cast<int>(setup_->lower.size()), memory),
+      targets_(2, static_cast<int>(setup_->lower.size()), memory),
+      wanted_(setup_->model->controls, memory),
       max_steps_(max_steps),
       reach_(max_steps) {
-  const int states = setup.model->states;
+  if (setup_->foresight > 0) pull_.emplace(*setup_, memory);
+  const int states = setup_->model->states;
   std::ranges::fill(weights_.resize(2)[0].subspan(states), 1.0);
   std::ranges::fill(weights_.resize(2)[1].subspan(states), continuation_weight);
-  std::ranges::copy(setup.safe, targets_.resize(2)[1].begin() + states);
+  std::ranges::copy(setup_->safe, targets_.resize(2)[1].begin() + states);
 }
 
 void SafetyFilter::reset() {
@@ -37,6 +41,7 @@ void SafetyFilter::reset() {
   backup_.clear();
   steps_ = 0;
   reach_ = max_steps_;
+  pulls_ = Pull::none;
 }
 
 void SafetyFilter::advance(int steps) {
@@ -78,7 +83,27 @@ bool SafetyFilter::lasts(ConstraintChecker& checker) {
   steps_ = task_.steps;
   settled_ = is_settled(steps_);
   if (settled_ && is_settled(steps_ / 2)) steps_ /= 2;
-  return settled_ || task_.steps >= most_steps_;
+  return settled_ || (task_.steps >= most_steps_ && !must_settle_);
+}
+
+// Whether the solved continuation is settled in one more step, under the safe controls.
+bool SafetyFilter::rests(ConstraintChecker& checker) {
+  if (pulls_ == Pull::none || planner_.violations().safety || !planner_.has_plan()) return false;
+  settled_ = checker.stays_settled(task_, planner_.plan(), setup_->safe, setup_->foresight);
+  return settled_;
+}
+
+// Left to itself, a continuation coasts until its last step, however many it has.
+void SafetyFilter::pull_to_rest(Task& task, const ConstraintChecker& checker) {
+  if (pulls_ == Pull::none) return;
+  if (!(pull_->measure(task, planner_.plan().states[task.steps]) < infinity)) return;
+  double size = infinity;
+  for (int j = setup_->model->states; j < std::ssize(setup_->lower); ++j) {
+    const double half = (setup_->upper[j] - setup_->lower[j]) / 2;
+    size = std::min(size, half > 0.0 && half < infinity ? half : checker.variable_size(j));
+  }
+  const double unit = size * task.steps;
+  task.end_value = pull_->value((pulls_ == Pull::firm ? firm_pull : gentle_pull) * unit * unit);
 }
 
 // Whether the wanted control is safe for the most steps, with `hint` and then the safe controls.
@@ -89,7 +114,7 @@ bool SafetyFilter::coasts(Rows hint, ConstraintChecker& checker) {
     std::ranges::copy(k <= hint.rows ? hint[k - 1] : setup_->safe, controls[k].begin());
   if (!continues(Rows(controls).from(1), checker)) return false;
   backup_.assign(trial_.rows());
-  steps_ = most_steps_;
+  longest_stop_ = steps_ = most_steps_;
   settled_ = false;
   return true;
 }
@@ -133,9 +158,10 @@ Summary SafetyFilter::solve(ConstraintChecker& checker, const Deadline& deadline
   checker.find_margins(task_, planner_.plan(), uncertainty_, margins_);
   task_.margins = margins_.rows();
   Task solved = task_;
+  pull_to_rest(solved, checker);
   const Summary summary = planner_.solve(solved, checker, deadline);
   iterations_ += planner_.iterations();
-  if (!summary.usable || !passes(checker)) {
+  if (!summary.usable || pulls_ == Pull::firm || !passes(checker)) {
     choose(summary.usable, checker);
     return summary;
   }
@@ -144,15 +170,30 @@ Summary SafetyFilter::solve(ConstraintChecker& checker, const Deadline& deadline
 
 // Doubles the steps until the answer settles. Where no way lasts for the most steps, as when fuel
 // runs out, the half must do.
-Status SafetyFilter::search(int least_steps, ConstraintChecker& checker, const Deadline& deadline) {
+Status SafetyFilter::search(const Escape& escape, ConstraintChecker& checker,
+                            const Deadline& deadline) {
+  const int least_steps = escape.task.steps;
   // A plan with less than half the steps left is a worse guess than the last safe controls.
   if (!planner_.has_plan() || planner_.plan().controls.rows < task_.steps / 2) {
     planner_.suggest(checker.roll_out(task_, backup_.rows()), task_.steps);
   }
   Summary summary = solve(checker, deadline);
   while (summary.usable) {
-    if (!lasts(checker)) {
-      task_.steps = std::min(2 * task_.steps, most_steps_);
+    Task first = task_;
+    first.steps = least_steps;
+    const bool is_lost = !escape.seeks_return && planner_.violations().safety &&
+                         checker.check(first, trajectory_).safety;
+    if (is_lost || summary.status != Status::converged) {
+      steps_ = least_steps;  // more would mend neither
+      break;
+    }
+    if (!lasts(checker) && !rests(checker)) {
+      if (pulls_ == Pull::firm) break;
+      if (pulls_ != Pull::none && task_.steps < most_steps_) {
+        task_.steps = std::min(2 * task_.steps, most_steps_);
+      } else {
+        pulls_ = pulls_ == Pull::none ? Pull::gentle : Pull::firm;
+      }
     } else if (task_.steps > least_steps && !checker.is_within(task_, trajectory_, task_.steps)) {
       task_.steps = most_steps_ = reach_ = std::max(task_.steps / 2, least_steps);
     } else {
@@ -161,6 +202,8 @@ Status SafetyFilter::search(int least_steps, ConstraintChecker& checker, const D
     planner_.cool();
     summary = solve(checker, deadline);
   }
+  longest_stop_ = std::max(longest_stop_, steps_);
+  if (pulls_ == Pull::firm) pulls_ = Pull::gentle;
   // The controls that it fell back on are finite, whatever the model does further on.
   const bool failed = summary.status == Status::not_finite || summary.status == Status::unbounded;
   return failed && task_.steps > least_steps ? Status::stalled : summary.status;
@@ -194,6 +237,7 @@ Status SafetyFilter::filter(const Escape& escape, std::span<const double> reques
   task_ = escape.task;
   uncertainty_ = escape.uncertainty;
   most_steps_ = std::max(std::min(escape.most_steps, reach_), least_steps);
+  must_settle_ = escape.most_steps > max_steps_ && reach_ == max_steps_;
   iterations_ = 0;
   for (std::size_t i = 0; i < wanted_.size(); ++i) {
     wanted_[i] = std::clamp(request[i], task_.lower[0][states + i], task_.upper[0][states + i]);
@@ -209,7 +253,7 @@ Status SafetyFilter::filter(const Escape& escape, std::span<const double> reques
   }
 
   // A machine that swings never settles, but it may coast within its limits for all the foresight.
-  if (most_steps_ > least_steps && coasts(hint, checker)) return Status::converged;
+  if (most_steps_ > least_steps && !must_settle_ && coasts(hint, checker)) return Status::converged;
 
   if (backup_.empty()) {
     task_.steps = least_steps;
@@ -223,7 +267,7 @@ Status SafetyFilter::filter(const Escape& escape, std::span<const double> reques
   task_.terminal_scale = 0.0;
   task_.tracking_weights = weights_.rows();
   task_.tracking_targets = targets_.rows();
-  return search(least_steps, checker, deadline);
+  return search(escape, checker, deadline);
 }
 
 }  // namespace etude::realtime

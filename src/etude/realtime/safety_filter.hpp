@@ -1,10 +1,12 @@
 #pragma once
 
 #include <memory_resource>
+#include <optional>
 #include <span>
 
 #include "etude/realtime/controller_setup.hpp"
 #include "etude/realtime/replanner.hpp"
+#include "etude/realtime/rest_pull.hpp"
 
 namespace etude::realtime {
 
@@ -14,13 +16,15 @@ struct Escape {
   Task task;           ///< its cost is ignored
   int most_steps = 0;  ///< a way that lasts this long need not settle
   Uncertainty uncertainty = {};
+  bool seeks_return =
+      false;  ///< a way that breaks a limit at once is still followed until it is back
 };
 
 /// Passes a control that has a safe continuation on the nonlinear model, and otherwise finds the
 /// nearest that has one. Without any, it finds the one that breaks the constraints least.
 class SafetyFilter {
  public:
-  SafetyFilter(const ControllerSetup& setup, int max_steps, std::pmr::memory_resource* memory);
+  SafetyFilter(SharedSolver& solver, int max_steps, std::pmr::memory_resource* memory);
 
   void reset();
   void advance(int steps);
@@ -45,20 +49,29 @@ class SafetyFilter {
   /// The answer and its continuation, until the checker's next roll-out.
   [[nodiscard]] const TrajectoryView& trajectory() const { return trajectory_; }
   [[nodiscard]] int iterations() const { return iterations_; }
+  /// The controls of the last safe trajectory.
+  [[nodiscard]] Rows continuation() const { return backup_.rows(); }
+  /// The most steps that a continuation has been optimised for, and has settled in.
+  [[nodiscard]] int longest_stop() const { return longest_stop_; }
+  /// There is one if the setup has a foresight. It serves others between calls of filter().
+  [[nodiscard]] RestPull& rest_pull() { return *pull_; }
 
  private:
   void roll_out(std::span<const double> first, Rows rest, ConstraintChecker& checker);
   bool continues(Rows rest, ConstraintChecker& checker);
   bool coasts(Rows hint, ConstraintChecker& checker);
   bool lasts(ConstraintChecker& checker);
+  bool rests(ConstraintChecker& checker);
+  void pull_to_rest(Task& task, const ConstraintChecker& checker);
   bool joins_plan(ConstraintChecker& checker);
   bool passes(ConstraintChecker& checker);
   void choose(bool usable, ConstraintChecker& checker);
   Summary solve(ConstraintChecker& checker, const Deadline& deadline);
-  Status search(int least_steps, ConstraintChecker& checker, const Deadline& deadline);
+  Status search(const Escape& escape, ConstraintChecker& checker, const Deadline& deadline);
 
   const ControllerSetup* setup_;
   Replanner planner_;
+  std::optional<RestPull> pull_;
   RowStore trial_;   ///< controls
   RowStore backup_;  ///< the controls of the last safe trajectory
   RowStore margins_;
@@ -73,6 +86,10 @@ class SafetyFilter {
   int steps_ = 0;         ///< of the last answer's continuation
   bool settled_ = false;  ///< it ended so, and need not be kept as long
   int reach_ = 0;         ///< beyond this many steps there was lately no safe way at all
+  /// Continuations are pulled to rest where that costs the request nothing, or at any cost.
+  enum class Pull : std::uint8_t { none, gentle, firm } pulls_ = Pull::none;
+  bool must_settle_ = false;  ///< since the most steps are fewer than were asked for
+  int longest_stop_ = 0;
   int iterations_ = 0;
 };
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "etude/math/features.hpp"
 #include "etude/realtime/idle_controls.hpp"
 #include "etude/solve/obstacles.hpp"
 
@@ -37,10 +38,10 @@ constexpr int second_opinion_budget(int first) { return 2 * first + 10; }
 constexpr int most_engagements = 3;
 
 /// Costs that differ by less than this share are one optimum's.
-constexpr double same_cost = 1e-7;
+constexpr double same_cost = by_precision(1e-7, 1e-4);
 
 /// A second run confirms a minimum within this share, which is what its tolerance leaves.
-constexpr double confirming_cost = 1e-5;
+constexpr double confirming_cost = by_precision(1e-5, 1e-3);
 
 /// A plan that did not converge is kept over one that did, if it is cheaper by this share. That is
 /// more than its tolerated violations can save.
@@ -55,7 +56,7 @@ Multistart::Search::Search(const ModelTable& model, int max_steps,
       snapshot_(memory) {}
 
 void Multistart::Search::reserve(int max_steps) {
-  snapshot_.reserve(solver_.snapshot_capacity());
+  snapshot_.reserve(solver_.snapshot_capacity(max_steps));
   guesser_.reserve(max_steps);
 }
 
@@ -117,7 +118,7 @@ bool Multistart::Search::attempt(const Task& task, FirstGuess guess, int iterati
 // A gradient can be zero by accident: where a control has no effect, or on an axis of symmetry,
 // which may be a ridge. Returns whether the solver is left at a minimum, the best so far.
 bool Multistart::Search::escape(const Task& task) {
-  if (limit_) return false;
+  if (limit_ || !features::local_minima) return false;
   for (int round = 0; round < most_engagements && task.anchor.states.empty() &&
                       has_wasted_control(solver_.iterate(), guesser_.probe());
        ++round) {

@@ -66,7 +66,7 @@ void SignalTracker::reset() {
 
 void SignalTracker::check_limits(double elapsed, double value) {
   constexpr double deviations = 4.0;  // noise alone passes it once in 16,000 samples
-  constexpr double rounding = 1e-9;
+  constexpr double rounding = by_precision(1e-9, 1e-6);
   constexpr double of_difference = 1.5;  // two samples' noise is root 2 times one's, rounded up
   const double noise = deviations * limits_.noise + rounding * (1 + std::abs(value));
   breached_ = value < limits_.low - noise || value > limits_.high + noise;
@@ -89,7 +89,7 @@ double SignalTracker::following(double before, double value) const {
              : math::nearest_turn(value, before);
 }
 
-void SignalTracker::observe(double time, double value) {
+void SignalTracker::observe(Instant time, double value) {
   const double elapsed = samples_ == 0 ? 0.0 : time - time_;
   const double steps = steps_in(elapsed, dt_);
   value = following(samples_ == 0 ? value : last_value_, value);
@@ -115,7 +115,7 @@ void SignalTracker::observe(double time, double value) {
     filter.error += fade * (error * error - filter.error);
     if (filter.error < 1e-100) filter.error = 0.0;  // subnormal numbers are slow
   }
-  constexpr double tie = 1e-6;  // so that rounding does not choose
+  constexpr double tie = by_precision(1e-6, 1e-3);  // so that rounding does not choose
   const double least = std::ranges::min(filters_, {}, &Filter::error).error;
   best_ = 0;
   while (filters_[best_].error > least * (1 + tie)) ++best_;
@@ -125,7 +125,7 @@ double SignalTracker::rate() const {
   return std::clamp(filters_[best_].rate, -limits_.max_rate, limits_.max_rate);
 }
 
-double SignalTracker::level(double time) const {
+double SignalTracker::level(Instant time) const {
   return filters_[best_].level + (time - time_) * rate();
 }
 

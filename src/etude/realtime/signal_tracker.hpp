@@ -26,7 +26,7 @@ class SignalTracker {
   SignalTracker(const SignalLimits& limits, double dt);
 
   void reset();
-  void observe(double time, double value);
+  void observe(Instant time, double value);
 
   /// `value` as the one after `before`: for an angle, the turn in its range or else the nearest.
   [[nodiscard]] double following(double before, double value) const;
@@ -35,7 +35,7 @@ class SignalTracker {
   [[nodiscard]] double last_value() const { return last_value_; }
 
   [[nodiscard]] const SignalLimits& limits() const { return limits_; }
-  [[nodiscard]] double level(double time) const;  ///< not held to the range
+  [[nodiscard]] double level(Instant time) const;  ///< not held to the range
   [[nodiscard]] double rate() const;
 
   /// How far the signal can stray from its prediction in `steps`, within its declared limits. It is
@@ -63,7 +63,7 @@ class SignalTracker {
   std::array<Filter, filter_count> filters_;
   std::size_t best_ = 0;
   double samples_ = 0.0;
-  double time_ = 0.0;
+  Instant time_ = 0.0;
   double period_ = 1.0;  ///< the usual time between samples, in steps, and at most 1
   double last_value_ = 0.0;
   double last_rate_ = 0.0;

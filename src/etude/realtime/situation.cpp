@@ -7,12 +7,14 @@
 namespace etude::realtime {
 
 Situation::Situation(const ControllerSetup& given, std::pmr::memory_resource* memory)
-    : setup(given),
+    : settings(given, memory),
+      setup(settings.in_place_of(given)),
       observer(setup, memory),
       forecast(setup, memory),
       tube(setup, memory),
       checker(*setup.model, setup.max_steps(), setup.parameters.size(), memory),
-      planner(*setup.model, setup.lookahead, {.visible_states = setup.visible_states()}, memory),
+      solver(setup, memory),
+      planner(solver, setup.lookahead, {}, memory),
       rules(setup.rules.begin(), setup.rules.end(), memory),
       path_rules(rules, memory),
       relaxed(setup.rule_count() + setup.model->states, memory),
@@ -25,6 +27,10 @@ Situation::Situation(const ControllerSetup& given, std::pmr::memory_resource* me
 Bounds Situation::bounds() const {
   if (briefing.lower.empty()) return {one_row(setup.lower), one_row(setup.upper)};
   return {briefing.lower.from(whole_step()), briefing.upper.from(whole_step())};
+}
+
+void Situation::apply_settings() {
+  settings.apply([&](int index) { observer.restate(index); });
 }
 
 void Situation::take_stock(std::span<const double> applied) {

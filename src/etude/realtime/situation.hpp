@@ -8,6 +8,7 @@
 #include "etude/realtime/forecast.hpp"
 #include "etude/realtime/observer.hpp"
 #include "etude/realtime/replanner.hpp"
+#include "etude/realtime/settings.hpp"
 #include "etude/realtime/tube.hpp"
 
 namespace etude::realtime {
@@ -30,6 +31,9 @@ struct Situation {
   /// so lasts until the next call.
   [[nodiscard]] Task task(int steps, bool terminal);
 
+  /// The settings that were proposed hold from now on.
+  void apply_settings();
+
   /// After the observer and the forecast have taken a sample in. `applied` is in force.
   void take_stock(std::span<const double> applied);
 
@@ -47,11 +51,13 @@ struct Situation {
   /// Takes the free states from the start of that planner's plan. Returns whether it had one.
   bool adopt_start(const Replanner& chooser);
 
+  Settings settings;
   const ControllerSetup setup;
   Observer observer;
   Forecast forecast;
   Tube tube;
   ConstraintChecker checker;
+  SharedSolver solver;
   Replanner planner;  ///< of the lookahead
   std::pmr::vector<Rule> rules;
   std::pmr::vector<Rule> path_rules;       ///< the hard ones alone

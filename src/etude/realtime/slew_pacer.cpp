@@ -29,7 +29,8 @@ void SlewPacer::follow(std::span<const double> states, double share,
 // step, so it is told of a last command that lies that much further back.
 std::span<const double> SlewPacer::slacks_at(std::span<const double> parameters, Point point,
                                              double share, double part) {
-  constexpr double rounding = 1e-9;  // a request that is just at the limit passes
+  constexpr double rounding =
+      by_precision(1e-9, 1e-5);  // a request that is just at the limit passes
   std::ranges::copy(point.states, states_.begin());
   std::ranges::copy(point.controls, controls_.begin());
   follow(point.states, part, controls_);

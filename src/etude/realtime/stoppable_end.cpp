@@ -18,14 +18,11 @@ constexpr double motion_penalty = 1e2;
 
 }  // namespace
 
-StoppableEnd::StoppableEnd(const ControllerSetup& setup, std::pmr::memory_resource* memory)
-    : most_steps_(std::max(setup.foresight / end_foresight_parts, 1)),
-      filter_(setup, most_steps_, memory),
-      stepper_(*setup.model, memory),
-      end_(setup.model->states, memory),
-      jacobian_(end_.size() * setup.lower.size(), memory),
-      gradient_(end_.size(), memory),
-      hessian_(end_.size() * end_.size(), memory) {}
+StoppableEnd::StoppableEnd(const ControllerSetup& setup, SharedSolver& solver,
+                           std::pmr::memory_resource* memory)
+    : most_steps_(std::clamp(setup.foresight / end_foresight_parts, 1, setup.max_steps())),
+      filter_(solver, most_steps_, memory),
+      end_(setup.model->states, memory) {}
 
 void StoppableEnd::reset() {
   filter_.reset();
@@ -61,42 +58,12 @@ bool StoppableEnd::cannot_stop(Situation& now, Task task, const TrajectoryView& 
                    .guess_controls = task.guess_controls,
                    .offsets = task.offsets.from(last)};
   const Status status =
-      filter_.filter({after, most_steps_}, now.setup.safe, {}, now.checker, deadline);
+      filter_.filter({after, most_steps_, {}, true}, now.setup.safe, {}, now.checker, deadline);
   now.iterations += filter_.iterations();
   if (status == Status::time_limit) examined_ = -infinity;
   const Task& tried = filter_.task();
   return status == Status::converged && now.checker.check(tried, filter_.trajectory()).safety &&
          now.checker.is_within(tried, filter_.trajectory(), tried.steps);
-}
-
-// The motion in a step under the safe controls is r + (A - I) d, for the end's change d. Its
-// square, in the states' scales, is the end value.
-void StoppableEnd::pull_to_rest(const Situation& now, Task& task, double cost) {
-  const ControllerSetup& setup = now.setup;
-  const Point end{end_, setup.safe, task.signals[task.steps],
-                  task.start_time + task.steps * setup.dt()};
-  const auto next = stepper_.next(task.parameters, end, jacobian_);
-  const std::size_t states = end_.size();
-  const auto visible = static_cast<std::size_t>(setup.visible_states());
-  std::ranges::fill(gradient_, 0.0);
-  std::ranges::fill(hessian_, 0.0);
-  double motion = 0.0;
-  for (std::size_t i = 0; i < visible; ++i) {
-    const std::span slopes(&jacobian_[i * setup.lower.size()], visible);
-    const double unit = setup.scales[i] * setup.scales[i];
-    slopes[i] -= 1.0;
-    motion += (next[i] - end_[i]) * (next[i] - end_[i]) / unit;
-    for (std::size_t a = 0; a < visible; ++a) {
-      gradient_[a] += slopes[a] * (next[i] - end_[i]) / unit;
-      for (std::size_t b = 0; b < visible; ++b)
-        hessian_[a * states + b] += slopes[a] * slopes[b] / unit;
-    }
-  }
-  if (!(motion > 0.0 && motion < infinity)) return;
-  if (weight_ == 0.0) weight_ = motion_penalty * cost / motion;
-  for (double& slope : gradient_) slope *= weight_;
-  for (double& bend : hessian_) bend *= weight_;
-  task.end_value = {end_, gradient_, hessian_};
 }
 
 void StoppableEnd::apply(Situation& now, Task& task, Replanner& planner, const Deadline& deadline) {
@@ -108,7 +75,10 @@ void StoppableEnd::apply(Situation& now, Task& task, Replanner& planner, const D
              (task.steps > now.setup.lookahead || plan.controls.rows == task.steps)) {
     pulls_ = !planner.violations().safety && cannot_stop(now, task, plan, deadline);
   }
-  if (pulls_) pull_to_rest(now, task, planner.cost_scale());
+  const double motion = pulls_ ? filter_.rest_pull().measure(task, end_) : 0.0;
+  if (!(motion > 0.0 && motion < infinity)) return;
+  if (weight_ == 0.0) weight_ = motion_penalty * planner.cost_scale() / motion;
+  task.end_value = filter_.rest_pull().value(weight_);
 }
 
 }  // namespace etude::realtime

@@ -12,7 +12,8 @@ namespace etude::realtime {
 /// once a plan ends where there is no way to stop, the episode's plans end as still as they allow.
 class StoppableEnd {
  public:
-  StoppableEnd(const ControllerSetup& setup, std::pmr::memory_resource* memory);
+  StoppableEnd(const ControllerSetup& setup, SharedSolver& solver,
+               std::pmr::memory_resource* memory);
 
   void reset();
 
@@ -21,16 +22,12 @@ class StoppableEnd {
 
  private:
   bool cannot_stop(Situation& now, Task task, const TrajectoryView& plan, const Deadline& deadline);
-  void pull_to_rest(const Situation& now, Task& task, double cost);
 
   int most_steps_;
   SafetyFilter filter_;
-  Stepper stepper_;
+
   std::pmr::vector<double> end_;  ///< of the plan that was last examined
-  std::pmr::vector<double> jacobian_;
-  std::pmr::vector<double> gradient_;
-  std::pmr::vector<double> hessian_;
-  double examined_ = -infinity;  ///< the step at which it was
+  double examined_ = -infinity;   ///< the step at which it was
   bool pulls_ = false;
   double weight_ = 0.0;
 };

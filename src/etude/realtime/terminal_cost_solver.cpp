@@ -10,14 +10,11 @@ constexpr double terminal_cost_tolerance = 1e-2;
 // More keep the value closer to the signals' forecast, and each is a solve of the whole task.
 constexpr int refreshes_per_lookahead = 3;
 
-TerminalCostSolver::TerminalCostSolver(const ControllerSetup& setup,
+TerminalCostSolver::TerminalCostSolver(const ControllerSetup& setup, SharedSolver& solver,
                                        std::pmr::memory_resource* memory)
     : lookahead_(setup.lookahead),
       period_(std::max(1, setup.lookahead / refreshes_per_lookahead)),
-      planner_(*setup.model, setup.steps,
-               {.visible_states = setup.visible_states(),
-                .tolerance = terminal_cost_tolerance,
-                .safety_first = false},
+      planner_(solver, setup.steps, {.tolerance = terminal_cost_tolerance, .safety_first = false},
                memory),
       centres_(period_, setup.model->states, memory),
       gradients_(period_, setup.model->states, memory),

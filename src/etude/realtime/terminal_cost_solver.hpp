@@ -15,7 +15,8 @@ namespace etude::realtime {
 /// for the plan's state c there, and the gradient g and Hessian H of its Riccati recursion.
 class TerminalCostSolver {
  public:
-  TerminalCostSolver(const ControllerSetup& setup, std::pmr::memory_resource* memory);
+  TerminalCostSolver(const ControllerSetup& setup, SharedSolver& solver,
+                     std::pmr::memory_resource* memory);
 
   void reset();
   void advance(int steps);

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "etude/math/features.hpp"
+#include "etude/realtime/relaxation.hpp"
+
 namespace etude::realtime {
 namespace {
 
@@ -65,10 +68,19 @@ Tube::Tube(const ControllerSetup& setup, std::pmr::memory_resource* memory)
       usual_(controls_.size(), memory),
       reversal_(controls_.size(), memory),
       reserve_(controls_.size(), memory),
+      limits_commands_(setup.model->path_rules, memory),
+      rule_reserves_(limits_commands_.size(), memory),
+      steady_states_(setup.model->states, memory),
       lower_(setup.steps + 1, static_cast<int>(setup.lower.size()), memory),
       upper_(setup.steps + 1, static_cast<int>(setup.lower.size()), memory),
       reserved_lower_(setup.steps + 1, static_cast<int>(setup.lower.size()), memory),
-      reserved_upper_(setup.steps + 1, static_cast<int>(setup.lower.size()), memory) {}
+      reserved_upper_(setup.steps + 1, static_cast<int>(setup.lower.size()), memory) {
+  find_command_limits(*setup.model, visible_, limits_commands_);
+  for (const RuleInfo& info : std::span(setup.model->path.rule_info, setup.model->path.rules)) {
+    if (info.rule < 0) continue;
+    if (info.equality || setup.rules[info.rule].penalty < infinity) limits_commands_[info.rule] = 0;
+  }
+}
 
 void Tube::reset() {
   std::ranges::fill(reversal_, 0.0);
@@ -215,6 +227,29 @@ void Tube::find_reserve(const Observer& observer) {
   }
 }
 
+// Feedback needs room under every limit on the commands, such as their slew. Each keeps the share
+// of its slack under steady, safe controls that the bounds keep of theirs.
+void Tube::reserve_commands(const Observer& observer, Point point) {
+  if (std::ranges::count(limits_commands_, 1) == 0) return;
+  double share = 0.0;
+  for (std::size_t c = 0, j = steady_states_.size(); c < reserve_.size(); ++c, ++j) {
+    const double half = (setup_->upper[j] - setup_->lower[j]) / 2;
+    const double room = half < infinity ? half : std::abs(usual_[c]) + std::abs(point.controls[c]);
+    if (reserve_[c] > 0.0) share = std::max(share, reserve_[c] / room);
+  }
+  std::ranges::copy(point.states, steady_states_.begin());
+  for (const ControlMemory& memory : setup_->memories) {
+    std::fill_n(&steady_states_[memory.first], memory.length, setup_->safe[memory.control]);
+  }
+  point.states = steady_states_;
+  point.controls = setup_->safe;
+  const auto slacks = stepper_.read(observer.parameters(), point).slacks;
+  for (std::size_t rule = 0; rule < rule_reserves_.size(); ++rule) {
+    const bool keeps = limits_commands_[rule] != 0 && slacks[rule] > 0.0 && slacks[rule] < infinity;
+    rule_reserves_[rule] = keeps ? std::min(share, most_reserve_share) * slacks[rule] : 0.0;
+  }
+}
+
 // A slewed control might not reach its reserve in a step, so that ends at its present value.
 void Tube::tighten(std::span<const double> present) {
   const Rows radii = radii_.rows().from(lag_);
@@ -253,7 +288,7 @@ void Tube::tighten(std::span<const double> present) {
 
 void Tube::update(const Observer& observer, const Point& point, const Bounds& given) {
   given_ = given;
-  if (!setup_->guards_states) return;
+  if (!features::state_limits || !setup_->guards_states) return;
   // The covariance of a stale estimate grows for ever, and the machine would flee from every limit.
   if (open_ && observer.is_stale()) return tighten(point.controls);
   samples_ = std::min(samples_ + 1.0, usual_control_memory);
@@ -281,6 +316,7 @@ void Tube::update(const Observer& observer, const Point& point, const Bounds& gi
   find_radii(observer, point);
   if (has_parameters && unseen < 1.0) add_parameter_errors(observer, point);
   find_reserve(observer);
+  reserve_commands(observer, point);
   tighten(point.controls);
 }
 
@@ -288,23 +324,25 @@ bool Tube::closes_under(const Observer& observer, const Point& point) {
   if (setup_->noisy || observer.has_erred()) return false;
   std::ranges::copy(observer.parameters(), parameters_.begin());
   std::copy_n(stepper_.next(parameters_, point).begin(), visible_, next_.begin());
-  return std::ranges::all_of(uncertainty({}).parameters, [&](const ParameterInterval& interval) {
-    const double value = observer.parameters()[interval.index];
-    if (interval.low == interval.high) return true;
-    parameters_[interval.index] = interval.high > value ? interval.high : interval.low;
-    const auto moved = stepper_.next(parameters_, point);
-    parameters_[interval.index] = value;
-    bool shows = false;
-    for (int i = 0; i < visible_; ++i) {
-      shows = shows || std::abs(moved[i] - next_[i]) > setup_->estimator.process_noise[i];
-    }
-    return shows;
-  });
+  return std::ranges::all_of(
+      uncertainty({}, false).parameters, [&](const ParameterInterval& interval) {
+        const double value = observer.parameters()[interval.index];
+        if (interval.low == interval.high) return true;
+        parameters_[interval.index] = interval.high > value ? interval.high : interval.low;
+        const auto moved = stepper_.next(parameters_, point);
+        parameters_[interval.index] = value;
+        bool shows = false;
+        for (int i = 0; i < visible_; ++i) {
+          shows = shows || std::abs(moved[i] - next_[i]) > setup_->estimator.process_noise[i];
+        }
+        return shows;
+      });
 }
 
-Uncertainty Tube::uncertainty(Rows signal_radii) const {
+Uncertainty Tube::uncertainty(Rows signal_radii, bool reserve) const {
   if (!open_) return {signal_radii};
-  return {signal_radii, radii_.rows().from(lag_), std::span(intervals_).first(roots_.rows().rows)};
+  return {signal_radii, radii_.rows().from(lag_), std::span(intervals_).first(roots_.rows().rows),
+          reserve ? rule_reserves_ : std::span<const double>()};
 }
 
 Bounds Tube::bounds(bool reserve) const {

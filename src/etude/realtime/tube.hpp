@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory_resource>
 #include <span>
 
@@ -29,7 +30,8 @@ class Tube {
 
   [[nodiscard]] int reaction() const { return reaction_; }
 
-  [[nodiscard]] Uncertainty uncertainty(Rows signal_radii) const;
+  /// With or without the reserve of the limits on commands.
+  [[nodiscard]] Uncertainty uncertainty(Rows signal_radii, bool reserve) const;
 
   /// With the states' margins, and with or without the controls' reserve.
   [[nodiscard]] Bounds bounds(bool reserve) const;
@@ -40,6 +42,7 @@ class Tube {
   void advance_response();
   void find_radii(const Observer& observer, const Point& point);
   void find_reserve(const Observer& observer);
+  void reserve_commands(const Observer& observer, Point point);
   void tighten(std::span<const double> present);
 
   const ControllerSetup* setup_;
@@ -68,6 +71,9 @@ class Tube {
   std::pmr::vector<double> usual_;     ///< each control's recent mean
   std::pmr::vector<double> reversal_;  ///< the recent peak of its reserve for the estimated pushes
   std::pmr::vector<double> reserve_;
+  std::pmr::vector<std::uint8_t> limits_commands_;  ///< for each path rule
+  std::pmr::vector<double> rule_reserves_;
+  std::pmr::vector<double> steady_states_;
   double samples_ = 0.0;
   Bounds given_;
   RowStore lower_;

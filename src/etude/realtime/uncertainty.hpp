@@ -18,6 +18,7 @@ struct Uncertainty {
   Rows signals = {};  ///< by step, how far each may stray from its prediction
   Rows states = {};   ///< and from a plan; hidden ones are left out
   std::span<const ParameterInterval> parameters = {};
+  std::span<const double> reserves = {};  ///< of each path rule, from step 1 on
 };
 
 /// Of the variables, by step, as a Task has them. Margins leave the first row as it is.

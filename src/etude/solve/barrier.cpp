@@ -1,6 +1,8 @@
 #include "etude/solve/barrier.hpp"
 
 #include <cmath>
+#include <cstdint>
+#include <limits>
 #include <numbers>
 #include <type_traits>
 
@@ -11,8 +13,8 @@ namespace {
 
 /// The proximal term, in scaled units. Less adds round-off to the recursion, and more slows the
 /// rows' convergence, whose rate it is.
-constexpr double least_proximal = 1e-10;
-constexpr double proximal_per_gap = 1e-6;
+constexpr double least_proximal = by_precision(1e-10, 1e-4);
+constexpr double proximal_per_gap = by_precision(1e-6, 1e-3);
 
 /// Calls `body(surplus, shortfall)`, with compile-time flags for the pairs that the row has.
 template <class Body>
@@ -26,9 +28,12 @@ ETUDE_INLINE void with_pairs(const Row& row, const Body& body) {
 class LogSum {
  public:
   ETUDE_INLINE void add(Simd positive) {
-    using Bits [[gnu::vector_size(sizeof(Simd))]] = unsigned long long;
+    using Limits = std::numeric_limits<double>;
+    using Word = std::conditional_t<single_precision, std::uint32_t, std::uint64_t>;
+    using Bits [[gnu::vector_size(sizeof(Simd))]] = Word;
     const Mask product = bits(mantissa_ * positive);
-    exponent_ += reinterpret_cast<Mask>(reinterpret_cast<Bits>(product) >> 52U) - 1023;
+    exponent_ += reinterpret_cast<Mask>(reinterpret_cast<Bits>(product) >> (Limits::digits - 1)) -
+                 (Limits::max_exponent - 1);
     mantissa_ = from_bits((product & ~bits(splat(-infinity))) | bits(splat(1.0)));
   }
 

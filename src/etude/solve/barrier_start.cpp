@@ -8,8 +8,9 @@ namespace etude::solve {
 namespace {
 
 // Shares of a row's scale.
-constexpr double first_slack = 1e-2;   ///< Ipopt's `slack_bound_push`
-constexpr double least_slack = 1e-12;  ///< positive, and no larger than round-off
+constexpr double first_slack = 1e-2;  ///< Ipopt's `slack_bound_push`
+constexpr double least_slack =
+    by_precision(1e-12, 1e-7);  ///< positive, and no larger than round-off
 
 void place(Pair& pair, Mask active, Simd slack, Simd dual) {
   pair.slack = active ? slack : splat(1.0);

@@ -10,7 +10,7 @@ namespace {
 
 /// Bounds that meet at some steps only are parted by this share of their size, so that there is an
 /// interior. It is far below any tolerance.
-constexpr double bound_parting = 1e-9;
+constexpr double bound_parting = by_precision(1e-9, 1e-5);
 
 /// A rule's gradient can vanish where it is nearest to being violated. Its size is then this share
 /// of its scale: less would ask for more accuracy than the proximal term gives.
@@ -26,7 +26,10 @@ int whole_blocks(int steps) { return (steps + block_steps - 1) / block_steps * b
 
 std::size_t vectors_for(int steps) { return (steps + simd_width - 1) / simd_width; }
 
-std::size_t most_rows(const StageTable& table) { return 2 * table.variables + table.rules; }
+std::size_t most_rows(const ModelTable& model, const StageTable& table) {
+  const int sides = model.bounded_state_sides < 0 ? 2 * model.states : model.bounded_state_sides;
+  return sides + 2 * (table.variables - model.states) + table.rules;
+}
 
 /// The first of a stage's steps, counted from its own beginning, at which `moment` comes.
 int first_in(const Stage& stage, Moment moment, const Task& task) {
@@ -44,12 +47,14 @@ ConstraintRows::ConstraintRows(const ModelTable& model, Stage& stage, int max_st
                                std::pmr::memory_resource* memory)
     : model_(model),
       stage_(stage),
-      rows_(most_rows(stage.table), memory),
-      packs_(most_rows(stage.table) * vectors_for(whole_blocks(max_steps)), memory) {}
+      rows_(most_rows(model, stage.table), memory),
+      packs_(rows_.span().size() * vectors_for(whole_blocks(max_steps)),
+             rows_.span().size() * max_steps * sizeof(Pack) / simd_width, memory) {}
 
 template <class BoundAt>
 void ConstraintRows::add(Row row, int from, bool constant, const BoundAt& bound_at) {
   if (constant && !(std::abs(bound_at(0)) < remote_bound)) return;
+  if (size_ == std::ssize(rows_.span())) return;  // so what is left has no bounds
   const std::size_t vectors = vectors_for(stage_.count);
   row.packs = packs_.span().subspan(size_ * vectors, vectors);
   row.hard = row.penalty == infinity;

@@ -7,7 +7,7 @@ namespace etude::solve {
 
 /// A bound or an inequality that is this far from being met exactly is left out. It is beyond any
 /// quantity in any units, and near enough for its square to be finite.
-inline constexpr double remote_bound = 1e100;
+inline constexpr double remote_bound = by_precision(1e100, 1e18);
 
 /// A positive slack and its positive dual, whose product the barrier holds at mu.
 struct Pair {

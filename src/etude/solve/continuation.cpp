@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "etude/math/features.hpp"
+
 namespace etude::solve {
 namespace {
 
@@ -10,10 +12,12 @@ namespace {
 // two, and narrower ones let early steps jam on a kink.
 constexpr double first_level = 0.1;
 constexpr double late_level = 0.03;  ///< in the midst of a run, whose plan should keep its shape
-constexpr double warm_level = 1e-5;  ///< each decade more costs a step of MPC an iteration
+constexpr double warm_level =
+    by_precision(1e-5, 1e-3);                ///< each decade more costs a step of MPC an iteration
 constexpr double level_per_tolerance = 0.1;  ///< gives the level that a run ends at, if that serves
-constexpr double least_last_level = 1e-9;    ///< below it, round-off shows in the gradient
-constexpr double least_level = 1e-12;
+constexpr double least_last_level =
+    by_precision(1e-9, 1e-4);  ///< below it, round-off shows in the gradient
+constexpr double least_level = by_precision(1e-12, 1e-6);
 constexpr double settled_level = 1e-3;  ///< below it, the arguments' sizes no longer change
 
 /// How a level falls, to min(share * level, level^power), once the stationarity is within `error`.
@@ -45,7 +49,7 @@ constexpr int most_setbacks = 3;
 constexpr double mu_per_level = 0.1;  ///< of the gradient's scale; more slows cones, less jams them
 constexpr double ceiling_per_level = 3.0;  ///< about what the next narrowing does to the dynamics
 constexpr double mismatch_share = 0.3;     ///< of each tolerance; the rest is the solver's own
-constexpr double argument_round_off = 1e-15;
+constexpr double argument_round_off = by_precision(1e-15, 5e-7);
 
 bool has_kink(const Iterate& iterate, bool (*test)(const KinkInfo&)) {
   const KinkTable* const table = iterate.model.kinks;
@@ -61,7 +65,7 @@ Continuation::Continuation(Iterate& iterate, const SolveOptions& options, bool w
       last_level_(std::max(level_per_tolerance * options.tolerance, least_last_level)) {}
 
 bool Continuation::is_smoothed() const {
-  return iterate_.path.kinks.is_smoothed() || iterate_.end.kinks.is_smoothed();
+  return features::kinks && (iterate_.path.kinks.is_smoothed() || iterate_.end.kinks.is_smoothed());
 }
 
 bool Continuation::is_primal() const {
@@ -112,7 +116,7 @@ void Continuation::evaluate_again() {
 
 void Continuation::prepare() {
   const bool expects = has_kink(iterate_, [](const KinkInfo& kink) { return kink.expected; });
-  if (!expects && !iterate_.smooths_all_kinks) return;
+  if (!features::kinks || (!expects && !iterate_.smooths_all_kinks)) return;
   if (warm_) {
     iterate_.smooths_all_kinks = measure(true) && iterate_.smooths_all_kinks;
     return widen(first_level);
@@ -134,7 +138,7 @@ void Continuation::start() {
 }
 
 void Continuation::restart() {
-  if (iterate_.model.kinks == nullptr) return;
+  if (!features::kinks || iterate_.model.kinks == nullptr) return;
   if (measure(true) && ++setbacks_ >= most_setbacks) iterate_.smooths_all_kinks = true;
   widen(late_level);
 }

@@ -14,7 +14,7 @@ constexpr int most_gauss_newton_steps = 30;
 // Algorithm IC of Wächter and Biegler (2006), whose values are 1e-4, 1e-20, 100, 8 and 3. Ours is
 // scaled by the problem, so it starts higher and searches more finely.
 constexpr double first_regularisation = 1e-2;
-constexpr double least_regularisation = 1e-20;
+constexpr double least_regularisation = by_precision(1e-20, 1e-10);
 constexpr double first_increase = 10.0;
 constexpr double later_increase = 6.0;
 constexpr double decrease = 3.0;

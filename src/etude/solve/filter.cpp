@@ -11,7 +11,8 @@ namespace {
 constexpr double infeasibility_margin = 1e-5;   ///< gamma_theta, equation 18a
 constexpr double objective_margin = 1e-8;       ///< gamma_phi, equation 18b; Ipopt's value
 constexpr double nearly_feasible_share = 1e-4;  ///< theta_min, for the switching condition
-constexpr double objective_round_off = 1e-14;   ///< some tens of machine epsilons, section 3.10
+constexpr double objective_round_off =
+    by_precision(1e-14, 4e-6);  ///< some tens of machine epsilons, section 3.10
 
 double round_off(const Merit& merit, double mu) {
   return objective_round_off *

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "etude/math/features.hpp"
 #include "etude/solve/rollout.hpp"
 #include "etude/solve/straight_line.hpp"
 
@@ -52,7 +53,7 @@ FirstPoint load_guess(Iterate& iterate, const Trim& trim, GuessedStates states) 
     if (rollout == Rollout::crashed) return FirstPoint::crashed;
   }
   hold_start(iterate, cold_push);
-  if (states == GuessedStates::straight) {
+  if (features::terminal_rules && states == GuessedStates::straight) {
     aim_at_end(iterate);
     place_states(iterate, cold_push);
   }

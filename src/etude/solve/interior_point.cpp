@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "etude/math/features.hpp"
 #include "etude/solve/culprit.hpp"
 #include "etude/solve/obstacles.hpp"
 #include "etude/solve/rollout.hpp"
@@ -15,7 +16,8 @@ namespace {
 // More costs an iteration or two, and less lets early steps jam against a bound.
 constexpr double mu_per_curvature = 1e-2;
 constexpr double mu_per_box = 0.3;
-constexpr double warm_mu = 1e-6;   ///< of the gradient's scale: where a solution leaves it
+constexpr double warm_mu =
+    by_precision(1e-6, 1e-5);      ///< of the gradient's scale: where a solution leaves it
 constexpr double least_mu = 1e-2;  ///< times the tolerance squared, which decides a degenerate pair
 constexpr double good_step = 0.5;  ///< after which a held mu is set free
 
@@ -28,7 +30,7 @@ constexpr double mu_per_error = 0.1;
 // The fraction to the boundary: tau_min of Wächter and Biegler (2006), equation 8, and a most that
 // keeps slacks clear of round-off.
 constexpr double least_fraction = 0.99;
-constexpr double most_fraction = 1.0 - 1e-6;
+constexpr double most_fraction = by_precision(1.0 - 1e-6, 1.0 - 1e-3);
 
 // The filter's theta_max, over the first infeasibility. The paper's 1e4 crosses ridges, but takes
 // more iterations on most problems.
@@ -38,30 +40,31 @@ constexpr double permissive_ceiling = 1e4;
 // Convergence. These shares of `max_violation` leave the rest for the final rollout.
 constexpr double defect_share = 0.1;
 constexpr double violation_share = 0.5;
-constexpr double row_round_off = 1e-12;
+constexpr double row_round_off = by_precision(1e-12, 1e-6);
 /// A guess's violation falls by this factor even if it is within tolerance, or a move that is small
 /// beside its start would be left undone.
 constexpr double least_violation_fall = 1e-3;
 // Where round-off stops progress, an error within this factor of the tolerance is accepted, as
 // under Ipopt's `acceptable_tol`.
 constexpr double acceptable_factor = 1e3;
-constexpr double acceptable_error = 1e-5;
-constexpr double round_off_step = 1e-11;
+constexpr double acceptable_error = by_precision(1e-5, 1e-2);
+constexpr double round_off_step = by_precision(1e-11, 1e-5);
 
 /// A control that grows by this factor, while the cost falls by as much, shows that it is
 /// unbounded.
-constexpr double unbounded_growth = 1e12;
+constexpr double unbounded_growth = by_precision(1e12, 1e6);
 /// Without that fall it has diverged. That takes more, since its first size may have been
 /// round-off.
-constexpr double diverged_growth = 1e30;
-constexpr double diverged_infeasibility = 1e-6;  ///< for each step, scaled: no more is feasible
+constexpr double diverged_growth = by_precision(1e30, 1e12);
+constexpr double diverged_infeasibility =
+    by_precision(1e-6, 1e-4);  ///< for each step, scaled: no more is feasible
 
 // Restoration begins after this many steps that are short, or that change the rows' residual by
 // less than a share of it. Sooner abandons runs that would recover, and later wastes iterations.
 constexpr int most_short_steps = 8;
 constexpr double short_step = 1e-2;
 constexpr double stuck_change = 1e-3;
-constexpr double stuck_residual = 1e-9;
+constexpr double stuck_residual = by_precision(1e-9, 1e-4);
 constexpr int most_restorations = 10;
 constexpr BoundPush restoration_push{.controls = 1e-3};  ///< less than a guess's, to keep progress
 constexpr double most_rollout_cost = 1e3;  ///< times the cost's size: a dearer rollout has run away
@@ -219,7 +222,7 @@ void InteriorPoint::measure_error() {
 }
 
 void InteriorPoint::follow_kinks() {
-  if (iterate_.model.kinks == nullptr) return;
+  if (!features::kinks || iterate_.model.kinks == nullptr) return;
   const Continuation::Change change =
       continuation_.review({step_, merit_, error_, curvature_.regularisation() > 0.0, solved()});
   if (change == Continuation::Change::none) return;

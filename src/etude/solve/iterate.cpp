@@ -7,7 +7,7 @@ namespace {
 
 /// Near a plan that costs nothing, gradients vanish, and only the curvature tells what is small:
 /// they count as no less than at this share of a variable's scale from its minimum.
-constexpr double least_gradient = 1e-8;
+constexpr double least_gradient = by_precision(1e-8, 1e-3);
 
 /// Redundant constraints can make costates of any size. They count up to this multiple of the cost.
 constexpr double most_costate = 100.0;

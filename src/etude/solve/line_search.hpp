@@ -7,7 +7,7 @@ namespace etude::solve {
 
 /// A scaled step below this changes the objective by less than round-off: it is about the root of
 /// the filter's allowance for that.
-inline constexpr double tiny_step = 1e-7;
+inline constexpr double tiny_step = by_precision(1e-7, 1e-3);
 
 /// Finds how far to go along the Newton direction, and leaves that point as the iterate's trial.
 class LineSearch {

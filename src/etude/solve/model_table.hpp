@@ -178,6 +178,7 @@ struct ModelTable {
   RiccatiTable riccati;
   ChangeTable change;
   const KinkTable* kinks = nullptr;  ///< in kink_table.hpp; a smooth model has none
+  int bounded_state_sides = -1;      ///< if not negative, no task has more, which saves memory
 };
 
 }  // namespace etude

@@ -17,11 +17,12 @@ struct Iteration {
 };
 
 struct SolveOptions {
-  double tolerance = 1e-6;      ///< on optimality, relative to the problem's own scale
-  double max_violation = 1e-6;  ///< a share of each quantity's `violation_unit`
+  double tolerance =
+      by_precision(1e-6, 1e-3);  ///< on optimality, relative to the problem's own scale
+  double max_violation = by_precision(1e-6, 5e-5);  ///< a share of each quantity's `violation_unit`
   int max_iterations = 3000;
   double time_limit = infinity;  ///< seconds on `clock`
-  double (*clock)() = nullptr;   ///< seconds from any origin; only a time limit needs it
+  Instant (*clock)() = nullptr;  ///< seconds from any origin; only a time limit needs it
   void (*log)(const Iteration&) = nullptr;
   bool (*cancelled)() = nullptr;  ///< asked at each iteration; true ends it as a time limit does
 };

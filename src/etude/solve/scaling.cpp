@@ -18,6 +18,9 @@ constexpr double sensitive_sizes = 4.0;
 /// with idle variables, and more loosens the tolerances.
 constexpr double allowed_excess = 1e2;
 
+/// The first steps stand for all, in how far the model is linear. The start alone does not move.
+constexpr int sampled_steps = std::max(block_steps, 2);
+
 /// Raises `size` to `candidate`, unless that is negligible, infinite or NaN.
 void lift(double& size, double candidate) {
   if (candidate > std::max(size, negligible_size) && candidate < remote_bound) size = candidate;
@@ -59,8 +62,8 @@ Scaling::Scaling(const ModelTable& model, std::pmr::memory_resource* memory)
       limits_(model.path.variables, memory),
       responses_(static_cast<std::size_t>(states_) * controls_, memory),
       scratch_(model.path.variables + 2 * states_, memory),
-      multipliers_(std::max({states_, model.path.rules, model.end.rules}), block_steps, memory),
-      hessian_(std::max(model.path.hessian.size, model.end.hessian.size), block_steps, memory) {
+      multipliers_(std::max({states_, model.path.rules, model.end.rules}), sampled_steps, memory),
+      hessian_(std::max(model.path.hessian.size, model.end.hessian.size), sampled_steps, memory) {
   std::ranges::fill(limits_.span(), infinity);
 }
 
@@ -200,23 +203,22 @@ void Scaling::size_states(bool unknown_only) {
 
 void Scaling::add_bends(const Stage& stage, int count) {
   for (int j = 0; j < stage.table.variables; ++j) {
-    const double* const bends = hessian_.data()[stage.diagonal[j]].at;
-    for (int k = 0; k < count; ++k) lift(radii_[j], std::abs(bends[k]));
+    for (int k = 0; k < count; ++k) lift(radii_[j], std::abs(hessian_(k, stage.diagonal[j])));
   }
   hessian_.zero(count);
 }
 
 // A linear forecast holds only until a variable's square term is as large as the whole equation.
-// That is about a radian for an angle. The first block of steps stands for all.
+// That is about a radian for an angle.
 void Scaling::find_radii(const Iterate& iterate) {
   const double* const parameters = iterate.task().parameters.data();
   Lanes* const weights = multipliers_.data();
   Lanes* const output = hessian_.data();
   const auto bend = [&](const Stage& stage, const Kernel& kernel) {
-    const Lanes no_cost{};
+    const std::array<Lanes, 2> no_cost{};
     const std::array<const Lanes*, 5> inputs{stage.z.data(), stage.context.data(), weights, nullptr,
-                                             &no_cost};
-    const int count = std::min(stage.count, block_steps);
+                                             no_cost.data()};
+    const int count = std::min(stage.count, sampled_steps);
     kernel(parameters, count, inputs.data(), &output);
     for (int i = 0; i < states_ && !stage.is_end(); ++i) {  // a given start does not move
       if (!iterate.is_free(i)) hessian_(0, stage.diagonal[i]) = 0.0;
@@ -224,17 +226,18 @@ void Scaling::find_radii(const Iterate& iterate) {
     add_bends(stage, count);
   };
   std::ranges::fill(radii_.span(), 0.0);
-  hessian_.zero(block_steps);
+  hessian_.zero(sampled_steps);
   for (int i = 0; i < states_; ++i) {
-    std::ranges::fill(weights[i].at, found_[i] > 0.0 ? response_window(iterate) / found_[i] : 0.0);
+    multipliers_.fill(i, sampled_steps,
+                      found_[i] > 0.0 ? response_window(iterate) / found_[i] : 0.0);
   }
   if (iterate.dynamics.curved()) bend(iterate.path, iterate.model.dynamics.curvature);
   for (const Stage* stage : {&iterate.path, &iterate.end}) {
     if (!stage->table.curvature) continue;
-    multipliers_.zero(block_steps);
+    multipliers_.zero(sampled_steps);
     for (const Row& row : iterate.barriers[stage->is_end() ? 1 : 0].rows) {
       const double violation = row.is_rule() ? violation_of(row) : 0.0;
-      if (violation > 0.0) std::ranges::fill(weights[row.index].at, 1.0 / violation);
+      if (violation > 0.0) multipliers_.fill(row.index, sampled_steps, 1.0 / violation);
     }
     bend(*stage, stage->table.curvature);
   }

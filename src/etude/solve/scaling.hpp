@@ -73,6 +73,6 @@ inline double within_bounds(const Task& task, int step, int variable, double val
 }
 
 /// Sizes below this count as zero, since their fourth powers would underflow.
-inline constexpr double negligible_size = 1e-60;
+inline constexpr double negligible_size = by_precision(1e-60, 1e-9);
 
 }  // namespace etude::solve

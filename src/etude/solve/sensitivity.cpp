@@ -38,7 +38,8 @@ void Sensitivity::factorise(double response_steps) {
     return response_steps > 1.0 ? newton_.factorise_detuned(regularisation, response_steps)
                                 : newton_.factorise(regularisation);
   };
-  constexpr double least = 1e-12;  // as little as round-off lets show, to keep derivatives true
+  constexpr double least =
+      by_precision(1e-12, 1e-6);  // as little as round-off lets show, to keep derivatives true
   double regularisation = 0.0;
   while (!is_convex(regularisation) && regularisation < most_regularisation) {
     regularisation = std::max(least, 10.0 * regularisation);

@@ -50,7 +50,9 @@ Rows Solver::states() const { return workspace_->states(); }
 
 Rows Solver::controls() const { return workspace_->controls(); }
 
-std::size_t Solver::snapshot_capacity() const { return workspace_->snapshot_capacity(); }
+std::size_t Solver::snapshot_capacity(int steps) const {
+  return workspace_->snapshot_capacity(steps);
+}
 
 void Solver::save(std::pmr::vector<double>& snapshot) const { workspace_->save(snapshot); }
 

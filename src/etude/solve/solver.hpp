@@ -63,7 +63,7 @@ class Solver {
   [[nodiscard]] Rows controls() const;
 
   /// Copies of the last result, so that one workspace can serve many tasks or guesses in turn.
-  [[nodiscard]] std::size_t snapshot_capacity() const;
+  [[nodiscard]] std::size_t snapshot_capacity(int steps) const;
   void save(std::pmr::vector<double>& snapshot) const;
   void restore(std::span<const double> snapshot);
 

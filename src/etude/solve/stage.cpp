@@ -3,6 +3,8 @@
 #include <array>
 #include <tuple>
 
+#include "etude/math/features.hpp"
+
 namespace etude::solve {
 
 Stage::Stage(const ModelTable& model, const StageTable& functions, int max_steps,
@@ -86,7 +88,7 @@ double Stage::end_value(const Blocks& at, bool differentiate) const {
 }
 
 double Stage::evaluate() {
-  kinks.straighten();
+  if (features::kinks) kinks.straighten();
   const std::array<const Lanes*, 3> inputs{trial.data(), context.data(), kinks.inputs()};
   const std::array outputs{costs.data(), rules.data()};
   kinks.kernels().values(parameters(), count, inputs.data(), outputs.data());
@@ -105,7 +107,7 @@ double Stage::evaluate() {
 }
 
 void Stage::differentiate() {
-  kinks.linearise();
+  if (features::kinks) kinks.linearise();
   const std::array<const Lanes*, 3> inputs{z.data(), context.data(), kinks.inputs()};
   const std::array outputs{gradient.data(), hessian.data(), rule_gradients.data()};
   kinks.kernels().derivatives(parameters(), count, inputs.data(), outputs.data());

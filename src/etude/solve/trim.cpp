@@ -15,7 +15,7 @@ namespace {
 constexpr double most_drift_left = 0.1;
 
 /// Of the diagonal, so that redundant controls share the load.
-constexpr double trim_damping = 1e-9;
+constexpr double trim_damping = by_precision(1e-9, 1e-5);
 
 double sum_of_squares(std::span<const double> values) {
   return std::inner_product(values.begin(), values.end(), values.begin(), 0.0);

@@ -6,10 +6,10 @@ WarmStart::WarmStart(const ModelTable& model, int max_steps, std::pmr::memory_re
     : variables_(model.path.variables),
       states_(model.states),
       width_(3 * model.path.variables + model.states + std::max(model.path.rules, model.end.rules)),
-      numbers_(header() + static_cast<std::size_t>(max_steps + 1) * width_, memory) {}
+      numbers_(size_for(max_steps), memory) {}
 
 std::span<const double> WarmStart::numbers() const {
-  return numbers_.span().first(header() + static_cast<std::size_t>(steps() + 1) * width_);
+  return numbers_.span().first(size_for(steps()));
 }
 
 void WarmStart::assign(std::span<const double> numbers) {

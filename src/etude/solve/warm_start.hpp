@@ -14,7 +14,9 @@ class WarmStart {
   void take(const Iterate& iterate);
   void assign(std::span<const double> numbers);
   [[nodiscard]] std::span<const double> numbers() const;
-  [[nodiscard]] std::size_t capacity() const { return numbers_.span().size(); }
+  [[nodiscard]] std::size_t size_for(int count) const {
+    return header() + static_cast<std::size_t>(count + 1) * width_;
+  }
   void clear_multipliers() const;
   [[nodiscard]] double multiplier(int step, int slot) const {
     return rows()[step][variables_ + states_ + slot];

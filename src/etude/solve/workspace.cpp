@@ -9,7 +9,7 @@ namespace etude {
 namespace {
 
 /// A warm start keeps its active bounds, and only has to be strictly inside them.
-constexpr solve::BoundPush warm_push{.controls = 1e-12};
+constexpr solve::BoundPush warm_push{.controls = by_precision(1e-12, 3e-7)};
 
 /// A solution that is restored is solved again, to centre its slacks. That takes one or two.
 constexpr int recentring_iterations = 100;
@@ -150,7 +150,8 @@ bool Solver::Workspace::can_resume() const {
 }
 
 bool Solver::Workspace::is_at_saddle() {
-  constexpr double flat = 1e-6;  // a scaled curvature above minus this is no saddle
+  constexpr double flat =
+      by_precision(1e-6, 1e-3);  // a scaled curvature above minus this is no saddle
   if (seen_convex_) return false;
   iterate.differentiate();
   newton.assemble(true);
@@ -162,8 +163,9 @@ std::span<double> Solver::Workspace::plan() const {
   return plan_.span().first(static_cast<std::size_t>(steps_ + 1) * iterate.variables());
 }
 
-std::size_t Solver::Workspace::snapshot_capacity() const {
-  return snapshot_header + plan_.span().size() + warm_.capacity();
+std::size_t Solver::Workspace::snapshot_capacity(int steps) const {
+  return snapshot_header + static_cast<std::size_t>(steps + 1) * iterate.variables() +
+         warm_.size_for(steps);
 }
 
 void Solver::Workspace::save(std::pmr::vector<double>& snapshot) {

@@ -21,7 +21,7 @@ class Solver::Workspace final : solve::InteriorPoint::Monitor {
   bool is_at_saddle();
   [[nodiscard]] double multiplier(int step, int slot) const { return warm_.multiplier(step, slot); }
 
-  [[nodiscard]] std::size_t snapshot_capacity() const;
+  [[nodiscard]] std::size_t snapshot_capacity(int steps) const;
   void save(std::pmr::vector<double>& snapshot);
   void restore(std::span<const double> snapshot);
 
@@ -52,7 +52,7 @@ class Solver::Workspace final : solve::InteriorPoint::Monitor {
   [[nodiscard]] std::span<double> plan() const;
 
   SolveOptions options_;
-  double deadline_ = infinity;
+  Instant deadline_ = infinity;
   solve::Trim trim_;
   math::Blocks best_;            ///< the variables of the run's cheapest usable iterate
   double best_cost_ = infinity;  ///< infinite while there is none

@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <map>
 #include <utility>
+
+#include "etude/math/lanes.hpp"
 
 namespace etude::compile {
 namespace {
@@ -51,15 +54,16 @@ const char* notation(Opcode op) {
 }
 
 std::string literal(double value) {
-  return __builtin_isfinite(value) != 0 ? fmt::format("{:a}", value)
-                                        : fmt::format("__builtin_bit_cast(double, {:#x}ULL)",
-                                                      std::bit_cast<std::uint64_t>(value));
+  if (std::isfinite(value)) return fmt::format("{:a}", value);
+  if (std::isinf(value)) return value > 0.0 ? "math::endless" : "-math::endless";
+  return fmt::format("math::not_a_number({:#x}ULL)", std::bit_cast<std::uint64_t>(value));
 }
 
 class TextWriter {
  public:
-  explicit TextWriter(const Program& program)
+  TextWriter(const Program& program, std::span<const int> in_blocks)
       : code_(program.instructions),
+        in_blocks_(in_blocks.empty() ? program.block_rows : in_blocks),
         last_uses_(last_uses(code_)),
         known_in_(code_.size(), -1),
         slots_(code_.size(), -1) {
@@ -86,8 +90,10 @@ class TextWriter {
 
   std::string place(const Instruction& line) {
     arrays = std::max(arrays, line.b + 1);
-    return fmt::format(fmt::runtime(line.wide ? "*(V*)(at.p{} + {})" : "at.p{}[{}]"), line.b,
-                       line.c);
+    const bool in_blocks = line.b < std::ssize(in_blocks_) && in_blocks_[line.b] != 0;
+    return fmt::format(
+        fmt::runtime(line.wide ? "*(V*)(at.p{} + {})" : "at.p{}[{}]"), line.b,
+        in_blocks ? fmt::format("{} * block_steps", line.c / block_steps) : std::to_string(line.c));
   }
 
   [[nodiscard]] std::string slot(int k) const {
@@ -142,6 +148,7 @@ class TextWriter {
   }
 
   std::span<const Instruction> code_;
+  std::span<const int> in_blocks_;
   std::vector<int> last_uses_;
   std::vector<int> known_in_;  ///< the start of the latest part that has the value in a variable
   std::vector<int> slots_;
@@ -151,12 +158,29 @@ class TextWriter {
 
 }  // namespace
 
-std::string cpp_text(const Program& program, const std::string& name) {
-  const TextWriter writer(program);
+// A part spills no more than is alive in it at once, and compilers reorder some more into that.
+std::size_t cpp_stack(const Program& program) {
+  const TextWriter writer(program, {});
+  const std::vector<int> last = last_uses(program.instructions);
+  std::vector<int> ending(last.size());
+  int alive = 0;
+  int most = 0;
+  for (std::size_t k = 0; k < last.size(); ++k) {
+    ++ending[last[k]];
+    most = std::max(most, ++alive);
+    alive -= ending[k];
+  }
+  return writer.slot_counts[0] + writer.slot_counts[1] + std::min(2 * most, part_size);
+}
+
+std::string cpp_text(const Program& program, const std::string& name,
+                     std::span<const int> in_blocks) {
+  const TextWriter writer(program, in_blocks);
   const bool loops = program.lanes == 0;
   std::string text = fmt::format(
-      "namespace {}_parts {{\nusing V [[gnu::vector_size(8 * {}), gnu::may_alias]] = double;\n"
-      "struct Arrays {{\n",
+      "namespace {}_parts {{\n#if ETUDE_VECTORS\n"
+      "using V [[gnu::vector_size(8 * {}), gnu::may_alias]] = double;\n"
+      "#else\nusing V = double;\n#endif\nstruct Arrays {{\n",
       name, loops ? "math::simd_width" : std::to_string(program.lanes));
   std::string pointers;
   for (int array = 1; array < writer.arrays; ++array) {
