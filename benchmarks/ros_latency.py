@@ -67,6 +67,9 @@ trips, statuses = run("-m", "etude.ros", *SERVE)
 steps = [it for it in statuses if "latency" in it]
 print("| | median | 90% |\n|---|---|---|")
 row("the controller's step", [it["seconds"] for it in steps])
-row("added by the node", [it["latency"] - it["seconds"] for it in steps])
+row(
+    "added by the node, from the sample's arrival until it publishes",
+    [it["latency"] - it["seconds"] for it in steps],
+)
 row("round trip, as the robot sees it", trips)
 row("round trip through an rclpy node that computes nothing", run("-c", ECHO)[0])

@@ -7,6 +7,7 @@
 #include "common.hpp"
 #include "etude/base/error.hpp"
 #include "etude/problem/logs.hpp"
+#include "etude/problem/logs/log_columns.hpp"
 #include "etude/problem/outputs.hpp"
 #include "etude/trajectory/cell_reader.hpp"
 #include "etude/trajectory/cells.hpp"
@@ -59,6 +60,19 @@ std::vector<std::string> units_of(const Columns& columns) {
   std::vector<std::string> units;
   for (const Column& column : columns.columns) units.push_back(column.unit);
   return units;
+}
+
+/// The states and outputs that every observation must have.
+std::vector<std::string> needed_sensors(const Problem& problem) {
+  const Layout layout = layout_of(problem);
+  std::vector<std::string> names;
+  for (const std::string& name : layout.states) {
+    if (problem::is_measured(problem, name)) names.push_back(name);
+  }
+  for (const std::string& name : layout.outputs) {
+    if (problem::is_needed_output(problem, name)) names.push_back(name);
+  }
+  return names;
 }
 
 /// Those whose speed the problem declares.
@@ -149,6 +163,7 @@ void bind_trajectory(nb::module_& module) {
     const Layout layout = layout_of(problem);
     return std::pair(layout.angles, layout.quaternions);
   });
+  module.def("needed_sensors", needed_sensors);
   module.def("moving_signals", moving_signals);
   module.def("output_names", problem::output_names);
   module.def("to_columns", [](const Problem& problem, const std::vector<Trajectory>& trajectories,

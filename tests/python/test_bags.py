@@ -209,6 +209,7 @@ def test_the_program_writes_a_log_and_never_over_its_bag(joints):
 @pytest.mark.parametrize(
     ("tables", "cause"),
     [
+        ({"observe": {"q[0]": "/a.data"}}, r"observe: 'q\[1\]' is missing"),
         ({"observe": {"p": Q}}, "observe: unknown name 'p'"),
         ({"observe": {"q": "/j.position[a, b, c]"}}, "has 2 elements, but picks 3"),
         ({"observe": {"q": Q, "q[0]": "/a.data"}}, "given twice"),

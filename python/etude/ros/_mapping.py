@@ -67,6 +67,12 @@ class Wiring:
         self.settings = wired("set", [*facts["parameters"], *facts["weights"]])
         if not self.sensors:
             raise InputError("observe: needs at least one state or output")
+        for name in _core.needed_sensors(problem):
+            if name not in self.sensors:
+                raise InputError(
+                    f"observe: '{name}' is missing; if it is not measured, give it `inf` under "
+                    "the problem's [noise.measurement]"
+                )
         for name in facts["controls"]:
             if name not in self.controls:
                 raise InputError(f"controls: '{name}' is missing")

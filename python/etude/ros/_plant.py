@@ -110,6 +110,9 @@ class _Robot:
                 advanced = self._link.arrival
             elif self._link.arrival - advanced > self._first.patience(dt, timeout):
                 raise PlantError(f"{self._first.field} has gone silent, or its stamps stand still")
+        before, newest = self._pace.times[-2], self._pace.times[-1]
+        if newest - before > self._first.patience(dt, timeout):
+            raise PlantError(f"{self._first.field} has no sample for {newest - before:.3g} s")
         if self._pace.is_known and self._pace.period > _SLOWEST * dt:
             raise PlantError(
                 f"{self._first.field.topic} comes every {self._pace.period:.3g} s, "
@@ -158,5 +161,6 @@ class _Robot:
             if sum(self._newest.get(it, 0.0) * self._before.get(it, 0.0) for it in names) < 0:
                 changes |= {it: self._newest[it] + self._before[it] for it in names}
         times = self._pace.times
-        share = (self._due - times[-1]) / (times[-1] - times[-2])
+        # Samples that came in a burst may be much closer in time than they were taken.
+        share = min(max((self._due - times[-1]) / (times[-1] - times[-2]), -1.0), 0.5)
         return values | {name: self._newest[name] + share * it for name, it in changes.items()}

@@ -174,8 +174,9 @@ class Server:
             )
         except InputError as error:
             return self._send_safe("error", str(error))
-        self._link.send(self._wiring.arrays.spread(reply.controls), now)
-        latency = time.monotonic() - arrival
+        controls = self._wiring.arrays.spread(reply.controls)
+        latency = time.monotonic() - arrival  # publishing may hand the core to the subscriber
+        self._link.send(controls, now)
         self._began, self._overridden = began, False
         for it in self._settings.values():
             it.take()
