@@ -370,6 +370,39 @@ ChangeCode generate_change(const Problem& problem, const Formulas& formulas) {
   return {size_of(names), routine(model.path, model.next), routine(model.end, {})};
 }
 
+AdjointCode generate_adjoint(const Problem& problem, const Formulas& formulas,
+                             std::span<const int> parameters) {
+  const std::vector<std::string> all = parameter_names(problem);
+  std::vector<std::string> names;
+  for (const int index : parameters) names.push_back(all[index]);
+  for (const Signal& signal : problem.signals) names.push_back(signal.name);
+  ModelEquations model(problem, formulas, formulas.smoothing.has_value(), names);
+  Graph& graph = model.graph;
+  Values by;
+  for (const int index : parameters) by.push_back(model.parameters[index]);
+  by.insert(by.end(), model.context.begin(), model.context.end() - 1);
+  const Values costate_step = graph.variables(model.costates.size(), true);
+  const auto routine = [&](const StageFormulas& stage, const Values& next) {
+    const auto constraints = [&](const Values& costates, const Values& duals) {
+      return dot(graph, next, costates) - dot(graph, duals, stage.rules);
+    };
+    const Values step = graph.variables(stage.z.size(), true);
+    const Values dual_step = graph.variables(stage.duals.size(), true);
+    const Value lagrangian = stage.cost + constraints(model.costates, stage.duals);
+    Values rows = model.second_derivatives(lagrangian, by, seeds_along(stage.z, step))
+                      .dense_column(graph, by.size());
+    const Values linear = model.gradient(constraints(costate_step, dual_step), by);
+    for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = rows[i] + linear[i];
+    const std::vector<KernelInput> more{
+        {stage.duals}, {model.costates}, {step}, {dual_step}, {costate_step}};
+    return model.routine({model.inputs(stage, more), {{rows}}}, 2);
+  };
+  AdjointCode code;
+  code.path = routine(model.path, model.next);
+  code.end = routine(model.end, {});
+  return code;
+}
+
 FunctionCode generate_function(const Problem& problem, std::span<const Expression> resolved,
                                std::span<const std::string> with_respect_to) {
   const Equations equations(problem, resolved, with_respect_to);

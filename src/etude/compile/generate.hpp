@@ -72,6 +72,15 @@ struct ChangeCode {
 
 ChangeCode generate_change(const Problem& problem, const Formulas& formulas);
 
+struct AdjointCode {
+  Routine path;
+  Routine end;
+};
+
+/// For these of `parameter_names`, and every signal.
+AdjointCode generate_adjoint(const Problem& problem, const Formulas& formulas,
+                             std::span<const int> parameters);
+
 struct FunctionCode {
   int outputs = 0;
   std::vector<Entry> jacobian;

@@ -1,6 +1,7 @@
 #include "etude/compile/load.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <pthread.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 
 #include "etude/compile/generate.hpp"
 #include "etude/compile/module.hpp"
+#include "etude/solve/adjoint.hpp"
 
 namespace etude::compile {
 namespace {
@@ -136,6 +138,18 @@ std::shared_ptr<const ModelTable> load_model(const Problem& problem, const Model
         const ChangeCode code = generate_change(problem, formulas);
         table.change = {code.parameters, module.kernel(code.path), module.kernel(code.end)};
         return table;
+      });
+}
+
+std::shared_ptr<const AdjointTable> load_adjoint(const Problem& problem,
+                                                 std::span<const int> parameters) {
+  const Formulas formulas(problem);
+  return recent_or_new<AdjointTable>(
+      fmt::format("adjoint{};{}", fmt::join(parameters, ","), fingerprint(problem, formulas)),
+      [&](Module& module) {
+        const AdjointCode code = generate_adjoint(problem, formulas, parameters);
+        return AdjointTable{static_cast<int>(parameters.size()), module.kernel(code.path),
+                            module.kernel(code.end)};
       });
 }
 

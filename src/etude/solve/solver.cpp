@@ -90,6 +90,11 @@ void Solver::cost_to_go(const Task& task, int step, std::span<double> gradient,
   }
 }
 
+const solve::Sensitivity& Solver::factorised(const Task& task) {
+  workspace_->factorise_solution(task);
+  return workspace_->sensitivity;
+}
+
 void Solver::sensitivity(const Task& task, const TaskChange& change, MutableRows states,
                          MutableRows controls) {
   workspace_->factorise_solution(task);

@@ -15,7 +15,8 @@ struct Strategy;
 
 namespace solve {
 class Iterate;
-}
+class Sensitivity;
+}  // namespace solve
 
 /// A workspace for runs of the interior-point method on one model, for one thread. It takes all its
 /// memory from `memory` when it is made, and none afterwards. `Multistart` tries further guesses.
@@ -84,6 +85,9 @@ class Solver {
   /// The derivative of the plan along `change`. Each call costs one sweep, without factorising.
   void sensitivity(const Task& task, const TaskChange& change, MutableRows states,
                    MutableRows controls);
+
+  /// The factorised optimum, until the next run. A `solve::Adjoint` is made from it.
+  const solve::Sensitivity& factorised(const Task& task);
 
  private:
   class Workspace;  // NOLINT(cppcoreguidelines-virtual-class-destructor): it is final
