@@ -40,6 +40,7 @@ void bind_plant(nb::module_& module);
 void bind_plan(nb::module_& module);
 void bind_practice(nb::module_& module);
 void bind_imitate(nb::module_& module);
+void bind_layer(nb::module_& module);
 void bind_control(nb::module_& module);
 
 /// Runs `work` without the GIL. Python's signal handlers still run, and what one of them raises

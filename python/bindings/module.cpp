@@ -61,5 +61,6 @@ NB_MODULE(_core, module) {        // NOLINT
   bind_plant(module);
   bind_practice(module);
   bind_imitate(module);
+  bind_layer(module);
   bind_control(module);
 }
