@@ -55,10 +55,16 @@ def agent_starts(count: int, random: np.random.Generator) -> Table:
     return dict(zip(names, points[clear][:count].reshape(count, 6).T, strict=True))
 
 
-def agent_plans(folder: Path, starts: Table, *arguments: str) -> Table:
+def agent_plans(folder: Path, starts: Table, *arguments: str, problem: Path = AGENT) -> Table:
     write_table(folder / "starts.csv", starts)
     etude(
-        "solve", AGENT, "--starts", folder / "starts.csv", "--out", folder / "plans.csv", *arguments
+        "solve",
+        problem,
+        "--starts",
+        folder / "starts.csv",
+        "--out",
+        folder / "plans.csv",
+        *arguments,
     )
     return read_table(folder / "plans.csv")
 

@@ -2,8 +2,8 @@
 
 usage: ./run bench imitate [DATA]
 
-DATA is a folder with `pdp/` and `ucy_zara/`, as docs/imitate.md describes. Without it, only the
-moving agent is measured.
+DATA is a folder with `pdp/`, `franka_letter/` and `ucy_zara/`, as docs/benchmarks.md describes.
+Without it, only the moving agent is measured.
 """
 
 import argparse
@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 
+import strokes
 import walkers
 from demonstrations import (
     AGENT,
@@ -67,6 +68,7 @@ def trials(
 def accuracy(folder: Path) -> None:
     print(
         "demonstrations            trials  weight error: median, worst  ms: median, worst  covered"
+        "           called incomplete"
     )
     for label, count, size, noise, hidden in (
         ("1, clean", 40, 1, 0.0, ()),
@@ -83,6 +85,38 @@ def accuracy(folder: Path) -> None:
         print(
             f"{label:26}{count:6}{np.median(errors):22.2g}{max(errors):8.2g}"
             f"{np.median(times):12.1f}{max(times):7.1f}  {covered.min():.1%} to {covered.max():.1%}"
+            f"{sum(result['incomplete'] for result in results):10}"
+        )
+
+
+def left_out_terms(folder: Path, count: int = 20) -> None:
+    """The demonstrator has one term more than the file that is fitted."""
+    print("\nterm left out, 20 with noise 0.01  trials  called incomplete  covered  given a term")
+    lines = AGENT.read_text().splitlines()
+    hill = 'hill = { term = "exp(-(x^2 + y^2) / 0.3)", weight = 5.0 }'
+    for name, more, changes in (
+        ("hazard", "", {}),
+        ("speed", "", {"speed": 3.0}),
+        ("hill", hill, {}),
+    ):
+        whole, lacking = folder / "whole.toml", folder / "lacking.toml"
+        whole.write_text("\n".join(lines).replace("[cost.running]", f"[cost.running]\n{more}"))
+        lacking.write_text("\n".join(it for it in lines if not it.startswith(f"{name} = ")))
+        kept = [weight for weight in WEIGHTS if weight != name]
+        truth = TRUTH[[WEIGHTS.index(weight) for weight in kept]]
+        truth /= np.linalg.norm(truth)
+        results = []
+        for seed in range(count):
+            random = np.random.default_rng(seed)
+            plans = agent_plans(folder, agent_starts(20, random), *settings(changes), problem=whole)
+            file = write_table(folder / "demos.csv", with_noise(plans, 0.01, random))
+            results.append(etude("imitate", lacking, file, *settings(dict.fromkeys(kept, 1.0)))[0])
+        ends = np.array([[it["intervals"][weight] for weight in kept] for it in results], float)
+        ends /= np.linalg.norm([[*it["learned"].values()] for it in results], axis=1)[:, None, None]
+        covered = ~((ends[..., 0] > truth) | (ends[..., 1] < truth))
+        print(
+            f"{name:34}{count:7}{sum(it['incomplete'] for it in results):19}"
+            f"{covered.mean():9.0%}{sum('term' in it for it in results):14}"
         )
 
 
@@ -131,9 +165,11 @@ def main() -> None:
     data = parser.parse_args().data
     with tempfile.TemporaryDirectory() as scratch:
         accuracy(Path(scratch))
+        left_out_terms(Path(scratch))
         scaling(Path(scratch))
         if data:
             pdp(data / "pdp")
+            strokes.compare(strokes.read_strokes(data / "franka_letter/e.csv"), Path(scratch))
             walkers.compare(data / "ucy_zara/zara01/obsmat.txt", Path(scratch))
 
 

@@ -45,7 +45,7 @@ def baselines(track: Array) -> dict[str, Array]:
     return {name: track[0] + offset for name, offset in offsets.items()}
 
 
-def fit(tracks: list[Array], folder: Path) -> dict[str, float]:
+def fit(tracks: list[Array], folder: Path) -> str:
     """Writes `walker.toml`. Other people are not shown, as the baselines do not see them."""
     x, y = np.concatenate(tracks).T
     episode = np.concatenate([np.full(len(track), float(i)) for i, track in enumerate(tracks)])
@@ -64,12 +64,10 @@ def fit(tracks: list[Array], folder: Path) -> dict[str, float]:
         "fixed",
         "--set",
         "crowding=0",
-        "--learn",
-        "change_of_pace,turning,haste",
         "--out",
         folder / "walker.toml",
     )[0]
-    return dict(result["learned"]) | {"seconds": result["seconds"]}
+    return f"{result['seconds']:.1f} s, {result.get('term', {}).get('form', 'no term')}"
 
 
 def predict(tracks: list[Array], folder: Path) -> list[Array]:
@@ -115,13 +113,12 @@ def compare(scene: Path, folder: Path) -> None:
     for label, cut in (("whole tracks", list), ("4.8 s windows", windows_of)):
         both = []
         for half in (0, 1):
-            learned = fit(cut(people[half::2]), folder)
+            remark = fit(cut(people[half::2]), folder)
             unseen = cut(people[1 - half :: 2])
             distances = [
                 distances_of(track, baselines(track) | {"Etude": plan})
                 for track, plan in zip(unseen, predict(unseen, folder), strict=True)
             ]
-            remark = ", ".join(f"{name} {value:.2g}" for name, value in learned.items())
             print_row(f"  fitted to half {half + 1}", distances, remark)
             both += distances
         print_row(label, both)

@@ -2,7 +2,7 @@
 
 #include "common.hpp"
 #include "drawing.hpp"
-#include "etude/commands/describe.hpp"
+#include "etude/commands/imitate.hpp"
 #include "etude/imitate/demonstrations.hpp"
 #include "etude/imitate/remarks.hpp"
 #include "etude/report/reports.hpp"
@@ -21,7 +21,7 @@ Dict learn_from(const Problem& problem, std::vector<Log> logs, const Dict& given
   read_option(given, "seed", options.seed);
   if (sgd) options.method = ImitateMethod::sgd;
   Imitation imitation = released([&] { return imitate(problem, logs, options); });
-  Dict fields = to_dict(commands::describe(imitation, logs));
+  Dict fields = to_dict(commands::describe_imitation(imitation, logs));
   fields["problem"] = nb::cast(imitation.problem, nb::rv_policy::copy);
   fields["history"] = imitation::history_columns(imitation);
   fields["remarks"] = imitation::remarks_on(imitation, logs);

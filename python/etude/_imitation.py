@@ -35,10 +35,14 @@ class Imitation(Drawn, Generic[_Problem]):
     unidentifiable: list[str]  #: their values are only one choice of many that fit
     loss: float
     converged: bool
+    incomplete: bool  #: the declared cost leaves more than noise, so the intervals are wider
+    term: dict[str, Any] | None  #: the `name`, `form` and held-out `gain` of one that was added
     remarks: list[str]  #: what the command line prints as notes
     problem: _Problem = field(repr=False)  #: with what was learned
     blind_directions: list[dict[str, float]] = field(repr=False)  #: changes that move no plan
     normalised: bool = field(repr=False)  #: nothing pinned the scale, so the weights have unit norm
+    kept: bool = field(repr=False)  #: no fit predicted better than the problem's own values
+    spread: dict[str, Any] | None = field(repr=False)  #: `timing`, `path`, and the band's `outputs`
     rms: dict[str, float] = field(repr=False)  #: by column
     held_out_rms: dict[str, float] = field(repr=False)
     left_out: list[int] = field(repr=False)  #: the indices of demonstrations that did not fit
@@ -88,4 +92,4 @@ def _imitate(
         intervals=gathered({name: tuple(span) for name, span in fields["intervals"].items()}),
         left_out=[it["demonstration"] for it in fields["left_out"]],
     )
-    return Imitation(**fields)
+    return Imitation(**{"term": None, "spread": None, **fields})

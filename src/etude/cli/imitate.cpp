@@ -1,13 +1,14 @@
 #include "etude/imitate/imitate.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "etude/cli/commands.hpp"
 #include "etude/cli/output.hpp"
 #include "etude/cli/shared_flags.hpp"
-#include "etude/commands/describe.hpp"
+#include "etude/commands/imitate.hpp"
 #include "etude/imitate/demonstrations.hpp"
 #include "etude/imitate/remarks.hpp"
 #include "etude/problem/arrays/assignments.hpp"
@@ -47,6 +48,14 @@ void print_imitation(const Imitation& imitation) {
                          count(used), imitation.demonstrations.size(), imitation.seconds,
                          imitation.loss,
                          imitation.normalised ? " The weights have unit norm." : ""));
+  if (!imitation.spread) return;
+  std::vector<std::string> path;
+  for (const auto& [name, deviation] : imitation.spread->path) {
+    path.push_back(fmt::format("{:.3g} in {}", deviation, name));
+  }
+  print_line(fmt::format(
+      "They scatter by {:.3g} s in timing, and off the path by {}. Plans have the 95% band in {}.",
+      imitation.spread->timing, fmt::join(path, ", "), fmt::join(imitation.spread->outputs, ", ")));
 }
 
 class Imitate : public Command {
@@ -55,7 +64,8 @@ class Imitate : public Command {
     source_.declare(flags, "PROBLEM", "The problem file, whose values are the first guess");
     flags.required("DEMO", files_, "Demonstrations, as CSV");
     flags.option("--learn", learn_,
-                 "Weights and parameters to learn, as a,b (default: every weight)");
+                 "Weights and parameters to learn, as a,b (default: every weight, and a smooth "
+                 "term for what they miss)");
     flags.choice("--method", method_, {"auto", "sgd"}, "How to learn");
     flags.choice("--ends", ends_, {"free", "fixed"},
                  "With fixed, each observed end replaces the terminal cost and constraints");
@@ -83,7 +93,8 @@ class Imitate : public Command {
 
     if (out_.given()) out_.write(to_toml(imitation.problem));
     if (history_.given()) history_.write(to_csv(imitation::history_columns(imitation)));
-    json ? print_fields(commands::describe(imitation, logs), true) : print_imitation(imitation);
+    json ? print_fields(commands::describe_imitation(imitation, logs), true)
+         : print_imitation(imitation);
     for (const std::string& remark : imitation::remarks_on(imitation, logs)) print_note(remark);
     if (report_.given()) report_.write(to_html(imitation_report(imitation, logs)));
     return imitation.converged ? Exit::done : Exit::unusable;

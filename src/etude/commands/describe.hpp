@@ -2,7 +2,6 @@
 
 #include "etude/commands/fields.hpp"
 #include "etude/experience/method.hpp"
-#include "etude/imitate/imitate.hpp"
 
 // Results under the names that `--json` and Python give them.
 
@@ -22,6 +21,5 @@ Fields describe_durations(const Problem& problem, const Trajectory& plan);
 
 Fields describe(const EpisodeInfo& episode);
 Fields describe(const Findings& findings);
-Fields describe(const Imitation& imitation, std::span<const Log> demonstrations);
 
 }  // namespace etude::commands

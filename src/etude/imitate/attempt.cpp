@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "etude/plan/guess.hpp"
 #include "etude/plan/views.hpp"
 
 namespace etude::imitation {
@@ -13,10 +14,8 @@ namespace {
 /// Far tighter than a plan needs, since clean demonstrations show the weights to as many digits.
 constexpr SolveOptions precise{.tolerance = 1e-9, .max_iterations = 100};
 
-/// A solve that runs out of digits or iterations still gives a plan to compare.
-bool gave_plan(const Summary& summary) {
-  return summary.usable && summary.status != Status::unbounded;
-}
+/// Enough to compare plans with demonstrations that no plan matches.
+constexpr SolveOptions ordinary{.tolerance = 1e-6, .max_iterations = 200};
 
 Multistart borrow(std::mutex& mutex, std::vector<Multistart>& idle, const ModelTable& table,
                   int steps) {
@@ -38,6 +37,8 @@ double control_at(const Matrix& plan, int control, double position) {
   return plan(std::min(static_cast<Eigen::Index>(position + 1e-6), plan.rows() - 2), control);
 }
 
+}  // namespace
+
 Matrix side_by_side(const Eigen::Ref<const Matrix>& states,
                     const Eigen::Ref<const Matrix>& controls) {
   Matrix plan(states.rows(), states.cols() + controls.cols());
@@ -46,8 +47,6 @@ Matrix side_by_side(const Eigen::Ref<const Matrix>& states,
   plan.bottomRightCorner(1, controls.cols()) = controls.bottomRows(1);
   return plan;
 }
-
-}  // namespace
 
 bool is_exact(const Problem& problem, const Demonstration& demonstration, int state,
               Eigen::Index sample) {
@@ -64,7 +63,8 @@ Demonstrator::Attempt::Attempt(const Demonstrator& owner, int index)
       start_(owner.default_start_),
       rules_(owner.rules_for(index)),
       margins_(Vector::Zero(std::ssize(rules_))),
-      task_(owner.model_.task(start_)) {
+      task_(owner.model_.task(start_)),
+      options_(precise) {
   task_.steps = demonstration_.steps;
   task_.signals = rows_of(demonstration_.signals);
   task_.rules = rules_;
@@ -74,6 +74,18 @@ Demonstrator::Attempt::Attempt(const Demonstrator& owner, int index)
 Demonstrator::Attempt::~Attempt() {
   const std::scoped_lock lock(owner_.mutex_);
   owner_.idle_solvers_.push_back(std::move(search_));
+}
+
+// A solve that runs out of digits or iterations still gives a plan to compare.
+bool Demonstrator::Attempt::gave_plan(const Summary& summary) const {
+  if (requires_minimum_) return summary.status == Status::converged;
+  return summary.usable && summary.status != Status::unbounded;
+}
+
+void Demonstrator::Attempt::require_minimum(std::span<const double> parameters) {
+  task_.parameters = parameters;
+  options_ = ordinary;
+  requires_minimum_ = true;
 }
 
 void Demonstrator::Attempt::place(const Vector& ends) {
@@ -97,13 +109,23 @@ void Demonstrator::Attempt::guess_from(const Matrix& guess) {
 bool Demonstrator::Attempt::solve(const Vector& ends, const Matrix& guess) {
   place(ends);
   guess_from(guess);
-  return gave_plan(search_.solve(task_, precise));
+  return gave_plan(search_.solve(task_, options_));
+}
+
+bool Demonstrator::Attempt::solve_unguided(const Vector& ends) {
+  place(ends);
+  Task task = task_;
+  task.guess_states = {};
+  task.guess_controls = owner_.model_.task(start_).guess_controls;
+  plan::Guess guess;
+  guess.apply(owner_.model_, nullptr, task);
+  return gave_plan(search_.solve(task, options_));
 }
 
 bool Demonstrator::Attempt::resolve(const Vector& ends, const Replay& earlier) {
   place(ends);
   search_.solver().restore(earlier.snapshot);
-  return search_.resolve(task_, 0, precise).status == Status::converged;
+  return search_.resolve(task_, 0, options_).status == Status::converged;
 }
 
 bool Demonstrator::Attempt::track(const Matrix& observed, const Matrix& weights) {
@@ -126,6 +148,17 @@ Matrix Demonstrator::Attempt::plan() const {
   return side_by_side(matrix_of(search_.solver().states()), matrix_of(search_.solver().controls()));
 }
 
+double Demonstrator::Attempt::at_sample(const Matrix& plan, Eigen::Index sample, int column) const {
+  const double position = demonstration_.position[sample];
+  return column < owner_.visible_ ? state_at(plan, column, position)
+                                  : control_at(plan, owner_.variable_of(column), position);
+}
+
+solve::Adjoint Demonstrator::Attempt::adjoint() {
+  return {owner_.model_.table(), search_.solver().factorised(task_),
+          std::pmr::get_default_resource()};
+}
+
 Matrix Demonstrator::Attempt::errors_of(const Matrix& plan) const {
   const auto visible = static_cast<std::size_t>(owner_.visible_);
   const math::Geometry geometry = owner_.sensing_.setup().geometry;
@@ -133,32 +166,24 @@ Matrix Demonstrator::Attempt::errors_of(const Matrix& plan) const {
   Matrix errors = demonstration_.samples;
   Eigen::RowVectorXd planned(errors.cols());
   for (Eigen::Index row = 0; row < errors.rows(); ++row) {
-    const double position = demonstration_.position[row];
-    for (int column = 0; column < errors.cols(); ++column) {
-      planned[column] = column < owner_.visible_
-                            ? state_at(plan, column, position)
-                            : control_at(plan, owner_.variable_of(column), position);
-    }
+    for (int column = 0; column < errors.cols(); ++column)
+      planned[column] = at_sample(plan, row, column);
     if (!plain) geometry.align({errors.row(row).data(), visible}, {planned.data(), visible});
     errors.row(row) = planned - errors.row(row);
   }
   return errors;
 }
 
-std::vector<Matrix> Demonstrator::Attempt::plan_slopes() {
+Matrix Demonstrator::Attempt::slope_along(const TaskChange& change) {
   const ModelTable& table = owner_.model_.table();
-  const Problem& problem = owner_.model_.problem();
   Matrix states(task_.steps + 1, table.states);
   Matrix controls(task_.steps, table.controls);
-  std::vector<Matrix> slopes;
-  const auto along = [&](const TaskChange& change) {
-    search_.solver().sensitivity(task_, change, mutable_rows_of(states), mutable_rows_of(controls));
-    slopes.push_back(side_by_side(states, controls));
-  };
-  const auto nothing = [&] {
-    slopes.emplace_back(Matrix::Zero(task_.steps + 1, table.states + table.controls));
-  };
+  search_.solver().sensitivity(task_, change, mutable_rows_of(states), mutable_rows_of(controls));
+  return side_by_side(states, controls);
+}
 
+std::vector<Matrix> Demonstrator::Attempt::value_slopes() {
+  std::vector<Matrix> slopes;
   for (int i = 0; i < owner_.unknowns_->size(); ++i) {
     const Vector unit = Vector::Unit(std::ssize(task_.parameters), owner_.parameter_indices_[i]);
     TaskChange change{.parameters = span_of(unit)};
@@ -166,8 +191,19 @@ std::vector<Matrix> Demonstrator::Attempt::plan_slopes() {
       change.lower = one_row(span_of(slope.lower));
       change.upper = one_row(span_of(slope.upper));
     }
-    along(change);
+    slopes.push_back(slope_along(change));
   }
+  return slopes;
+}
+
+std::vector<Matrix> Demonstrator::Attempt::plan_slopes() {
+  const ModelTable& table = owner_.model_.table();
+  const Problem& problem = owner_.model_.problem();
+  std::vector<Matrix> slopes = value_slopes();
+  const auto along = [&](const TaskChange& change) { slopes.push_back(slope_along(change)); };
+  const auto nothing = [&] {
+    slopes.emplace_back(Matrix::Zero(task_.steps + 1, table.states + table.controls));
+  };
   for (int state = 0; state < owner_.visible_; ++state) {
     const Vector unit = Vector::Unit(table.states, state);
     const bool fitted = std::ranges::count(task_.free_states, state) == 0 &&
@@ -190,15 +226,10 @@ Matrix Demonstrator::Attempt::products_of(const Matrix& errors) {
   Matrix products(errors.cols(), size * size);
   Matrix rows(errors.rows(), size);
   for (int column = 0; column < errors.cols(); ++column) {
-    const int variable = owner_.variable_of(column);
     Eigen::Index count = 0;
     for (Eigen::Index sample = 0; sample < errors.rows(); ++sample) {
       if (std::isnan(errors(sample, column))) continue;
-      const double position = demonstration_.position[sample];
-      for (int i = 0; i + 1 < size; ++i) {
-        rows(count, i) = column < owner_.visible_ ? state_at(slopes[i], variable, position)
-                                                  : control_at(slopes[i], variable, position);
-      }
+      for (int i = 0; i + 1 < size; ++i) rows(count, i) = at_sample(slopes[i], sample, column);
       rows(count++, size - 1) = errors(sample, column);
     }
     Eigen::Map<Matrix>(products.row(column).data(), size, size).noalias() =

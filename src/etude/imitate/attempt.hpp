@@ -1,12 +1,17 @@
 #pragma once
 
 #include "etude/imitate/demonstrator.hpp"
+#include "etude/solve/adjoint.hpp"
 
 namespace etude::imitation {
 
 /// Whether a sample of a state is there, and `[noise.measurement]` says that it has no noise.
 bool is_exact(const Problem& problem, const Demonstration& demonstration, int state,
               Eigen::Index sample);
+
+/// A plan's states and controls in one matrix, in which the last controls hold at step N.
+Matrix side_by_side(const Eigen::Ref<const Matrix>& states,
+                    const Eigen::Ref<const Matrix>& controls);
 
 /// One demonstration as a task, with a solver that is borrowed for as long as this lives.
 class Demonstrator::Attempt {
@@ -20,6 +25,13 @@ class Demonstrator::Attempt {
   bool solve(const Vector& ends, const Matrix& guess);
   bool resolve(const Vector& ends, const Replay& earlier);
 
+  /// The same from the problem's own guess, as `etude solve` would find it.
+  bool solve_unguided(const Vector& ends);
+
+  /// From now on it takes these parameters of the model, which it views, and only a solve that
+  /// converges gives a plan.
+  void require_minimum(std::span<const double> parameters);
+
   /// The trajectory nearest to `observed` that the problem allows, from any start to any end.
   bool track(const Matrix& observed, const Matrix& weights);
 
@@ -28,10 +40,22 @@ class Demonstrator::Attempt {
   /// The last solve, compared with the demonstration.
   [[nodiscard]] Replay result(const Vector& ends, bool derivatives);
 
+  /// A plan minus the demonstration: a row for each sample, with NaN where it has no measurement.
+  [[nodiscard]] Matrix errors_of(const Matrix& plan) const;
+
+  /// A column of anything that is shaped like a plan, where a sample was measured.
+  [[nodiscard]] double at_sample(const Matrix& plan, Eigen::Index sample, int column) const;
+
+  /// The last plan's derivative along each of the unknowns, shaped like it.
+  [[nodiscard]] std::vector<Matrix> value_slopes();
+
+  [[nodiscard]] solve::Adjoint adjoint();
+
  private:
+  [[nodiscard]] bool gave_plan(const Summary& summary) const;
+  [[nodiscard]] Matrix slope_along(const TaskChange& change);
   void place(const Vector& ends);
   void guess_from(const Matrix& guess);
-  [[nodiscard]] Matrix errors_of(const Matrix& plan) const;
   [[nodiscard]] std::vector<Matrix> plan_slopes();
   [[nodiscard]] Matrix products_of(const Matrix& errors);
 
@@ -44,6 +68,8 @@ class Demonstrator::Attempt {
   Matrix guess_states_;
   Matrix guess_controls_;
   Task task_;
+  SolveOptions options_;
+  bool requires_minimum_ = false;
 };
 
 }  // namespace etude::imitation

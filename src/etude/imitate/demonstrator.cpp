@@ -118,7 +118,6 @@ Vector Demonstrator::ends_of(const Matrix& trajectory) const {
   return ends;
 }
 
-/// The measurements at each step, with the problem's start and guess for what is missing.
 Matrix Demonstrator::as_observed(int index) const {
   const Demonstration& demonstration = evidence_->demonstrations[index];
   const Matrix measured = demonstration.on_steps(visible_);

@@ -46,6 +46,14 @@ class Demonstrator {
   };
   [[nodiscard]] Replay replay(int index, const Request& request) const;
 
+  class Attempt;
+
+  /// The measurements at each step, with the problem's start and guess for what is missing.
+  [[nodiscard]] Matrix as_observed(int index) const;
+
+  /// A Replay's `ends`, from anything that is shaped like a plan.
+  [[nodiscard]] Vector ends_of(const Matrix& trajectory) const;
+
   /// The demonstration at steps 0..N, shaped like a plan: as measured if it is complete, and
   /// otherwise the nearest trajectory that obeys the dynamics and the constraints.
   [[nodiscard]] Matrix reconstruct(int index) const;
@@ -64,13 +72,15 @@ class Demonstrator {
     return column < visible_ ? column : column + model_.problem().hidden_states;
   }
 
+  /// The states that users see, and those of them that a fixed end holds.
+  [[nodiscard]] int visible() const { return visible_; }
+  [[nodiscard]] const std::vector<int>& end_states() const { return end_states_; }
+
   [[nodiscard]] const Model& model() const { return model_; }
   [[nodiscard]] const Unknowns& unknowns() const { return *unknowns_; }
   [[nodiscard]] const Evidence& evidence() const { return *evidence_; }
 
  private:
-  class Attempt;
-
   /// How the bounds move with one unknown; empty if they do not.
   struct BoundSlope {
     Vector lower;
@@ -78,9 +88,7 @@ class Demonstrator {
   };
 
   [[nodiscard]] BoundSlope bound_slope(int unknown);
-  [[nodiscard]] Matrix as_observed(int index) const;
   [[nodiscard]] Matrix smooth(int index) const;
-  [[nodiscard]] Vector ends_of(const Matrix& trajectory) const;
 
   Model model_;
   const Unknowns* unknowns_;

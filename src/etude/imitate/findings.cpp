@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "etude/imitate/intervals.hpp"
 #include "etude/problem/values.hpp"
 
 namespace etude::imitation {
@@ -24,20 +23,23 @@ void scale_cost(Stage& stage, double factor) {
   }
 }
 
-void add_values(Imitation& result, const Fitting& fit, const Intervals& intervals) {
-  const Unknowns& unknowns = fit.demonstrator().unknowns();
-  Vector factors = Vector::Ones(unknowns.size());
-  if (intervals.free_scale) {
-    const double factor = 1 / unknowns.weights_of(fit.values()).norm();
-    factors += (factor - 1) * unknowns.is_weight;
+void add_values(Imitation& result, const Unknowns& unknowns, const FitOutcome& outcome) {
+  const Intervals& intervals = outcome.intervals;
+  const double factor = weight_factor(unknowns, outcome);
+  const Vector factors = Vector::Ones(unknowns.size()) + (factor - 1) * unknowns.is_weight;
+  result.normalised = intervals.free_scale && !outcome.kept;
+  if (result.normalised) {
     // Penalties, and terminal weights that fixed ends left out, keep their size beside the rest.
     scale_cost(result.problem,
                unknowns.free_scale ? 1 / unknowns.weights_of(unknowns.given).norm() : factor);
   }
-  result.normalised = intervals.free_scale;
+  const Vector finite = intervals.margin.array().isFinite().select(intervals.margin, 0.0);
+  const double sag = (factor * unknowns.weights_of(finite)).squaredNorm() / 2;
   for (int i = 0; i < unknowns.size(); ++i) {
-    const double value = factors[i] * fit.values()[i];
-    const double margin = factors[i] * intervals.margin[i];
+    const double value = factors[i] * outcome.values[i];
+    // At unit norm, a weight that is nearly all of it falls as the others move either way.
+    const double curved = result.normalised ? unknowns.is_weight[i] * std::abs(value) * sag : 0.0;
+    const double margin = factors[i] * intervals.margin[i] + curved;
     problem::set_value(result.problem, unknowns.names[i], value);
     const double most = result.normalised && unknowns.is_weight[i] != 0.0 ? 1.0 : infinity;
     const Range interval{std::max({value - margin, unknowns.low[i], -most}),
@@ -52,13 +54,12 @@ void add_values(Imitation& result, const Fitting& fit, const Intervals& interval
   }
 }
 
-void add_errors(Imitation& result, const FitOutcome& outcome) {
-  const Evidence& evidence = outcome.fit.demonstrator().evidence();
+void add_errors(Imitation& result, const Evidence& evidence, const FitOutcome& outcome) {
   enum Row : std::uint8_t { squares, counts, held_out_squares, held_out_counts };
   Matrix sums = Matrix::Zero(4, evidence.spread.size());
   for (const int index : outcome.used) {
-    if (!outcome.fit.replays()[index].solved) continue;
-    sums.row(squares) += outcome.fit.replays()[index].squares;
+    if (!outcome.replays[index].solved) continue;
+    sums.row(squares) += outcome.replays[index].squares;
     sums.row(counts) += evidence.demonstrations[index].counts;
     if (const auto held = outcome.held_out_squares.find(index);
         held != outcome.held_out_squares.end()) {
@@ -85,12 +86,11 @@ Trajectory plan_of(const Problem& problem, const Demonstration& demonstration,
       .signals = demonstration.signals.replicate((steps + 1) / demonstration.signals.rows(), 1)};
 }
 
-void add_demonstrations(Imitation& result, const FitOutcome& outcome) {
+void add_demonstrations(Imitation& result, const Evidence& evidence, const FitOutcome& outcome) {
   using enum DemonstrationFit::Verdict;
-  const Evidence& evidence = outcome.fit.demonstrator().evidence();
-  const Weighting weighting = outcome.fit.weighting(outcome.used);
+  const Weighting weighting(evidence, outcome.replays, outcome.used);
   for (int index = 0; index < std::ssize(evidence.demonstrations); ++index) {
-    const Replay& replay = outcome.fit.replays()[index];
+    const Replay& replay = outcome.replays[index];
     DemonstrationFit& each = result.demonstrations.emplace_back();
     each.held_out = outcome.held_out_squares.contains(index);
     each.verdict = !replay.solved                                    ? unsolved
@@ -103,15 +103,22 @@ void add_demonstrations(Imitation& result, const FitOutcome& outcome) {
 
 }  // namespace
 
-Imitation findings(const Problem& problem, FitOutcome& outcome) {
-  const Intervals intervals = intervals_of(outcome.fit, outcome.used);
-  Imitation result{.problem = problem,
-                   .loss = outcome.fit.loss(outcome.used),
-                   .history = std::move(outcome.history),
-                   .converged = outcome.converged};
-  add_values(result, outcome.fit, intervals);
-  add_errors(result, outcome);
-  add_demonstrations(result, outcome);
+double weight_factor(const Unknowns& unknowns, const FitOutcome& outcome) {
+  const bool normalises = outcome.intervals.free_scale && !outcome.kept;
+  return normalises ? 1 / unknowns.weights_of(outcome.values).norm() : 1.0;
+}
+
+Imitation findings(const Problem& problem, const Demonstrator& demonstrator,
+                   const FitOutcome& outcome) {
+  Imitation result;
+  result.problem = problem;
+  result.loss = loss_of(outcome.replays, outcome.used);
+  result.history = outcome.history;
+  result.kept = outcome.kept;
+  result.converged = outcome.converged;
+  add_values(result, demonstrator.unknowns(), outcome);
+  add_errors(result, demonstrator.evidence(), outcome);
+  add_demonstrations(result, demonstrator.evidence(), outcome);
   return result;
 }
 

@@ -19,7 +19,8 @@ constexpr double first_damping = 1e-7;  ///< all but Gauss-Newton, since the fir
 
 // The fit ends at these gains in chi-squared. 0.01 is a tenth of a standard error, squared.
 constexpr double negligible_for_values = 0.01;
-constexpr double negligible_for_ends = 0.05;  ///< for each demonstration
+constexpr double negligible_for_ends = 0.05;     ///< for each demonstration
+constexpr double negligible_discrepancy = 1e-3;  ///< or this share of what is more than noise
 constexpr double stalled_ratio = 0.25;  ///< a small step with a lower gain ratio meets solver noise
 
 // Sizes of a step, as shares of the unknowns' scales.
@@ -171,14 +172,15 @@ bool Fitting::descend(const Group& group, Moving moving) {
   refresh(group);
   if (std::ranges::none_of(group, [&](int index) { return replays_[index].solved; })) return false;
   const bool learning = moving == Moving::everything;
-  if (learning && history_.empty()) history_.push_back({loss(group), values_});
+  if (learning && history_.empty()) history_.push_back({loss_of(replays_, group), values_});
 
   const auto try_step = [&](double damping) -> std::optional<fit::Trial> {
     const Weighting weights = weighting(group);
     const Step step = propose(group, weights, moving, damping);
-    const bool settled = step.gain_of_values < negligible_for_values;
+    const double slack = negligible_discrepancy * weights.discrepancy().chi_squared;
+    const bool settled = step.gain_of_values < negligible_for_values + slack;
     const bool ends_settled =
-        step.gain_of_ends < negligible_for_ends * static_cast<double>(group.size());
+        step.gain_of_ends < negligible_for_ends * static_cast<double>(group.size()) + slack;
     if (!(step.size > negligible_step) || (settled && ends_settled)) return std::nullopt;
 
     std::vector<Replay> trial = try_out(group, step);
@@ -190,19 +192,19 @@ bool Fitting::descend(const Group& group, Moving moving) {
                         values_ = values;
                         for (std::size_t i = 0; i < group.size(); ++i)
                           replays_[group[i]] = std::move(taken[i]);
-                        if (learning) history_.push_back({loss(group), values_});
+                        if (learning) history_.push_back({loss_of(replays_, group), values_});
                       }};
   };
   double damping = first_damping;
   return fit::levenberg_marquardt(try_step, max_passes, damping);
 }
 
-double Fitting::loss(const Group& group) const {
+double loss_of(std::span<const Replay> replays, const Group& group) {
   double total = 0.0;
   int count = 0;
   for (const int index : group) {
-    if (!replays_[index].solved) continue;
-    total += replays_[index].squares.sum();
+    if (!replays[index].solved) continue;
+    total += replays[index].squares.sum();
     ++count;
   }
   return total / count;

@@ -1,12 +1,16 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "etude/imitate/imitate.hpp"
 #include "etude/imitate/weighting.hpp"
 
 namespace etude::imitation {
+
+/// The summed squared error of a demonstration, averaged over the solved ones of the group.
+double loss_of(std::span<const Replay> replays, const Group& group);
 
 /// Values of the unknowns, and the demonstrations' plans under them.
 class Fitting {
@@ -32,12 +36,10 @@ class Fitting {
     return {demonstrator_->evidence(), replays_, group};
   }
 
-  /// The summed squared error of a demonstration, averaged over the solved ones of the group.
-  [[nodiscard]] double loss(const Group& group) const;
-
   [[nodiscard]] const Demonstrator& demonstrator() const { return *demonstrator_; }
   [[nodiscard]] const Vector& values() const { return values_; }
   [[nodiscard]] const std::vector<Replay>& replays() const { return replays_; }
+  [[nodiscard]] std::vector<Replay> take_replays() { return std::move(replays_); }
   [[nodiscard]] const std::vector<TrainingStep>& history() const { return history_; }
 
  private:

@@ -11,6 +11,7 @@
 #include "etude/base/stopwatch.hpp"
 #include "etude/imitate/ends.hpp"
 #include "etude/imitate/findings.hpp"
+#include "etude/imitate/incomplete.hpp"
 #include "etude/imitate/search.hpp"
 #include "etude/imitate/sgd.hpp"
 #include "etude/plan/accuracy.hpp"
@@ -19,6 +20,10 @@
 
 namespace etude {
 namespace {
+
+/// A discrepancy above this share of a column's spread is worth a fit that allows for it. A smaller
+/// one only widens the intervals.
+constexpr double notable_discrepancy = 0.01;
 
 struct Split {
   imitation::Group all;
@@ -59,11 +64,22 @@ std::map<int, Vector> predict(imitation::Fitting& fit, const imitation::Group& h
   return squares;
 }
 
+void conclude(imitation::Fitting& fit, imitation::FitOutcome& outcome) {
+  if (outcome.used.empty()) {
+    throw Error(
+        "no demonstration's task could be solved: check that the problem solves from their starts, "
+        "in their time, with the values in its file");
+  }
+  outcome.intervals = intervals_of(fit, outcome.used);
+  outcome.values = fit.values();
+  outcome.replays = fit.take_replays();
+}
+
 imitation::FitOutcome learn_by_gauss_newton(imitation::Demonstrator& demonstrator,
                                             const imitation::KktConditions& conditions,
                                             const Split& groups, const ImitateOptions& options) {
-  imitation::FitOutcome outcome{.fit = search(demonstrator, conditions, groups.training, options)};
-  imitation::Fitting& fit = outcome.fit;
+  imitation::FitOutcome outcome;
+  imitation::Fitting fit = search(demonstrator, conditions, groups.training, options);
   // Most of the way is the same for a few as for many.
   constexpr std::size_t few = 50;
   if (groups.training.size() > 3 * few) fit.descend(imitation::thinned(groups.training, few));
@@ -75,20 +91,22 @@ imitation::FitOutcome learn_by_gauss_newton(imitation::Demonstrator& demonstrato
   if (!outcome.used.empty() && outcome.used != groups.all)
     outcome.converged = fit.descend(outcome.used);
   outcome.history = fit.history();
+  conclude(fit, outcome);
   return outcome;
 }
 
 imitation::FitOutcome learn_by_sgd(imitation::Demonstrator& demonstrator, const Split& groups,
                                    const ImitateOptions& options) {
   imitation::Training training = train_by_sgd(demonstrator, groups.training, options);
-  imitation::FitOutcome outcome{
-      .fit = imitation::Fitting(demonstrator, training.values, options.progress),
-      .history = std::move(training.history),
-      .converged = training.converged};
-  outcome.held_out_squares = predict(outcome.fit, groups.held_out);
-  outcome.fit.descend(groups.all, imitation::Fitting::Moving::ends_only);
+  imitation::Fitting fit(demonstrator, training.values, options.progress);
+  imitation::FitOutcome outcome;
+  outcome.history = std::move(training.history);
+  outcome.converged = training.converged;
+  outcome.held_out_squares = predict(fit, groups.held_out);
+  fit.descend(groups.all, imitation::Fitting::Moving::ends_only);
   outcome.used = groups.all;
-  std::erase_if(outcome.used, [&](int index) { return !outcome.fit.replays()[index].solved; });
+  std::erase_if(outcome.used, [&](int index) { return !fit.replays()[index].solved; });
+  conclude(fit, outcome);
   return outcome;
 }
 
@@ -127,12 +145,15 @@ Imitation imitate(const Problem& problem, std::span<const Log> demonstrations,
   imitation::FitOutcome outcome =
       conditions ? learn_by_gauss_newton(demonstrator, *conditions, groups, options)
                  : learn_by_sgd(demonstrator, groups, options);
-  if (outcome.used.empty()) {
-    throw Error(
-        "no demonstration's task could be solved: check that the problem solves from their starts, "
-        "in their time, with the values in its file");
-  }
-  Imitation result = findings(problem, outcome);
+  // Gradient descent may stop anywhere, so its errors say nothing of the cost.
+  const imitation::Discrepancy discrepancy =
+      conditions ? imitation::Weighting(evidence, outcome.replays, outcome.used).discrepancy()
+                 : imitation::Discrepancy{};
+  outcome.intervals.widen(discrepancy);
+  Imitation result = discrepancy.size > notable_discrepancy
+                         ? imitate_incomplete(problem, posed, demonstrator, outcome, options)
+                         : findings(problem, demonstrator, outcome);
+  result.incomplete = discrepancy.chi_squared > 0.0;
   result.seconds = seconds_reading + learning.seconds();
   return result;
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -28,7 +29,8 @@ struct SgdOptions {
 };
 
 struct ImitateOptions {
-  std::vector<std::string> learn = {};  ///< weights and parameters; empty is every cost weight
+  /// Weights and parameters. Empty is every cost weight, and a smooth term for what they miss.
+  std::vector<std::string> learn = {};
   ImitateMethod method = ImitateMethod::automatic;
   bool fixed_ends = false;  ///< each observed end replaces the terminal cost and constraints
   SgdOptions sgd = {};
@@ -60,6 +62,30 @@ struct DemonstrationFit {
   bool held_out = false;  ///< it was predicted before it was fitted
   double misfit = 0.0;    ///< its RMS error, as a multiple of the columns' noise
   Trajectory plan;        ///< the best plan under what was learned; empty if unsolved
+  Matrix band;            ///< with a Spread: 95% lie within this of each of the plan's states
+};
+
+/// A smooth function of one argument or two, on a grid.
+struct SampledField {
+  std::string name;                       ///< its entry of `[define]`
+  std::vector<std::string> over;          ///< states, or the share of the time
+  std::vector<std::vector<double>> grid;  ///< the points of each
+  Matrix values;                          ///< a row for each point of the first
+};
+
+/// A running cost that was added for what the declared terms miss.
+struct LearnedTerm {
+  std::string name;
+  std::string form;   ///< in words, such as "a factor on 'haste' that varies with x and y"
+  double gain = 0.0;  ///< the share of the held-out error that it takes away
+  std::vector<SampledField> fields;
+};
+
+/// How held-out demonstrations scatter about their plans, as standard deviations.
+struct Spread {
+  double timing = 0.0;                 ///< seconds early or late
+  std::map<std::string, double> path;  ///< what timing does not explain, for each position
+  std::vector<std::string> outputs;    ///< that the problem has gained: the positions' 95% bands
 };
 
 struct TrainingStep {
@@ -77,8 +103,13 @@ struct Imitation {
   std::vector<ColumnError> errors;
   std::vector<DemonstrationFit> demonstrations;  ///< in the given order
   std::vector<TrainingStep> history;
+  bool incomplete = false;  ///< the declared cost leaves more than noise, so intervals are wider
+  bool kept = false;        ///< the given values predict as well as the fit, so they stay
+  std::optional<LearnedTerm> term;
+  std::optional<Spread> spread;
+  std::vector<std::string> assumed_starts;  ///< not measured, so plans began them at `[starts]`
   bool converged = false;
-  double seconds = 0.0;  ///< without compiling
+  double seconds = 0.0;  ///< without compiling the given problem
 };
 
 /// Learns the weights or parameters under which the demonstrations are best plans. They are

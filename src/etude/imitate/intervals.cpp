@@ -71,12 +71,16 @@ Eigen::ArrayX<bool> is_blind(const PseudoInverse& inverse) {
 /// The inflation makes up for what was fitted, for a solver's error, and for correlated errors.
 class CovarianceAnalysis {
  public:
+  CovarianceAnalysis(const Unknowns& unknowns, const Vector& values, SchurComplement equations)
+      : unknowns_(unknowns),
+        weights_(unknowns.weights_of(values)),
+        scales_(unknowns.scales(values)),
+        equations_(std::move(equations)) {}
+
   CovarianceAnalysis(const Fitting& fit, const Group& group)
-      : unknowns_(fit.demonstrator().unknowns()),
-        weights_(unknowns_.weights_of(fit.values())),
-        scales_(unknowns_.scales(fit.values())),
-        equations_(fit.demonstrator(), fit.replays(), group, fit.weighting(group), fit.values(),
-                   rounding_damping) {
+      : CovarianceAnalysis(fit.demonstrator().unknowns(), fit.values(),
+                           {fit.demonstrator(), fit.replays(), group, fit.weighting(group),
+                            fit.values(), rounding_damping}) {
     double samples = 0.0;
     for (const int index : group)
       samples += fit.demonstrator().evidence().demonstrations[index].counts.sum();
@@ -131,9 +135,10 @@ class CovarianceAnalysis {
     if (held) change -= weights_.normalized() * (weights_.normalized().transpose() * change);
     const Vector variance =
         inflation_ * (change * inverse.covariance * change.transpose()).diagonal();
+    result.unit_margin = normal_95 * (variance / inflation_).cwiseMax(0.0).cwiseSqrt();
     // A variance from n parts scatters by sqrt(2 / (n - 1)) of itself. The jackknife's must exceed
     // the posterior's by twice that.
-    const auto freedom = static_cast<double>(equations_.parts.size()) - 1;
+    const auto freedom = std::max(static_cast<double>(equations_.parts.size()) - 1, 1.0);
     result.margin = fit::half_widths(
         variance, jackknife_shifts(inverse, change, held),
         {.threshold = 1 + 2 * std::sqrt(2 / freedom), .quantile = fit::student_95(freedom)});
@@ -246,6 +251,14 @@ bool restore_undetermined(Fitting& fit, const Group& group, const Intervals& int
 }
 
 }  // namespace
+
+void Intervals::widen(const Discrepancy& discrepancy) {
+  margin = (margin.cwiseAbs2() + discrepancy.chi_squared * unit_margin.cwiseAbs2()).cwiseSqrt();
+}
+
+Intervals intervals_of(const Unknowns& unknowns, const Vector& values, SchurComplement equations) {
+  return CovarianceAnalysis(unknowns, values, std::move(equations)).intervals();
+}
 
 Intervals intervals_of(Fitting& fit, const Group& group) {
   Intervals first = analyse(fit, group);

@@ -43,6 +43,28 @@ void name_the_undetermined(std::vector<std::string>& remarks, const Imitation& i
   }
 }
 
+void tell_of_the_incomplete(std::vector<std::string>& remarks, const Imitation& imitation) {
+  if (!imitation.incomplete) return;
+  remarks.emplace_back(
+      "the errors are more than noise, so the declared cost or the model is incomplete: the "
+      "intervals are widened, and may still miss values that stand in for what is left out");
+  if (imitation.term) {
+    remarks.push_back(
+        fmt::format("added the term '{}', {}: it takes {:.0f}% off the held-out error",
+                    imitation.term->name, imitation.term->form, 100 * imitation.term->gain));
+  }
+  if (imitation.kept) {
+    remarks.emplace_back(
+        "the file's values are kept, as no fit predicts the demonstrations better");
+  }
+  if (!imitation.assumed_starts.empty()) {
+    remarks.push_back(fmt::format(
+        "no demonstration measures {}, so plans begin them as [starts] says: give a range there to "
+        "estimate them from each",
+        fmt::join(imitation.assumed_starts, ", ")));
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> remarks_on(const Imitation& imitation,
@@ -50,6 +72,7 @@ std::vector<std::string> remarks_on(const Imitation& imitation,
   std::vector<std::string> remarks;
   name_those_left_out(remarks, imitation, demonstrations);
   name_the_undetermined(remarks, imitation);
+  tell_of_the_incomplete(remarks, imitation);
   if (!imitation.converged) {
     remarks.emplace_back(
         "the fit did not converge: start from values nearer to the truth, or learn fewer");

@@ -9,8 +9,8 @@
 
 namespace etude::imitation {
 
-/// What the user should hear, a sentence each: demonstrations that were left out, and values that
-/// the data do not determine.
+/// What the user should hear, a sentence each: demonstrations that were left out, values that
+/// the data do not determine, and what was done about a cost that is incomplete.
 std::vector<std::string> remarks_on(const Imitation& imitation,
                                     std::span<const Log> demonstrations);
 

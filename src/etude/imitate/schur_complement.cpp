@@ -21,8 +21,7 @@ SchurComplement::SchurComplement(const Demonstrator& demonstrator, std::span<con
   hessian = Matrix::Zero(shared, shared);
   gradient = curvature = Vector::Zero(shared);
 
-  // A floor under each curvature: as if a large change moved the plans by 1% of their spread.
-  constexpr double floor_share = 0.01 * 0.01;
+  // A floor under each curvature.
   const Vector value_floor =
       floor_share * demonstrator.unknowns().scales(values).cwiseAbs2().cwiseInverse();
   const Vector end_floor = floor_share * demonstrator.end_scales().cwiseAbs2().cwiseInverse();

@@ -10,6 +10,11 @@ namespace etude::imitation {
 /// The Gauss-Newton model of a group's cost. Each demonstration's ends touch only its own errors,
 /// so they are eliminated one by one, and the work is linear in the number of demonstrations.
 struct SchurComplement {
+  /// As if a large change of an unknown moved the plans by 1% of their spread.
+  static constexpr double floor_share = 0.01 * 0.01;
+
+  SchurComplement() = default;
+
   /// `damping` is Marquardt's, and acts on the ends here.
   SchurComplement(const Demonstrator& demonstrator, std::span<const Replay> replays,
                   const Group& group, const Weighting& weighting, const Vector& values,

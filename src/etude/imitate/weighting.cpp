@@ -21,6 +21,13 @@ constexpr double least_noise = 1e-7;     // below this, errors are the solver's 
 constexpr double least_misfit = 1e-3;    // no demonstration this close is called bad
 constexpr double unsolved_error = 10.0;  // what a demonstration without a plan is charged
 
+// Noise does not follow itself from one sample to the next, so the errors' correlation r is the
+// share of their variance that is not noise. Noise alone scatters r by 1 / sqrt(samples).
+constexpr double correlation_deviations = 4.0;  ///< one false alarm in 30,000 columns
+// Too few samples for that still show it, if the errors are this far above the samples' roughness.
+constexpr double plain_correlation = 0.3;
+constexpr double plain_roughnesses = 3.0;
+
 Vector median_variance(const Evidence& evidence, std::span<const Replay> replays,
                        const Group& group) {
   Vector variance(evidence.spread.size());
@@ -38,6 +45,15 @@ Vector median_variance(const Evidence& evidence, std::span<const Replay> replays
 }
 
 }  // namespace
+
+double misfit_of_spread(const Evidence& evidence, int index, const Vector& precision) {
+  const Vector& counts = evidence.demonstrations[index].counts;
+  return precision.dot(counts.cwiseProduct(evidence.spread.cwiseAbs2())) / counts.sum();
+}
+
+double unsolved_misfit(const Evidence& evidence, int index, const Vector& precision) {
+  return unsolved_error * unsolved_error * misfit_of_spread(evidence, index, precision);
+}
 
 Weighting::Weighting(const Evidence& evidence, std::span<const Replay> replays, const Group& group)
     : evidence_(&evidence) {
@@ -57,6 +73,31 @@ Weighting::Weighting(const Evidence& evidence, std::span<const Replay> replays, 
     precision_ = variance.cwiseMax(least).cwiseInverse();
   }
   summarise(replays, group);
+  if (relative_error_ > clean_error) find_discrepancy(replays, group);
+}
+
+void Weighting::find_discrepancy(std::span<const Replay> replays, const Group& group) {
+  Vector lagged = Vector::Zero(precision_.size());
+  Vector counts = lagged;
+  for (const int index : group) {
+    if (!replays[index].solved) continue;
+    const double weight = robust_weight(index, replays[index]);
+    lagged += weight * replays[index].lagged.cwiseProduct(precision_);
+    counts += weight * evidence_->demonstrations[index].counts;
+  }
+  bool shows = lagged.sum() > correlation_deviations * std::sqrt(counts.sum());
+  double size = 0.0;
+  for (int column = 0; column < counts.size(); ++column) {
+    if (!(lagged[column] > 0.0)) continue;
+    const double correlation = lagged[column] / counts[column];
+    const double error = std::sqrt(correlation / precision_[column]);
+    const double roughness = evidence_->roughness[column];
+    shows = shows || correlation > correlation_deviations / std::sqrt(counts[column]) ||
+            (correlation > plain_correlation && roughness > 0.0 &&
+             error > plain_roughnesses * roughness);
+    size = std::max(size, error / evidence_->spread[column]);
+  }
+  if (shows && size > least_misfit) discrepancy_ = {lagged.cwiseMax(0.0).sum(), size};
 }
 
 void Weighting::summarise(std::span<const Replay> replays, const Group& group) {
@@ -88,8 +129,7 @@ void Weighting::summarise(std::span<const Replay> replays, const Group& group) {
 double Weighting::misfit(int index, const Replay& replay) const {
   const Vector& counts = evidence_->demonstrations[index].counts;
   if (replay.solved) return precision_.dot(replay.squares) / counts.sum();
-  const double charge = precision_.dot(counts.cwiseProduct(evidence_->spread.cwiseAbs2()));
-  return unsolved_error * unsolved_error * charge / counts.sum();
+  return unsolved_misfit(*evidence_, index, precision_);
 }
 
 double Weighting::cost(int index, const Replay& replay) const {

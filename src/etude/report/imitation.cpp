@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "etude/imitate/remarks.hpp"
+#include "etude/report/learned_term.hpp"
 #include "etude/report/reports.hpp"
 #include "etude/report/summaries.hpp"
 
@@ -28,6 +29,18 @@ std::vector<report::Tracks> demonstrations_and_plans(const Imitation& imitation,
   }
   if (left_out.trajectories.empty()) return {observed, fitted};
   return {left_out, observed, fitted};
+}
+
+/// The two edges of the band about the first plan that has one.
+std::vector<Trajectory> band_edges(const Imitation& imitation) {
+  for (const DemonstrationFit& fit : imitation.demonstrations) {
+    if (fit.band.size() == 0) continue;
+    std::vector<Trajectory> edges(2, fit.plan);
+    edges[0].states -= fit.band;
+    edges[1].states += fit.band;
+    return edges;
+  }
+  return {};
 }
 
 void add_training_figure(Report& report, const Imitation& imitation) {
@@ -56,7 +69,7 @@ Report imitation_report(const Imitation& imitation, std::span<const Log> demonst
                   {"time", report::short_duration(imitation.seconds)}};
   report.remarks = imitation::remarks_on(imitation, demonstrations);
 
-  const std::vector<report::Tracks> tracks = demonstrations_and_plans(imitation, demonstrations);
+  std::vector<report::Tracks> tracks = demonstrations_and_plans(imitation, demonstrations);
   add_path_figure(report, problem, tracks);
   std::vector<report::ValueWithInterval> estimates;
   for (const LearnedValue& value : imitation.learned) {
@@ -67,6 +80,13 @@ Report imitation_report(const Imitation& imitation, std::span<const Log> demonst
                      imitation.normalised ? "With 95% intervals. The weights have unit norm."
                                           : "With 95% intervals.",
                      estimate_figure(estimates));
+  report::add_term_figures(report, imitation);
+  const std::vector<Trajectory> edges = band_edges(imitation);
+  if (!edges.empty()) {
+    tracks.insert(
+        tracks.begin(),
+        {"95% band of the first", {edges.data(), &edges[1]}, report::Tracks::Look::faint});
+  }
   report.figures.push_back(series_figure(problem, tracks));
   report.figures.back().title = "Demonstrations and their fit";
   report.figures.back().caption = fmt::format("{} of the {} that were used, against their bounds.",
