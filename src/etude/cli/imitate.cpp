@@ -79,10 +79,8 @@ class Imitate : public Command {
 
   Exit run() override {
     const Problem problem = source_.applied_to(load_problem(source_.file));
-    std::vector<Columns> files;
-    for (const auto& path : files_) files.push_back(read_csv(path));
     const auto [logs, notes] = imitation::make_demonstrations(
-        problem, std::move(files), logs_.options(Needs::some_states), signals_.load(problem));
+        problem, logs_.read(files_), logs_.options(Needs::some_states), signals_.load(problem));
     print_notes(notes);
     options_.learn = arrays::elements_of(problem, listed_items(learn_));
     options_.method = method_ == "sgd" ? ImitateMethod::sgd : ImitateMethod::automatic;
