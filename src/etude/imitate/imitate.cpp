@@ -21,10 +21,6 @@
 namespace etude {
 namespace {
 
-/// A discrepancy above this share of a column's spread is worth a fit that allows for it. A smaller
-/// one only widens the intervals.
-constexpr double notable_discrepancy = 0.01;
-
 struct Split {
   imitation::Group all;
   imitation::Group training;
@@ -150,7 +146,7 @@ Imitation imitate(const Problem& problem, std::span<const Log> demonstrations,
       conditions ? imitation::Weighting(evidence, outcome.replays, outcome.used).discrepancy()
                  : imitation::Discrepancy{};
   outcome.intervals.widen(discrepancy);
-  Imitation result = discrepancy.size > notable_discrepancy
+  Imitation result = discrepancy.notable
                          ? imitate_incomplete(problem, posed, demonstrator, outcome, options)
                          : findings(problem, demonstrator, outcome);
   result.incomplete = discrepancy.chi_squared > 0.0;

@@ -28,6 +28,12 @@ constexpr double correlation_deviations = 4.0;  ///< one false alarm in 30,000 c
 constexpr double plain_correlation = 0.3;
 constexpr double plain_roughnesses = 3.0;
 
+// A discrepancy is notable above a share of a column's spread, and above what noise in the starts
+// would leave, since a fit that allows for it takes them as measured. That is about the noise
+// itself, which n demonstrations scatter by 1 / sqrt(n).
+constexpr double notable_share = 0.01;
+constexpr double notable_deviations = 3.0;
+
 Vector median_variance(const Evidence& evidence, std::span<const Replay> replays,
                        const Group& group) {
   Vector variance(evidence.spread.size());
@@ -86,6 +92,8 @@ void Weighting::find_discrepancy(std::span<const Replay> replays, const Group& g
     counts += weight * evidence_->demonstrations[index].counts;
   }
   bool shows = lagged.sum() > correlation_deviations * std::sqrt(counts.sum());
+  const double of_starts = 1 + notable_deviations / std::sqrt(static_cast<double>(group.size()));
+  bool notable = false;
   double size = 0.0;
   for (int column = 0; column < counts.size(); ++column) {
     if (!(lagged[column] > 0.0)) continue;
@@ -95,9 +103,11 @@ void Weighting::find_discrepancy(std::span<const Replay> replays, const Group& g
     shows = shows || correlation > correlation_deviations / std::sqrt(counts[column]) ||
             (correlation > plain_correlation && roughness > 0.0 &&
              error > plain_roughnesses * roughness);
-    size = std::max(size, error / evidence_->spread[column]);
+    const double share = error / evidence_->spread[column];
+    size = std::max(size, share);
+    notable = notable || (share > notable_share && error > of_starts * roughness);
   }
-  if (shows && size > least_misfit) discrepancy_ = {lagged.cwiseMax(0.0).sum(), size};
+  if (shows && size > least_misfit) discrepancy_ = {lagged.cwiseMax(0.0).sum(), notable};
 }
 
 void Weighting::summarise(std::span<const Replay> replays, const Group& group) {

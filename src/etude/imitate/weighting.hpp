@@ -22,8 +22,8 @@ double unsolved_misfit(const Evidence& evidence, int index, const Vector& precis
 /// The part of the errors that is not noise: what a model of the demonstrator has left out.
 struct Discrepancy {
   double chi_squared =
-      0.0;            ///< zero unless it stands out from the noise, and from a solver's error
-  double size = 0.0;  ///< in the column where it is largest, as a share of its spread
+      0.0;               ///< zero unless it stands out from the noise, and from a solver's error
+  bool notable = false;  ///< it is worth a fit that allows for it
 };
 
 /// How much each column and each demonstration counts, judged from their own errors. A column
