@@ -1,4 +1,4 @@
-"""Fits the pedestrian to half of the people in a UCY scene, and predicts the other half.
+"""Fits the pedestrian to the people of a UCY scene, and predicts those that it has not seen.
 
 Every method is given a track's start, its first 0.4 s, its end and its duration.
 """
@@ -13,6 +13,7 @@ from demonstrations import ROOT, Array, etude, read_table, write_table
 PEDESTRIAN = ROOT / "examples/problems/pedestrian.toml"
 DT = 0.4
 WINDOW_STEPS = 12
+FOLDS = 7
 
 
 def counts(track: Array) -> bool:
@@ -107,18 +108,18 @@ def distances_of(track: Array, paths: dict[str, Array]) -> dict[str, float]:
 
 
 def compare(scene: Path, folder: Path) -> None:
-    """Each half of the people is predicted by a fit to the other."""
+    """Each seventh of the people is predicted by a fit to the others."""
     people = [track for track in read_tracks(scene) if counts(track)]
     print("\nwalkers: mean distance, m  tracks     line    cubic  Hermite    Etude")
     for label, cut in (("whole tracks", list), ("4.8 s windows", windows_of)):
-        both = []
-        for half in (0, 1):
-            remark = fit(cut(people[half::2]), folder)
-            unseen = cut(people[1 - half :: 2])
+        every = []
+        for fold in range(FOLDS):
+            remark = fit(cut([it for i, it in enumerate(people) if i % FOLDS != fold]), folder)
+            unseen = cut(people[fold::FOLDS])
             distances = [
                 distances_of(track, baselines(track) | {"Etude": plan})
                 for track, plan in zip(unseen, predict(unseen, folder), strict=True)
             ]
-            print_row(f"  fitted to half {half + 1}", distances, remark)
-            both += distances
-        print_row(label, both)
+            print_row(f"  fold {fold + 1}", distances, remark)
+            every += distances
+        print_row(label, every)

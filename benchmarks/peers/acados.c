@@ -25,6 +25,7 @@ struct Solver {
   void* options;
   ocp_nlp_in* in;
   ocp_nlp_out* out;
+  ocp_nlp_out* sensitivity;
   ocp_nlp_solver* acados;
   int warm_qps;
   int radau_steps;  // of its implicit integrator; with 0, the dynamics are a discrete step
@@ -203,6 +204,7 @@ void* create(const struct Shape* shape, const struct Setting* settings) {
   set_options(s, settings);
   s->in = ocp_nlp_in_create(s->config, s->dims);
   s->out = ocp_nlp_out_create(s->config, s->dims);
+  s->sensitivity = ocp_nlp_out_create(s->config, s->dims);
   for (int k = 0; s->radau_steps && k < shape->steps; ++k) set_integrator(s, k, settings);
   pose(s);
   s->acados = ocp_nlp_solver_create(s->config, s->dims, s->options, s->in);
@@ -236,11 +238,22 @@ void solve(void* solver, double* variables, const double* contexts, int warm,
   }
 }
 
+// The backward pass as leap-c has it: a second solver, with the exact Hessian and no condensing,
+// takes the solution, factorises there, and solves once. Derivatives by parameters are left out.
+void differentiate(void* forward, void* backward, const double* start) {
+  struct Solver *from = forward, *s = backward;
+  set_bounds(s, 0, 0, start);
+  copy_ocp_nlp_out(s->dims, from->out, s->out);
+  ocp_nlp_setup_qp_matrices_and_factorize(s->acados, s->in, s->out);
+  ocp_nlp_eval_param_sens(s->acados, "ex", 0, 0, s->sensitivity);
+}
+
 void destroy(void* solver) {
   struct Solver* s = solver;
   ocp_nlp_solver_destroy(s->acados);
   ocp_nlp_solver_opts_destroy(s->options);
   ocp_nlp_out_destroy(s->out);
+  ocp_nlp_out_destroy(s->sensitivity);
   ocp_nlp_in_destroy(s->in);
   ocp_nlp_dims_destroy(s->dims);
   ocp_nlp_config_destroy(s->config);

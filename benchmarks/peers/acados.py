@@ -38,6 +38,7 @@ COLD = Menu(
     CHOICES,
 )
 WARM = Menu([USUAL, USUAL | {"warm_qps": 1}], CHOICES)
+BACKWARD = USUAL | {"exact": 1, "block": 1}  # for the solver that `differentiate` factorises in
 REAL_TIME = Menu([USUAL | {"real_time": 1}], QP_CHOICES | {"tol": CHOICES["tol"]})
 
 
