@@ -18,6 +18,8 @@ from ._clocks import Series, on_one_clock
 from ._fields import LISTS, MOST_ELEMENTS, Absent, Field, parse_fields, stamp_of
 from ._mapping import Entries, read_mapping
 
+_LITTLE_ENDIAN_CDR = b"\0\1"
+
 
 class _Entry:
     """What one title maps to, and the samples of each of its elements."""
@@ -67,6 +69,14 @@ class _Slot:
         return [Series(topic, *np.reshape(it, (-1, 3)).T) for _, it in self._elements]
 
 
+def _decoded(reader: Any, raw: bytes, kind: str) -> Any:
+    """`deserialize` refuses spare bytes, which rclpy leaves for an empty list."""
+    if not reader.is2 or raw[:2] != _LITTLE_ENDIAN_CDR:
+        return reader.deserialize(raw, kind)
+    definition = reader.typestore.get_msgdef(kind)
+    return definition.deserialize_cdr_le(raw[4:], 0, definition.cls, reader.typestore)[0]
+
+
 def _scan(path: Path, entries: list[_Entry]) -> None:
     """Goes through the bag once, and decodes only the topics that are used."""
     slots: dict[str, list[_Slot]] = {}
@@ -88,7 +98,7 @@ def _scan(path: Path, entries: list[_Entry]) -> None:
                     "`ros2 bag convert` to MCAP adds the definition"
                 )
         for connection, received, raw in reader.messages(used):
-            message = reader.deserialize(raw, connection.msgtype)
+            message = _decoded(reader, raw, connection.msgtype)
             for slot in slots[topics[connection.topic]]:
                 slot.add(message, received * 1e-9)
 
