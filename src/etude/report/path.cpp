@@ -1,8 +1,8 @@
-#include <fmt/format.h>
-
 #include <string_view>
 
+#include "etude/report/animation.hpp"
 #include "etude/report/markup.hpp"
+#include "etude/report/stick_figure.hpp"
 #include "etude/report/tracks.hpp"
 
 namespace etude::report {
@@ -53,41 +53,6 @@ struct Mover {
             {"y", plotly::numbers(std::array{(*rows)(row, pair.up)})}};
   }
 };
-
-/// Frames that move the last traces, one for each mover, with a slider and a button.
-plotly::Json animate(const Vector& time, std::span<const Mover> movers, std::size_t traces,
-                     plotly::Json& layout) {
-  const Eigen::Index count = std::min<Eigen::Index>(time.size(), 121);
-  const double seconds = std::clamp(time[time.size() - 1] - time[0], 2.0, 10.0);
-  plotly::Json controls = plotly::Json::parse(R"({
-    "sliders": [{"x": 0.12, "len": 0.88, "y": 0, "pad": {"t": 36}, "ticklen": 0, "minorticklen": 0,
-                 "font": {"color": "white", "size": 1}, "steps": [],
-                 "currentvalue": {"prefix": "t = ", "suffix": " s", "xanchor": "right", "offset": 2,
-                                  "font": {"color": "#5b6672", "size": 12}}}],
-    "updatemenus": [{"type": "buttons", "showactive": false, "x": 0, "y": 0, "xanchor": "left",
-                     "yanchor": "top", "pad": {"t": 46},
-                     "buttons": [{"label": "Play", "method": "animate"}]}]})");
-  plotly::Json motion = plotly::Json::parse(
-      R"({"mode": "immediate", "frame": {"duration": 0, "redraw": false}, "transition": {"duration": 0}})");
-  plotly::Json frames;
-  for (Eigen::Index i = 0; i < count; ++i) {
-    const Eigen::Index row = i * (time.size() - 1) / (count - 1);
-    plotly::Json frame{{"name", std::to_string(i)}};
-    for (std::size_t mover = 0; mover < movers.size(); ++mover) {
-      frame["data"].push_back(movers[mover].at(row));
-      frame["traces"].push_back(traces - movers.size() + mover);
-    }
-    controls["sliders"][0]["steps"].push_back(
-        {{"label", fmt::format("{:.2f}", time[row])},
-         {"method", "animate"},
-         {"args", plotly::Json::array({plotly::Json::array({frame["name"]}), motion})}});
-    frames.push_back(std::move(frame));
-  }
-  motion["frame"]["duration"] = 1000 * seconds / static_cast<double>(count);
-  controls["updatemenus"][0]["buttons"][0]["args"] = plotly::Json::array({nullptr, motion});
-  layout.update(controls);
-  return frames;
-}
 
 /// Draws each signal's trail, and then a marker for each mover.
 std::vector<Mover> add_movers(plotly::Json& data, const Trajectory& star, const Pair& plane,
@@ -142,7 +107,12 @@ std::optional<Figure> draw_paths(const Problem& problem, std::span<const Tracks>
   layout["xaxis"] = plotly::axis(problem.states[plane.across]);
   layout["yaxis"] = plotly::axis(problem.states[plane.up]);
   layout["yaxis"]["scaleanchor"] = "x";
-  plotly::Json frames = animate(last.front()->time, movers, data.size(), layout);
+  const auto moved = [&](Eigen::Index row) {
+    plotly::Json traces;
+    for (const Mover& mover : movers) traces.push_back(mover.at(row));
+    return traces;
+  };
+  plotly::Json frames = animate(last.front()->time, moved, data.size(), layout);
   return Figure{"path", "Path", "Play it, or drag the slider." + omission_note(tracks),
                 plotly::serialise(std::move(data), std::move(layout), std::move(frames))};
 }
@@ -151,6 +121,7 @@ std::optional<Figure> draw_paths(const Problem& problem, std::span<const Tracks>
 
 std::optional<Figure> path_figure(const Problem& problem, std::span<const Tracks> tracks) {
   if (tracks.empty()) return {};
+  if (auto figure = stick_figure(problem, tracks)) return figure;
   for (const Axes& axes : known_axes) {
     const std::vector<Pair> planes = pairs_among(problem.states, axes);
     if (planes.empty()) continue;
