@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include "etude/problem/node_index.hpp"
+
 namespace etude::problem {
 namespace {
 
@@ -72,13 +74,15 @@ Definitions definitions_of(const Problem& problem) {
 std::vector<Expression> in_dependency_order(std::span<const Expression> roots,
                                             const Definitions& definitions) {
   std::vector<Expression> order;
-  std::unordered_map<const void*, bool> finished;
+  enum Progress : std::uint8_t { entered, finished };
+  NodeIndex progress;
   std::vector<Visit> path;
   const auto enter = [&](const Expression& node) {
-    const auto [entry, is_new] = finished.try_emplace(node.id(), false);
-    if (is_new) {
+    int& known = progress[node.id()];
+    if (known == NodeIndex::absent) {
+      known = entered;
       path.push_back({&node, inputs_of(node, definitions)});
-    } else if (!entry->second) {
+    } else if (known == entered) {
       throw CycleError(cycle_through(node, path));
     }
   };
@@ -87,7 +91,7 @@ std::vector<Expression> in_dependency_order(std::span<const Expression> roots,
     while (!path.empty()) {
       Visit& visit = path.back();
       if (visit.remaining.empty()) {
-        finished[visit.node->id()] = true;
+        progress[visit.node->id()] = finished;
         order.push_back(*visit.node);
         path.pop_back();
       } else {
@@ -103,21 +107,27 @@ std::vector<Expression> in_dependency_order(std::span<const Expression> roots,
 std::vector<Expression> rewrite(std::span<const Expression> roots,
                                 const std::function<Expression(const Expression&)>& change,
                                 const Definitions& definitions) {
-  std::unordered_map<const void*, Expression> changed;
-  const auto changed_of = [&](std::span<const Expression> nodes) {
+  std::vector<Expression> nodes = in_dependency_order(roots, definitions);  // changed one by one
+  NodeIndex places;
+  const auto changed = [&](const Expression& node) -> const Expression& {
+    return nodes[places[node.id()]];
+  };
+  const auto changed_of = [&](std::span<const Expression> originals) {
     std::vector<Expression> result;
-    result.reserve(nodes.size());
-    for (const Expression& node : nodes) result.push_back(changed.at(node.id()));
+    result.reserve(originals.size());
+    for (const Expression& node : originals) result.push_back(changed(node));
     return result;
   };
-  for (const Expression& node : in_dependency_order(roots, definitions)) {
-    std::vector<Expression> inputs = changed_of(inputs_of(node, definitions));
+  const auto is_kept = [&](const Expression& node) { return changed(node).id() == node.id(); };
+  for (int place = 0; Expression & node : nodes) {
+    places[node.id()] = place++;
+    const std::span<const Expression> inputs = inputs_of(node, definitions);
     if (node.op() == Op::name && !inputs.empty()) {
-      changed.emplace(node.id(), inputs.front());
-    } else if (std::ranges::equal(inputs, node.arguments(), {}, &Expression::id, &Expression::id)) {
-      changed.emplace(node.id(), change(node));
+      node = changed(inputs.front());
+    } else if (std::ranges::all_of(inputs, is_kept)) {
+      node = change(node);
     } else {
-      changed.emplace(node.id(), change({node.op(), std::move(inputs), node.name()}));
+      node = change({node.op(), changed_of(inputs), node.name()});
     }
   }
   return changed_of(roots);
