@@ -11,6 +11,12 @@ constexpr double near_optimum = 1e-2;
 /// Gauss-Newton converges linearly, so after this many steps the exact Hessian is worth its cost.
 constexpr int most_gauss_newton_steps = 30;
 
+/// An arm is near its goal after so many, and then crawls along the poses that all reach it.
+constexpr int most_local_gauss_newton_steps = 8;
+
+/// While a step leaves less than this share of the error, two cost less than an exact one.
+constexpr double quick_rate = 0.1;
+
 // Algorithm IC of Wächter and Biegler (2006), whose values are 1e-4, 1e-20, 100, 8 and 3. Ours is
 // scaled by the problem, so it starts higher and searches more finely.
 constexpr double first_regularisation = 1e-2;
@@ -24,6 +30,7 @@ constexpr double decrease = 3.0;
 constexpr double cut_step = 0.3;
 constexpr double whole_step = 0.5;
 constexpr double first_damping = 1.0;
+constexpr double least_local_damping = 1.0 / 16;  ///< after a cut step; more undoes the last ones
 constexpr double damping_factor = 4.0;
 constexpr double least_damping = 1e-3;
 constexpr double most_damping = 1e3;  ///< a step that is long even then is the constraints' doing
@@ -38,6 +45,7 @@ void Curvature::reassemble(bool exact) {
 
 bool Curvature::factorise(double mu, double error) {
   regularisation_ = damping_;
+  last_error_ = error;
   fell_back_ = false;
   newton_.assemble(exact_);
   newton_.set_right_side(mu, false);
@@ -77,7 +85,8 @@ void Curvature::adapt_damping(double alpha) {
   if (alpha > whole_step && damping_ == 0.0) return;
   const double size = iterate_.step_size();
   if (alpha < cut_step && size > 1.0) {
-    damping_ = std::clamp(damping_factor * damping_, first_damping, most_damping);
+    damping_ = std::clamp(damping_factor * damping_, local_ ? least_local_damping : first_damping,
+                          most_damping);
   } else if (alpha > whole_step || size < cut_step) {
     damping_ = damping_ < least_damping ? 0.0 : damping_ / damping_factor;
   }
@@ -88,7 +97,9 @@ void Curvature::review(double alpha, bool backtracked, double error) {
   if (backtracked && regularisation_ > damping_) last_regularisation_ *= later_increase;
   if (cautious_) adapt_damping(alpha);
   if (fell_back_ && (backtracked || alpha < poor_step)) gauss_newton_trusted_ = false;
-  exact_ = exact_ || error < near_optimum || ++steps_ >= most_gauss_newton_steps;
+  const bool is_quick = warm_ && error < quick_rate * last_error_;
+  exact_ = exact_ || (error < near_optimum && !is_quick) ||
+           ++steps_ >= (local_ ? most_local_gauss_newton_steps : most_gauss_newton_steps);
 }
 
 }  // namespace etude::solve

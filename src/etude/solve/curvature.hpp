@@ -24,6 +24,12 @@ class Curvature {
 
   void begin_damped();
 
+  /// For a run that only has to find the nearest minimum of a costly model.
+  void stay_local() { local_ = true; }
+
+  /// For a run that begins near its solution, where Gauss-Newton may finish by itself.
+  void begin_warm() { warm_ = true; }
+
   /// Learns from the step just taken, and from the error that it led to.
   void review(double alpha, bool backtracked, double error);
 
@@ -46,11 +52,14 @@ class Curvature {
   bool exact_;
   bool cautious_;
   bool gauss_newton_trusted_;
+  bool local_ = false;
+  bool warm_ = false;
   bool fell_back_ = false;
   bool ever_fell_back_ = false;
   bool met_saddle_ = false;
   int steps_ = 0;
 
+  double last_error_ = 0.0;
   double damping_ = 0.0;
   double regularisation_ = 0.0;  ///< with the damping
   double last_regularisation_ = 0.0;

@@ -104,6 +104,22 @@ InteriorPoint::InteriorPoint(Iterate& iterate, Newton& newton, const SolveOption
       iterations_(strategy.first_iteration) {
   // Newton's first steps from rest would wind an arm past its nearest solution.
   if (first == FirstPoint::trimmed && !permissive_) curvature_.begin_damped();
+  if (is_local()) curvature_.stay_local();
+  if (warm_) curvature_.begin_warm();
+}
+
+// A large machine that is held at its start, such as an arm, has many minima of much the same cost,
+// and each further run is dear. Damping keeps this one near the start, so the filter need not.
+bool InteriorPoint::is_local() const {
+  return first_ == FirstPoint::trimmed && !permissive_ && iterate_.model.dynamics.costly_curvature;
+}
+
+bool InteriorPoint::may_have_other_minima() const {
+  if (restorations_ > 0) return curvature_.met_saddle();
+  if (is_local() && !presses_on_obstacle(iterate_, iterate_.path)) return false;
+  const bool chose =
+      curvature_.ever_fell_back() || (curvature_.met_saddle() && line_search_.filter.hit_ceiling());
+  return chose && (!trusts_guess_ || iterations_ <= most_repeated_iterations);
 }
 
 Status InteriorPoint::run(Monitor& monitor) {
@@ -178,7 +194,7 @@ bool InteriorPoint::start() {
 void InteriorPoint::reweigh() {
   merit_ = iterate_.measure(0.0);
   complementarity_ = iterate_.accept_multipliers(0.0, 0.0);
-  const double ceiling = permissive_ ? permissive_ceiling : usual_ceiling;
+  const double ceiling = permissive_ || is_local() ? permissive_ceiling : usual_ceiling;
   line_search_.filter.reset(merit_.infeasibility,
                             std::min(ceiling, continuation_.ceiling(merit_.infeasibility)));
 }

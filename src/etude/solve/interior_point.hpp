@@ -36,17 +36,13 @@ class InteriorPoint {
 
   /// Whether the run met a Hessian that was not convex, far from its end: it then chose among
   /// minima. A long one that kept near a guess has left that choice to whoever made the guess.
-  [[nodiscard]] bool may_have_other_minima() const {
-    const bool chose = curvature_.ever_fell_back() ||
-                       (curvature_.met_saddle() && line_search_.filter.hit_ceiling());
-    return restorations_ > 0 ? curvature_.met_saddle()
-                             : chose && (!trusts_guess_ || iterations_ <= most_repeated_iterations);
-  }
+  [[nodiscard]] bool may_have_other_minima() const;
 
   [[nodiscard]] bool has_outgrown_sizes() const { return outgrown_; }
   [[nodiscard]] const Culprit& bad_number() const { return bad_number_; }
 
  private:
+  [[nodiscard]] bool is_local() const;
   bool start();
   Status iterate_until_done(Monitor& monitor);
   bool evaluate_guess();

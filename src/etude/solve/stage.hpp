@@ -27,7 +27,8 @@ class Stage {
   /// The cost's gradient and Hessian, and the rules' gradients, at `z`.
   void differentiate();
 
-  /// Adds the rules' second derivatives, weighted by `rule_duals`, to the Hessian.
+  /// Adds the rules' second derivatives, weighted by `rule_duals`, to the Hessian, and those of a
+  /// robot's functions in the cost. For those, the kernel also takes the cost's scale.
   void add_curvature();
 
   /// The derivative of the cost along `step`.
