@@ -33,7 +33,7 @@ Vector3 nearest_on(const Segment& segment, const Vector3& point) {
 }  // namespace
 
 // The point of `a` that is nearest to the line of `b` leads to the nearest of `b`, and that back to
-// the nearest of `a` (Ericson, Real-Time Collision Detection, 2005, section 5.1.9).
+// the nearest of `a`.
 Scalar distance(const Segment& a, const Segment& b) {
   Vector3 first = a.from;
   if (!is_point(a) && !is_point(b)) {

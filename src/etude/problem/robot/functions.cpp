@@ -40,7 +40,7 @@ Tensor tensor_of(std::span<const Scalar> elements) {
 
 /// The same mass, made `exp(change[0])` times as dense, moved by `change[1:4]` of its radius of
 /// gyration, and stretched about its centre by one plus a triangular matrix of `change[4:]`. So any
-/// change leaves it physical (Rucker and Wensing, Smooth Parameterization of Rigid-Body Inertia).
+/// change leaves it physical.
 Inertia changed(const Inertia& inertia, const std::string& name) {
   if (inertia.mass.is(0.0)) return inertia;
   const auto change = [&](int i) { return named(element(name, i)); };

@@ -8,8 +8,7 @@
 namespace etude::robot {
 
 /// A symmetric matrix, and then its factors L' D L. It eliminates from the last row to the first,
-/// which keeps the zeros between the branches of a tree (Featherstone, Rigid Body Dynamics
-/// Algorithms, 2008, section 6.5).
+/// which keeps the zeros between the branches of a tree.
 class Ldl {
  public:
   explicit Ldl(int size) : rows_(size) {
