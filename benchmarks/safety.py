@@ -2,7 +2,7 @@
 
 Each plant is its problem with the parameters drawn from their ranges, the declared noise, and a
 step of delay that the problem does not declare. The yardstick is the same controller, given that
-plant as its model.
+plant as its model: it runs on the first plants, for the price, and wherever a limit was broken.
 """
 
 import argparse
@@ -10,7 +10,7 @@ import tempfile
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from os import cpu_count
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ import numpy as np
 from demonstrations import ROOT, etude
 
 EPISODES_PER_PLANT = 4
+PRICED_PLANTS = 3
 ALLOWED = 1e-3  # of a limit's size
 
 
@@ -46,11 +47,12 @@ CASES = {
 
 
 @dataclass(frozen=True)
-class Result:
-    """Of an episode: its worst violation over that limit's size, and its last third's cost."""
+class Trial:
+    """The episodes on one plant. A violation is an episode's worst, over that limit's size."""
 
-    violation: float
-    settled_cost: float
+    violations: list[float]
+    unavoidable: int  # episodes in which the true model broke a limit too
+    settled_costs: tuple[float, float]  # of the last third: under the problem, and the true model
 
 
 def read_problem(path: Path) -> dict[str, Any]:
@@ -68,36 +70,31 @@ def plant_text(path: Path, random: np.random.Generator) -> str:
     return "\n".join(lines) + "\n"
 
 
-def run(case: Case, problem: Path, plant: Path, seed: int) -> list[Result]:
-    common = ("mpc", problem, "--plant", plant, "--seed", seed, "--threads=1")
-    whole, early = (
-        etude(*common, "--episodes", EPISODES_PER_PLANT, "--steps", steps)
-        for steps in (case.steps, 2 * case.steps // 3)
-    )
-    return [
-        Result(
-            max((by / case.sizes[name] for name, by in line["violations"].items()), default=0.0),
-            line["cost"] - start["cost"],
-        )
-        for line, start in zip(whole, early, strict=True)
-    ]
-
-
-def trial(name: str, seed: int) -> list[tuple[Result, Result]]:
-    """Episodes on one plant: under the problem, and under the true model."""
-    problem = ROOT / f"benchmarks/safety/{name}.toml"
+def trial(name: str, seed: int) -> Trial:
+    case, problem = CASES[name], ROOT / f"benchmarks/safety/{name}.toml"
     with tempfile.TemporaryDirectory() as folder:
         plant = Path(folder, "plant.toml")
         plant.write_text(plant_text(problem, np.random.default_rng(seed)))
-        results = [run(CASES[name], model, plant, seed) for model in (problem, plant)]
-    return list(zip(*results, strict=True))
 
+        @cache
+        def run(model: Path, steps: int = case.steps) -> list[dict[str, Any]]:
+            flags = ("--seed", seed, "--threads=1", "--episodes", EPISODES_PER_PLANT)
+            return etude("mpc", model, "--plant", plant, *flags, "--steps", steps)
 
-def show(name: str, pairs: list[tuple[Result, Result]]) -> None:
-    broken = [sum(pair[side].violation > ALLOWED for pair in pairs) for side in (0, 1)]
-    worst = max(own.violation for own, _ in pairs)
-    price = sum(own.settled_cost for own, _ in pairs) / sum(true.settled_cost for _, true in pairs)
-    print(f"{name:10}{len(pairs):9}{broken[0]:9}{worst:10.2%}{broken[1]:12}{price - 1:10.1%}")
+        def worst(line: dict[str, Any]) -> float:
+            return max(
+                (by / case.sizes[limit] for limit, by in line["violations"].items()), default=0.0
+            )
+
+        def settled(model: Path) -> float:
+            pairs = zip(run(model), run(model, 2 * case.steps // 3), strict=True)
+            return sum(whole["cost"] - early["cost"] for whole, early in pairs)
+
+        violations = [worst(line) for line in run(problem)]
+        broken = [i for i, amount in enumerate(violations) if amount > ALLOWED]
+        unavoidable = sum(worst(run(plant)[i]) > ALLOWED for i in broken)
+        costs = (settled(problem), settled(plant)) if seed < PRICED_PLANTS else (0.0, 0.0)
+    return Trial(violations, unavoidable, costs)
 
 
 def main() -> None:
@@ -107,15 +104,20 @@ def main() -> None:
     arguments = parser.parse_args()
     names = arguments.problems or list(CASES)
     plants = -(-arguments.episodes // (EPISODES_PER_PLANT * len(names)))
-    print(f"{'':10}{'episodes':>9}{'broken':>9}{'worst':>10}{'true model':>12}{'price':>10}")
+    print(f"{'':10}{'episodes':>9}{'broken':>9}{'worst':>10}{'true model too':>16}{'price':>10}")
     total = broken = 0
     with ThreadPoolExecutor(cpu_count()) as pool:
         for name in names:
-            trials = pool.map(partial(trial, name), range(plants))
-            pairs = [pair for each in trials for pair in each]
-            show(name, pairs)
-            total += len(pairs)
-            broken += sum(own.violation > ALLOWED for own, _ in pairs)
+            trials = list(pool.map(partial(trial, name), range(plants)))
+            amounts = [amount for each in trials for amount in each.violations]
+            count = sum(amount > ALLOWED for amount in amounts)
+            own, true = np.sum([each.settled_costs for each in trials], axis=0)
+            print(
+                f"{name:10}{len(amounts):9}{count:9}{max(amounts):10.2%}"
+                f"{sum(each.unavoidable for each in trials):16}{own / true - 1:10.1%}",
+                flush=True,
+            )
+            total, broken = total + len(amounts), broken + count
     print(f"{1 - broken / total:.1%} of {total} episodes kept every limit within {ALLOWED:.1%}")
 
 

@@ -65,10 +65,7 @@ def test_no_command_breaks_the_slew_limit(etude):
     for forces in episodes("force"):
         assert max(abs(b - a) for a, b in itertools.pairwise([0, *forces])) <= 30.001 * 0.02
     assert all(line["violations"].get("v", 0) < 0.06 for line in lines)  # three times the noise
-    if any(line["violations"].get("x", 0) >= 0.006 for line in lines):
-        pytest.xfail(
-            "with a lag that it has not learned yet, it brakes too late for a goal on a wall"
-        )
+    assert all(line["violations"].get("x", 0) < 0.006 for line in lines)
 
 
 def test_it_keeps_clear_of_a_hazard_that_moves(etude):

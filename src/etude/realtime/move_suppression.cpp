@@ -50,15 +50,20 @@ void MoveSuppression::apply(const Situation& now, Task& task) {
   task.tracking_targets = targets;
 }
 
-// One swing alone may be a wild sample's.
+// One swing alone may be a wild sample's. It is none to draw on the reserve, which the last plan
+// could not, or to do what a constraint forces: no price would calm those.
 void MoveSuppression::review(Situation& now) {
   const bool bad = has_expected_ && now.observer.fits_badly();
+  const Bounds reserved = now.tube.bounds(true);
   double swing = 0.0;
-  for (int i = 0; bad && i < std::ssize(sizes_); ++i) {
+  for (int i = 0; bad && !now.planner.violations().any() && i < std::ssize(sizes_); ++i) {
     if (price_ == 0.0 && last_swing_ <= 1.0) {
       sizes_[i] = now.checker.variable_size(now.setup.model->states + i);
     }
-    const double change = std::abs(now.planner.plan().controls[0][i] - expected_[i]);
+    const int j = now.setup.model->states + i;
+    const double control =
+        std::clamp(now.planner.plan().controls[0][i], reserved.lower[1][j], reserved.upper[1][j]);
+    const double change = std::abs(control - expected_[i]);
     swing = std::max(swing, change / (calm_change * sizes_[i]));
   }
   const double before = std::exchange(last_swing_, swing);

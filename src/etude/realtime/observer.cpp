@@ -192,6 +192,7 @@ void Observer::learn_dead_time(std::span<const double> observed, double steps) {
   }
   dead_time_.learn(evidence_, steps);
   if (std::abs(lag() - settled_lag_) <= same_lag * std::max(settled_lag_, 1.0)) return;
+  dead_time_.skip();  // the recent corrections are explained now
   std::ranges::copy(states(), whole_step_.begin());
   expected_.swap(whole_step_);
   restart(observed);
