@@ -12,14 +12,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import etude
 import numpy as np
+
+import etude
 
 ROOT = Path(__file__).resolve().parents[1]
 CORES = {
     "M4F": ("mps2-an386", "-mcpu=cortex-m4 -mfpu=fpv4-sp-d16 -mfloat-abi=hard"),
     "M7": ("mps2-an500", "-mcpu=cortex-m7 -mfpu=fpv5-d16 -mfloat-abi=hard"),
 }
+UNITY = ("-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0")
 INSTRUCTIONS_PER_TICK = 40  # the boards' timer runs at 25 MHz, and each instruction takes 1 ns
 
 
@@ -68,8 +70,11 @@ def link(export: Path, core: str, *settings: str) -> Path:
 @contextmanager
 def board(firmware: Path, core: str, controls: int) -> Iterator[Callable[..., Step]]:
     """Gives a function from the time, the states and the signals to the firmware's step."""
-    quiet = "-display none -serial none -monitor none -nic none -icount shift=0".split()
-    command = ["qemu-system-arm", "-M", CORES[core][0], *quiet, "-semihosting", "-kernel", firmware]
+    quiet = [
+        word for device in ("-display", "-serial", "-monitor", "-nic") for word in (device, "none")
+    ]
+    command = ["qemu-system-arm", "-M", CORES[core][0], *quiet, "-icount", "shift=0"]
+    command += ["-semihosting", "-kernel", str(firmware)]
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
     ) as qemu:
@@ -88,8 +93,10 @@ def board(firmware: Path, core: str, controls: int) -> Iterator[Callable[..., St
             qemu.kill()
 
 
-def closed_loop(path: Path, firmware: Path, core: str, count: int) -> tuple[list[Step], float]:
-    """The steps from the usual start, and their cost over that of `mpc`."""
+def closed_loop(
+    path: Path, firmware: Path, core: str, count: int
+) -> tuple[list[Step], etude.Simulation, float]:
+    """The steps from one of the starts, where they led, and their cost over that of `mpc`."""
     problem = etude.load(path)
     (exact,) = problem.mpc(path, steps=count)
     longer = firmware.with_suffix(".toml")
@@ -104,16 +111,16 @@ def closed_loop(path: Path, firmware: Path, core: str, count: int) -> tuple[list
         for k in range(count):
             steps.append(step(k * problem.dt, *ran.states[k], *exact.signals[0]))
             ran = plant.simulate(np.array([each.controls for each in steps]), start)
-    return steps, ran.cost / best.cost
+    return steps, ran, ran.cost / best.cost
 
 
-def measure(path: Path, precision: str, core: str, count: int) -> None:
+def measure(path: Path, precision: str, core: str, count: int, small: bool) -> None:
     with tempfile.TemporaryDirectory() as folder:
         export = Path(folder, "export")
         run(ROOT / "build/bin/etude", "export", path, export, "--precision", precision)
-        firmware = link(export, core, "-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0")
+        firmware = link(export, core, *UNITY, f"-DETUDE_SMALL={small}")
         text, data, zeroed = map(int, run("arm-none-eabi-size", firmware).split()[6:9])
-        steps, cost = closed_loop(path, firmware, core, count)
+        steps, _, cost = closed_loop(path, firmware, core, count)
     stack = max(step.stack for step in steps)
     counts = np.array([step.instructions for step in steps]) / 1e6
     print(
@@ -130,11 +137,14 @@ def main() -> None:
     parser.add_argument("--precision", default="single")
     parser.add_argument("--core", default="M4F", choices=CORES)
     parser.add_argument("--steps", default=50, type=int)
+    parser.add_argument("--small", action="store_true", help="build with ETUDE_SMALL")
     given = parser.parse_args()
-    if given.problem:
-        return measure(given.problem.resolve(), given.precision, given.core, given.steps)
-    measure(ROOT / "tests/cases/classics/quadrotor_linear.toml", "single", "M4F", 50)
-    return measure(ROOT / "tests/cases/safety/cstr.toml", "double", "M7", 50)
+    cases = [
+        (ROOT / "examples/classics/quadrotor_linear.toml", "single", "M4F"),
+        (ROOT / "tests/cases/safety/cstr.toml", "double", "M7"),
+    ]
+    for case in [(given.problem, given.precision, given.core)] if given.problem else cases:
+        measure(*case, given.steps, given.small)
 
 
 if __name__ == "__main__":

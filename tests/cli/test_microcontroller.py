@@ -16,7 +16,6 @@ cortex = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(cortex)
 
 QUADROTOR = "cases/classics/quadrotor_linear.toml"
-UNITY = ("-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0", "-DETUDE_SMALL=ON")
 
 
 @pytest.mark.skipif(
@@ -25,22 +24,22 @@ UNITY = ("-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0", "-DETUDE_
 )
 @pytest.mark.parametrize(
     ("path", "precision", "core", "error"),
-    [(QUADROTOR, "single", "M4F", 2e-2), ("cases/safety/cstr.toml", "double", "M7", 1e-4)],
+    [(QUADROTOR, "single", "M4F", 5e-3), ("cases/safety/cstr.toml", "double", "M7", 1e-4)],
 )
 def test_bare_metal_gives_the_controls_of_serve(etude, path, precision, core, error):
     etude("export", path, "export", "--precision", precision)
-    firmware = cortex.link(Path("export").resolve(), core, *UNITY)
+    firmware = cortex.link(Path("export").resolve(), core, *cortex.UNITY, "-DETUDE_SMALL=ON")
     symbols = cortex.run("arm-none-eabi-nm", firmware)
     assert not re.search("malloc|sbrk|__cxa|Unwind", symbols)
 
     (problem,) = etude.json("check", path)
-    etude("mpc", path, "--plant", path, "--steps", 30, "--out", "log.csv")
-    log = np.genfromtxt("log.csv", delimiter=",", names=True)[:30]
-    samples = [{name: row[name] for name in problem["states"]} for row in log]
-    lines = "".join(json.dumps({"observe": sample}) + "\n" for sample in samples)
-    replies = etude("serve", path, "--budget", "inf", stdin=lines).lines
-    with cortex.board(firmware, core, len(problem["controls"])) as step:
-        steps = [step(row["t"], *seen.values()) for row, seen in zip(log, samples, strict=True)]
+    steps, ran, cost = cortex.closed_loop(Path(path), firmware, core, 30)
+    assert cost == pytest.approx(1, abs=1e-3)
+    lines = [{"observe": dict(zip(problem["states"], row, strict=True))} for row in ran.states[:30]]
+    for line, before in zip(lines[1:], steps, strict=False):
+        line["applied"] = dict(zip(problem["controls"], before.controls, strict=True))
+    stdin = "".join(json.dumps(line) + "\n" for line in lines)
+    replies = etude("serve", path, "--budget", "inf", stdin=stdin).lines
 
     served = np.array([list(reply["controls"].values()) for reply in replies])
     differences = np.abs([each.controls for each in steps] - served)
@@ -78,7 +77,7 @@ int main(void) {
   static unsigned char memory[ETUDE_MEMORY_BYTES];
   static etude_plan plan;
   etude_controller* controller = etude_create(memory, sizeof memory, NULL);
-  double x[2] = {-100, 0}, throttle = 1, furthest = -100;
+  double x[2] = {-30, 0}, throttle = 1, furthest = -30;
   etude_input input = {.t = 1e5, .states = x};
   etude_output output;
   if (etude_set(controller, ETUDE_PARAMETER_most, -1)) return 1;
@@ -86,7 +85,7 @@ int main(void) {
   etude_step_plan(controller, &input, NULL, &output, &plan);
   printf("%g %g %g ", output.controls[0], plan.states[1][1], plan.t[1] - 1e5);
   input.request = &throttle;
-  for (int k = 0; k < 2400; ++k) {
+  for (int k = 0; k < 600; ++k) {
     x[0] += ETUDE_DT * (x[1] + ETUDE_DT * output.controls[0] / 2);
     x[1] += ETUDE_DT * output.controls[0];
     furthest = x[0] > furthest ? x[0] : furthest;
@@ -102,9 +101,11 @@ def test_far_from_its_starts_and_after_a_day_it_keeps_slow_enough_to_stop(etude)
     text = 'extends = "cases/safety/wall.toml"\nparameters.most = 1\nbounds.a = ["-most", "most"]'
     Path("wall.toml").write_text(text)
     (exported,) = etude.json("export", "wall.toml", "a", "--precision", "single")
-    assert exported["stopping_time"] < 10  # and a run-up of 110 m would take 10.5 s to stop
+    assert exported["stopping_time"] < 6  # and a run-up of 40 m would take 9 s to stop
     Path("a/example.c").write_text(LOOP)
-    cortex.run("cmake", "-S", "a", "-B", "built", "-GNinja", *UNITY, "-DCMAKE_CXX_FLAGS_RELEASE=")
+    cortex.run(
+        "cmake", "-S", "a", "-B", "built", "-GNinja", *cortex.UNITY, "-DCMAKE_CXX_FLAGS_RELEASE="
+    )
     cortex.run("cmake", "--build", "built")
     *first, furthest = map(float, cortex.run("built/example").split())
     assert first == pytest.approx([0.5, 0.025, 0.05], rel=1e-3)

@@ -1,8 +1,9 @@
 from pathlib import Path
 
-import etude
 import numpy as np
 import pytest
+
+import etude
 
 CART = """
 model = { states = ["x", "v"], controls = ["force"], integrator = "discrete" }

@@ -18,7 +18,7 @@ struct Iteration {
 
 struct SolveOptions {
   double tolerance =
-      by_precision(1e-6, 1e-3);  ///< on optimality, relative to the problem's own scale
+      by_precision(1e-6, 1e-4);  ///< on optimality, relative to the problem's own scale
   double max_violation = by_precision(1e-6, 5e-5);  ///< a share of each quantity's `violation_unit`
   int max_iterations = 3000;
   double time_limit = infinity;  ///< seconds on `clock`
