@@ -100,9 +100,8 @@ def closed_loop(
     problem = etude.load(path)
     (exact,) = problem.mpc(path, steps=count)
     longer = firmware.with_suffix(".toml")
-    longer.write_text(
-        f"extends = '{path.resolve()}'\nhorizon = {{ steps = {count}, duration = {count * problem.dt} }}"
-    )
+    horizon = f"steps = {count}, duration = {count * problem.dt}"
+    longer.write_text(f"extends = '{path.resolve()}'\nhorizon = {{ {horizon} }}")
     plant = etude.load(longer)
     start = dict(zip(problem.states, exact.states[0], strict=True))
     ran = best = plant.simulate(exact.controls, start)
@@ -124,9 +123,10 @@ def measure(path: Path, precision: str, core: str, count: int, small: bool) -> N
     stack = max(step.stack for step in steps)
     counts = np.array([step.instructions for step in steps]) / 1e6
     print(
-        f"{path.stem} in {precision} on the {core}: RAM {(data + zeroed) / 1e3:.0f} kB and a stack of "
-        f"{stack / 1e3:.1f}, flash {(text + data) / 1e3:.0f} kB; instructions {counts.mean():.2f} M, "
-        f"worst {counts.max():.2f} M; cost {cost - 1:+.3%}; "
+        f"{path.stem} in {precision} on the {core}: RAM {(data + zeroed) / 1e3:.0f} kB, "
+        f"stack {stack / 1e3:.1f} kB, flash {(text + data) / 1e3:.0f} kB; instructions "
+        f"{counts.mean():.2f} M, median {np.median(counts):.2f} M, worst {counts.max():.2f} M; "
+        f"cost {cost - 1:+.3%}; "
         f"{sum(step.status > 0 for step in steps)} of {count} steps not converged"
     )
 

@@ -65,6 +65,13 @@ def test_settings_hold_from_their_step_on_and_bounds_follow(serve):
     assert bounded["controls"]["force"] == pytest.approx(0.25, rel=1e-4)
 
 
+def test_safe_controls_keep_within_bounds_that_move(serve):
+    text = CART + "safe.force = 2"
+    narrow, wide = ({"observe": REST, "set": {"most": most}} for most in (1, 5))
+    replies = serve(narrow, {}, wide, {}, text=text)
+    assert [reply["controls"]["force"] for reply in replies[1::2]] == [1, 2]
+
+
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [({"goal": 5, "mas": 1}, "mass"), ({"goal": 5, "most": -1}, "lower bound"), ({"dt": 1}, "dt")],

@@ -113,7 +113,9 @@ ControllerSetup fitted_setup(const ControllerDesign& design, Precision precision
 control::Texts kit_values(const ControllerDesign& design, const ControllerSetup& setup,
                           const std::string& name, Precision precision) {
   const Problem& problem = design.model().problem();
-  const std::vector<std::string> settable = settable_names(problem);
+  const std::vector<std::string> all = settable_names(problem);
+  std::vector<std::string> settable = all;
+  std::erase_if(settable, [&](const std::string& own) { return std::ranges::count(all, own) > 1; });
   std::vector<std::string> places;
   for (const std::string& own : settable)
     places.push_back(std::to_string(design.model().parameter_index(own)));

@@ -81,7 +81,7 @@ Footprint memory_of(const ControllerSetup& setup, Precision precision) {
       sizeof(double) * (2 * (model.states + model.controls) + setup.estimator.outputs.noise.size() +
                         static_cast<std::size_t>(setup.steps + 1) * model.signals);
   const std::size_t words = census.words + sizeof(controller);
-  const std::size_t rest = census.integers + interface + 1024;
+  const std::size_t rest = census.integers + interface + 3072;
   const std::size_t narrow = precision == Precision::single ? words / 2 + words / 64 : words;
   const std::size_t wide =
       precision == Precision::single ? words : census.wide + sizeof(controller);

@@ -8,6 +8,7 @@ namespace etude::realtime {
 Settings::Settings(const ControllerSetup& given, std::pmr::memory_resource* memory)
     : model_(given.model),
       places_(given.limit_places),
+      given_safe_(given.safe),
       formulas_(*given.model, {.function = given.limit_formulas}, memory),
       parameters_(given.parameters.begin(), given.parameters.end(), memory),
       proposed_(parameters_, memory),
@@ -36,6 +37,7 @@ ControllerSetup Settings::in_place_of(ControllerSetup given) const {
 // The formulas read the parameters alone, so the point is all zeros.
 bool Settings::find_limits(std::span<double> limits) {
   const std::span<const double> zeros = std::span(values_).subspan(places_.size());
+  std::ranges::copy(given_safe_, limits.last(given_safe_.size()).begin());
   formulas_.evaluate(proposed_, {zeros, zeros, zeros}, values_);
   for (std::size_t j = 0; j < places_.size(); ++j) limits[places_[j]] = values_[j];
   const int variables = model_->states + model_->controls;
@@ -59,7 +61,7 @@ bool Settings::propose(std::span<const Setting> settings) {
   for (const auto& [index, value] : settings) proposed_[index] = value;
   if (!places_.empty() && !find_limits(proposed_limits_)) {
     std::ranges::copy(before_, proposed_.begin());
-    if (!is_pending_) std::ranges::copy(limits_, proposed_limits_.begin());
+
     find_limits(proposed_limits_);
     return false;
   }

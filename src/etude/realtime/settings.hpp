@@ -49,6 +49,7 @@ class Settings {
 
   const ModelTable* model_;
   std::span<const int> places_;
+  std::span<const double> given_safe_;
   estimate::OutputModel formulas_;
   std::pmr::vector<double> parameters_;
   std::pmr::vector<double> proposed_;
