@@ -28,7 +28,8 @@ def spec_of(urdf: str) -> Any:
 
 
 def gathered(values: dict[str, float], name: str) -> np.ndarray:
-    return np.array([value for key, value in values.items() if key.startswith(name + "[")])
+    count = sum(key.startswith(name + "[") for key in values)
+    return np.array([values[f"{name}[{i}]"] for i in range(count)])
 
 
 class Arm:

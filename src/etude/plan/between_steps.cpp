@@ -9,6 +9,7 @@
 #include <unordered_set>
 
 #include "etude/problem/depends_on_controls.hpp"
+#include "etude/problem/robot/contacts.hpp"
 #include "etude/problem/transform.hpp"
 #include "etude/problem/values.hpp"
 
@@ -108,6 +109,7 @@ BetweenSteps::BetweenSteps(const Problem& problem, std::size_t moving_states) {
   for (int rule = 0; rule < std::ssize(slacks); ++rule) {
     const Constraint& constraint = problem.path_constraints[rule];
     if (constraint.equality || std::isfinite(constraint.penalty)) continue;
+    if (robot::holds_contact_forces(problem, constraint.slack)) continue;
     Watched watched{constraint.name, rule};
     bool moves = false;
     for (const Expression& node : in_dependency_order({&slacks[rule], 1})) {

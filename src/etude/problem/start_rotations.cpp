@@ -5,6 +5,7 @@
 
 #include "etude/math/turns.hpp"
 #include "etude/problem/evaluate.hpp"
+#include "etude/problem/robot/contacts.hpp"
 #include "etude/problem/values.hpp"
 
 namespace etude::problem {
@@ -29,6 +30,7 @@ math::Misfit misfit_of(const Problem& problem, const Start& start) {
   }
   for (const auto* rules : {&problem.path_constraints, &problem.terminal_constraints}) {
     for (const Constraint& rule : *rules) {
+      if (robot::is_friction_cone(problem, rule.name)) continue;  // long, and the same for -q
       misfit.add_slack(evaluator(rule.slack, value_of), rule.equality);
     }
   }

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "etude/problem/flow.hpp"
+#include "etude/problem/tangents.hpp"
 
 namespace etude::problem {
 namespace {
@@ -20,7 +21,7 @@ Tape::Tape(const Problem& problem, std::span<const Expression> formulas,
   std::unordered_map<std::string, std::size_t> places;
   for (const std::string& name : variables) places.emplace(name, places.size());
   const std::vector<Expression> roots =
-      rewrite(without_flows(formulas), std::identity(), definitions_of(problem));
+      without_tangents(rewrite(without_flows(formulas), std::identity(), definitions_of(problem)));
   std::unordered_map<const void*, std::size_t> slots;
   for (const Expression& node : in_dependency_order(roots)) {
     const auto place = node.op() == Op::name ? places.find(node.name()) : places.end();
@@ -30,30 +31,52 @@ Tape::Tape(const Problem& problem, std::span<const Expression> formulas,
     values_.push_back(is_constant ? evaluator_(node, [&](const auto&) { return unknown; })
                                   : unknown);
   }
-  for (const Expression& root : roots) {
-    Program& program = programs_.emplace_back(Program{.result = slots.at(root.id())});
-    for (const Expression& node : in_dependency_order({&root, 1})) {
-      const std::size_t slot = slots.at(node.id());
-      if (slot < variables.size()) program.variables.push_back(static_cast<int>(slot));
+  const auto operations_of = [&](std::span<const Expression> nodes) {
+    std::vector<Operation> operations;
+    for (const Expression& node : nodes) {
       if (!is_arithmetic(node.op()) && node.op() != Op::lookup) continue;
-      Operation operation{node, node.op(), slot};
+      Operation operation{node, node.op(), slots.at(node.id())};
       std::ranges::transform(node.arguments(), operation.arguments.begin(),
                              [&](const Expression& argument) { return slots.at(argument.id()); });
-      program.operations.push_back(std::move(operation));
+      operations.push_back(std::move(operation));
+    }
+    return operations;
+  };
+  // Formulas that each need most of the nodes, as a robot's accelerations do, are computed at once.
+  std::vector<Expression> together;
+  for (const Expression& root : roots) {
+    Program& program = programs_.emplace_back(Program{.result = slots.at(root.id())});
+    const std::vector<Expression> nodes = in_dependency_order({&root, 1});
+    for (const Expression& node : nodes) {
+      const std::size_t slot = node.op() == Op::name ? slots.at(node.id()) : variables.size();
+      if (slot < variables.size()) program.variables.push_back(static_cast<int>(slot));
+    }
+    if (2 * nodes.size() > slots.size()) {
+      together.push_back(root);
+    } else {
+      program.operations = operations_of(nodes);
     }
   }
+  shared_ = operations_of(in_dependency_order(together));
 }
 
-void Tape::set_point(std::span<const double> point) { std::ranges::copy(point, values_.begin()); }
+void Tape::set_point(std::span<const double> point) {
+  std::ranges::copy(point, values_.begin());
+  run(shared_);
+}
 
 double Tape::operator()(std::size_t formula) {
+  run(programs_[formula].operations);
+  return values_[programs_[formula].result];
+}
+
+void Tape::run(std::span<const Operation> operations) {
   double* const values = values_.data();
-  for (const auto& [node, op, result, arguments] : programs_[formula].operations) {
+  for (const auto& [node, op, result, arguments] : operations) {
     const auto [a, b, c] = arguments;
     values[result] = op == Op::lookup ? evaluator_({op, {values[a], values[b]}, node.name()})
                                       : apply_operation(op, values[a], values[b], values[c]);
   }
-  return values[programs_[formula].result];
 }
 
 }  // namespace etude::problem

@@ -41,8 +41,11 @@ class Tape {
     std::size_t result = 0;
   };
 
+  void run(std::span<const Operation> operations);
+
   Evaluator evaluator_;
-  std::vector<double> values_;  ///< of the variables, and then of each other node
+  std::vector<Operation> shared_;  ///< run for each point
+  std::vector<double> values_;     ///< of the variables, and then of each other node
   std::vector<Program> programs_;
 };
 

@@ -114,6 +114,7 @@ void add_motion(Declaration& declaration) {
   rate("v", robot.floating ? "acceleration()[6:]" : "acceleration()");
   if (robot.floating) {
     put(declaration, "model", "quaternions", names_value({"base_quat"}));
+    put(declaration, "safe", "tau", {.number = 0.0});  // no constant torques keep a balance
     rate("base_p", "base_v");
     rate("base_quat[0]", "-dot(base_quat[1:], base_w) / 2");
     rate("base_quat[1:]", "(base_quat[0] * base_w + cross(base_quat[1:], base_w)) / 2");
