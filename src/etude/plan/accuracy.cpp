@@ -7,6 +7,7 @@
 #include "etude/plan/planner.hpp"
 #include "etude/plan/views.hpp"
 #include "etude/problem/phases.hpp"
+#include "etude/problem/robot/contacts.hpp"
 
 namespace etude {
 namespace {
@@ -17,6 +18,9 @@ constexpr double most_time_constants = 1.0;
 /// The steps to look at, however many there are; and how many a run's errors add up over.
 constexpr int most_samples = 256;
 constexpr double usual_steps = 100;
+
+/// A trial plan only has to show where the machine goes.
+constexpr int trial_iterations = 200;
 
 /// The start, and steps spread evenly over the trajectories. What they lack is the start's.
 Trajectory samples_of(const Model& model, std::span<const Trajectory> trajectories) {
@@ -57,6 +61,28 @@ void draw_within_bounds(const Task& task, int first_variable, base::Random& rand
   }
 }
 
+/// A contact's force answers the state within a step, so a margin for the state's errors would
+/// leave no force in its cone. A controller keeps no margins for soft constraints.
+Problem with_soft_cones(Problem problem) {
+  // One step's force that far outside its cone costs as much as a whole plan. More is stiffer.
+  constexpr double share_of_weight = 1e-3;
+  constexpr double least_cost = 1.0;
+  std::optional<double> penalty;
+  for (Constraint& rule : problem.path_constraints) {
+    if (std::isfinite(rule.penalty) || !robot::is_friction_cone(problem, rule.name)) continue;
+    if (!penalty) {
+      const Plan plan =
+          Planner(Model(problem))
+              .solve(make_start(problem), {.solver = {.max_iterations = trial_iterations}});
+      const double cost = plan.summary.usable ? std::abs(plan.summary.cost) : 0.0;
+      penalty = std::max(cost, least_cost) /
+                (share_of_weight * robot::weight_of(*robot::robot_of(problem)));
+    }
+    rule.penalty = *penalty;
+  }
+  return problem;
+}
+
 }  // namespace
 
 Model with_refinement(const Model& model, const Refinement& refinement,
@@ -85,17 +111,16 @@ Problem refined_for_control(const Problem& problem) {
   problem::require_task(problem, "a controller");
   problem::require_one_step_length(problem, "a controller");
   constexpr int drawn_starts = 2;
-  constexpr int most_iterations = 200;  // a plan only has to show where the machine goes
   Model model(problem);
   plan::AccuracyCheck check(model.problem());
-  if (!check.can_refine() && !check.watches_limits()) return problem;
+  if (!check.can_refine() && !check.watches_limits()) return with_soft_cones(problem);
   Problem refined = problem;
   Refinement& refinement = refined.refinement;
   std::vector<Trajectory> plans;
   for (int i = 0; i <= drawn_starts; ++i) {
     const Start start = i == 0 ? make_start(problem) : draw_start(problem, 0, i);
     if (i > 0 && start.states == make_start(problem).states) break;
-    Plan plan = Planner(model).solve(start, {.solver = {.max_iterations = most_iterations}});
+    Plan plan = Planner(model).solve(start, {.solver = {.max_iterations = trial_iterations}});
     if (!plan.summary.usable) continue;
     plans.push_back(std::move(plan.trajectory));
     if (plan.refinement == refinement) continue;
@@ -116,10 +141,10 @@ Problem refined_for_control(const Problem& problem) {
   refinement = check.stable(task, samples, refinement, most_time_constants);
   // A stiff model leaves a drawn state at once, by a jump that says nothing of where it really
   // goes.
-  if (refinement.implicit) return refined;
+  if (refinement.implicit) return with_soft_cones(refined);
   draw_within_bounds(task, 0, random, samples.states);
   refinement = check.guarded(task, samples, refinement);
-  return refined;
+  return with_soft_cones(refined);
 }
 
 }  // namespace etude

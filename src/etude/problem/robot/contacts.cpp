@@ -9,6 +9,10 @@
 
 namespace etude::robot {
 
+double weight_of(const Robot& robot) {
+  return robot.moving_mass() * norm(Robot().gravity).number();
+}
+
 bool holds_contact_forces(const Problem& problem, const Expression& formula) {
   const Robot* robot = robot_of(problem);
   if (robot == nullptr || robot->contacts.empty()) return false;

@@ -2,9 +2,12 @@
 
 #include <string>
 
-#include "etude/problem/problem.hpp"
+#include "etude/problem/robot/robot.hpp"
 
 namespace etude::robot {
+
+/// The size of a contact's force: the robot's weight, as on Earth.
+double weight_of(const Robot& robot);
 
 /// Whether a formula depends on the forces at a robot's contacts. Those are a whole step's, since
 /// they stop a frame within it.

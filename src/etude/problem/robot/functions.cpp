@@ -8,6 +8,7 @@
 #include "etude/problem/grammar.hpp"
 #include "etude/problem/names.hpp"
 #include "etude/problem/robot/clearance.hpp"
+#include "etude/problem/robot/contacts.hpp"
 #include "etude/problem/robot/declaration.hpp"
 #include "etude/problem/robot/dynamics.hpp"
 #include "etude/problem/robot/entries.hpp"
@@ -118,8 +119,7 @@ class RobotFormulas {
     if (!has("friction")) throw InputError("the robot's contacts have no cone");
     const auto& [x, y, z] = response().forces[contact(name)];
     const Scalar open = 1.0 - loading_.touching[contact(name)];
-    const double weight = robot().moving_mass() * std::max(norm(robot().gravity).number(), 1.0);
-    const Scalar most = named("friction") * z + weight * open;
+    const Scalar most = named("friction") * z + weight_of(robot()) * open;
     return tensor_of(std::array{most - x - y, most - x + y, most + x - y, most + x + y});
   }
 
