@@ -54,11 +54,11 @@ def time_etude(problem: etude.Source, calls: list[Array], warm: bool) -> tuple[f
         forward.append(seconds(run, torch.tensor(starts, requires_grad=True)))
         backward.append(seconds(losses[-1].backward))
     solved = sum(status in ("valid", "degenerate") for status in layer.status)
-    return min(forward[1:]) / BATCH, min(backward[1:]) / BATCH, solved
+    return min(forward[1:]) / len(calls[0]), min(backward[1:]) / len(calls[0]), solved
 
 
-def time_acados(path: Path, calls: list[Array], warm: bool) -> tuple[float, int]:
-    """The seconds both ways for an item that converges, and how many do.
+def time_acados(path: Path, calls: list[Array], warm: bool) -> dict[int, float]:
+    """The seconds both ways, for each item that converges.
 
     It has its quickest settings for cold solves, but its default tolerance, as a gradient needs.
     """
@@ -67,7 +67,7 @@ def time_acados(path: Path, calls: list[Array], warm: bool) -> tuple[float, int]
     model = acados.compile_model(problem)
     forward = acados.make_solver(model, tuned[f"{problem.name} acados"] | {"tol": 1e-6})
     backward = acados.make_solver(model, acados.BACKWARD)
-    times = []
+    times = {}
     for item in range(BATCH):
         passes = []
         for call, starts in enumerate(calls):
@@ -81,11 +81,12 @@ def time_acados(path: Path, calls: list[Array], warm: bool) -> tuple[float, int]
                 break
             passes.append(answer.seconds + seconds(forward.driver.differentiate, *arguments))
         else:
-            times.append(min(passes[1:]))
-    return float(np.mean(times)) if times else np.nan, len(times)
+            times[item] = min(passes[1:])
+    return times
 
 
 def against_acados() -> None:
+    """Both are timed on the items that acados solves."""
     print(f"ms for an item of {BATCH}       forward  backward  solved    acados  solved   ratio")
     for name in PROBLEMS:
         path = ROOT / f"examples/{name}.toml"
@@ -94,12 +95,15 @@ def against_acados() -> None:
         nudges = np.random.default_rng(0).normal(size=(PASSES + 1, *starts.shape))
         for warm in (False, True):
             calls = list(starts + warm * NUDGE * starts.std(axis=0) * nudges)
-            forward, backward, solved = time_etude(problem, calls, warm)
+            solved = time_etude(problem, calls, warm)[2]
+            peer = time_acados(path, calls, warm) if acados.accepts(Problem(path)) else {}
+            timed = [batch[list(peer)] for batch in calls] if peer else calls
+            forward, backward, _ = time_etude(problem, timed, warm)
             label = f"{problem.name}, {'warm' if warm else 'cold'}"
             line = f"{label:26}{1e3 * forward:8.3f}{1e3 * backward:10.3f}{solved:8}"
-            if acados.accepts(Problem(path)):
-                peer, converged = time_acados(path, calls, warm)
-                line += f"{1e3 * peer:10.2f}{converged:8}{peer / (forward + backward):7.1f}x"
+            if peer:
+                mean = np.mean([*peer.values()])
+                line += f"{1e3 * mean:10.2f}{len(peer):8}{mean / (forward + backward):7.1f}x"
             print(line, flush=True)
 
 

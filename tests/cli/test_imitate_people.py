@@ -135,6 +135,29 @@ def test_without_a_term_the_cost_still_has_a_minimum(etude, count, flags):
     assert distance(planned(etude, "horizon = { steps = 200, duration = 4 }")[::4], loop()) < 0.5
 
 
+def test_a_cost_that_falls_without_end_does_not_pass_for_a_fit(etude):
+    """Under such a cost, solves that set out from the strokes get nowhere, and so match them."""
+    draw(6)
+    Path("pen.toml").write_text(f"""
+        model = {{ states = ["x", "y", "heading"], controls = ["v", "w"] }}
+        dynamics = {{ x = "v * cos(heading)", y = "v * sin(heading)", heading = "w" }}
+        horizon = {{ steps = {STEPS}, duration = 1 }}
+        cost.running = {{ speed = "v^2", turn = {{ term = "w^2", weight = 0.01 }} }}
+        constraints.terminal = {{ east = "x == 1", north = "y == 0" }}
+        guess.v = 1
+    """)
+    (result,) = etude.json("imitate", "pen.toml", "drawn.csv", "--out", "learned.toml")
+    assert result["incomplete"]
+    assert min(result["learned"].values()) > 0
+    assert planned(etude)[-1] == pytest.approx([1, 0], abs=1e-5)
+
+
+def test_a_file_whose_own_cost_has_no_minimum_is_mended(etude):
+    draw(6)
+    etude("imitate", "pen.toml", "drawn.csv", "--set", "effort=-1", "--out", "learned.toml")
+    assert distance(planned(etude), loop()) < 0.03
+
+
 def test_a_stroke_of_another_shape_is_left_out(etude):
     draw(8)
     table = read("drawn.csv")

@@ -77,8 +77,9 @@ Demonstrator::Attempt::~Attempt() {
 }
 
 // A solve that runs out of digits or iterations still gives a plan to compare.
-bool Demonstrator::Attempt::gave_plan(const Summary& summary) const {
-  if (requires_minimum_) return summary.status == Status::converged;
+bool Demonstrator::Attempt::gave_plan(const Summary& summary) {
+  converged_ = summary.status == Status::converged;
+  if (requires_minimum_) return converged_;
   return summary.usable && summary.status != Status::unbounded;
 }
 
@@ -125,7 +126,7 @@ bool Demonstrator::Attempt::solve_unguided(const Vector& ends) {
 bool Demonstrator::Attempt::resolve(const Vector& ends, const Replay& earlier) {
   place(ends);
   search_.solver().restore(earlier.snapshot);
-  return search_.resolve(task_, 0, options_).status == Status::converged;
+  return gave_plan(search_.resolve(task_, 0, options_)) && converged_;
 }
 
 bool Demonstrator::Attempt::track(const Matrix& observed, const Matrix& weights) {
@@ -240,6 +241,7 @@ Matrix Demonstrator::Attempt::products_of(const Matrix& errors) {
 
 Replay Demonstrator::Attempt::result(const Vector& ends, bool derivatives) {
   Replay replay{.values = owner_.values_, .ends = ends, .plan = plan()};
+  replay.converged = converged_;
   const auto fixed = std::ssize(owner_.end_states_);
   replay.ends.tail(fixed) = margins_.tail(fixed);
   search_.solver().save(replay.snapshot);

@@ -52,7 +52,7 @@ class Demonstrator::Attempt {
   [[nodiscard]] solve::Adjoint adjoint();
 
  private:
-  [[nodiscard]] bool gave_plan(const Summary& summary) const;
+  [[nodiscard]] bool gave_plan(const Summary& summary);
   [[nodiscard]] Matrix slope_along(const TaskChange& change);
   void place(const Vector& ends);
   void guess_from(const Matrix& guess);
@@ -69,6 +69,7 @@ class Demonstrator::Attempt {
   Matrix guess_controls_;
   Task task_;
   SolveOptions options_;
+  bool converged_ = false;
   bool requires_minimum_ = false;
 };
 

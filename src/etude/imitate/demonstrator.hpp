@@ -20,8 +20,9 @@ struct Replay {
   Matrix plan;  ///< every state of the model and the controls, at steps 0..N
   std::pmr::vector<double> snapshot;
 
-  Vector squares;  ///< for each column, the sum of its squared errors
-  Vector lagged;   ///< and of the products of successive errors
+  bool converged = false;  ///< if not, the plan is only as far as the solver got
+  Vector squares;          ///< for each column, the sum of its squared errors
+  Vector lagged;           ///< and of the products of successive errors
 
   /// For each column, a row that holds [J e]' [J e], where e is the column's errors and J their
   /// derivative along the values and the ends. So columns can be weighted anew without solving.

@@ -146,10 +146,10 @@ Imitation imitate(const Problem& problem, std::span<const Log> demonstrations,
       conditions ? imitation::Weighting(evidence, outcome.replays, outcome.used).discrepancy()
                  : imitation::Discrepancy{};
   outcome.intervals.widen(discrepancy);
-  Imitation result = discrepancy.notable
-                         ? imitate_incomplete(problem, posed, demonstrator, outcome, options)
-                         : findings(problem, demonstrator, outcome);
-  result.incomplete = discrepancy.chi_squared > 0.0;
+  const bool refits = discrepancy.notable || (conditions && lacks_minimum(demonstrator, outcome));
+  Imitation result = refits ? imitate_incomplete(problem, posed, demonstrator, outcome, options)
+                            : findings(problem, demonstrator, outcome);
+  result.incomplete = refits || discrepancy.chi_squared > 0.0;
   result.seconds = seconds_reading + learning.seconds();
   return result;
 }

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "etude/base/error.hpp"
+#include "etude/imitate/attempt.hpp"
 #include "etude/imitate/band.hpp"
 #include "etude/imitate/candidate_terms.hpp"
 #include "etude/imitate/known_ends.hpp"
@@ -27,7 +28,7 @@ constexpr double least_promise = 0.005;  ///< of the error
 constexpr double nonlinear_trust = 0.9;
 
 /// A factor can do nothing on a weight that the fit has all but dropped, for want of that factor.
-/// Under this share of the problem's own, the weight begins there again.
+/// Under this share of the problem's own, the term begins from the problem's values.
 constexpr double dropped_weight = 0.3;
 
 /// A term is the best of several, so its held-out gain must be this many standard errors,
@@ -84,6 +85,15 @@ Group every_one(const Evidence& evidence) {
   return all;
 }
 
+/// A column that is met exactly, as one that is measured only at the start is, counts as if it were
+/// off by this share of its spread. Else it would be the measure of all else.
+constexpr double least_column_error = 0.01;
+
+Vector precision_after(const Evidence& evidence, const FitOutcome& exact) {
+  const Vector most = (least_column_error * evidence.spread).cwiseAbs2().cwiseInverse();
+  return Weighting(evidence, exact.replays, exact.used).precision().cwiseMin(most);
+}
+
 class Contest {
  public:
   Contest(const Problem& problem, Demonstrator& demonstrator, const FitOutcome& exact,
@@ -95,11 +105,12 @@ class Contest {
         kinematics_(problem, demonstrator, exact.replays, thinned(exact.used, most_fitted)),
         known_(problem, demonstrator, kinematics_, exact.replays),
         declared_(demonstrator, exact.replays, exact.used),
-        setup_{&declared_, known_.ends,
-               Weighting(demonstrator.evidence(), exact.replays, exact.used).precision(), progress},
+        setup_{&declared_, known_.ends, precision_after(demonstrator.evidence(), exact), progress},
         predictor_(demonstrator, setup_) {
-    // Noise can put a measured end where no plan can be.
+    // Noise can put a measured end where no plan can be. If none has a plan, the cost is at fault.
     const auto predictions = predictor_.predict(unknowns_.given, group_, {});
+    if (std::ranges::none_of(predictions, [](const Prediction& it) { return it.replay.solved; }))
+      return;
     for (std::size_t i = 0; i < group_.size(); ++i) {
       const Replay& fitted = exact.replays[group_[i]];
       if (!predictions[i].replay.solved && fitted.solved) setup_.ends[group_[i]] = fitted.ends;
@@ -196,7 +207,8 @@ class Contest {
       const std::string& name = demonstrator_.model().problem().running_cost[term.scaled].name;
       const auto i = std::ranges::find(unknowns_.names, name) - unknowns_.names.begin();
       const double given = unknowns_.given[i] * offer.values.norm() / unknowns_.given.norm();
-      if (std::abs(offer.values[i]) < dropped_weight * given) offer.values[i] = given;
+      if (std::abs(offer.values[i]) < dropped_weight * given)
+        offer.values = unknowns_.admissible(unknowns_.given);
     }
     const bool is_force = term.fields[0].axes[0].variable == Axis::time;
     offer.gain = (is_force ? 1.0 : nonlinear_trust) * base.promise_of(term, offer.values);
@@ -273,6 +285,20 @@ class Contest {
 };
 
 }  // namespace
+
+// Bounds can give such a cost a minimum after all, which the solver then finds.
+bool lacks_minimum(Demonstrator& demonstrator, const FitOutcome& outcome) {
+  if (outcome.values.minCoeff() >= 0.0 || !demonstrator.assume(outcome.values)) return false;
+  const auto solves_unguided = [&](int index) {
+    Demonstrator::Attempt attempt(demonstrator, index);
+    attempt.require_minimum(demonstrator.model().parameters());
+    return attempt.solve_unguided(outcome.replays[index].ends);
+  };
+  const auto converged = std::ranges::count_if(
+      outcome.used, [&](int index) { return outcome.replays[index].converged; });
+  if (2 * converged > std::ssize(outcome.used) && solves_unguided(outcome.used[0])) return false;
+  return !DeclaredCost(demonstrator, outcome.replays, outcome.used).has_minimum(outcome.values);
+}
 
 Imitation imitate_incomplete(const Problem& problem, const Problem& posed,
                              Demonstrator& demonstrator, const FitOutcome& exact,

@@ -28,6 +28,11 @@ constexpr double strongest_ridge = 10.0;
 constexpr double ridge_ratio = 10.0;
 constexpr int most_ridges = 13;
 
+/// The least ridge on a factor, for each unit of a demonstration's error. It is the prior that each
+/// coefficient is within about 1.5, where a demonstration counts as four independent numbers.
+/// First-order errors do not show how a deep hollow would draw in plans from afar.
+constexpr double factor_prior = 1 / (4 * 1.5 * 1.5);
+
 /// A demonstration's error is a few smooth shapes, so it scatters far more than noise would. One in
 /// some thousands has this many times the median's RMS.
 constexpr double outlier_errors = 6.0;
@@ -53,10 +58,15 @@ Ridge best_ridge(std::span<const Matrix> normals, const SmoothTerm& term,
   strength = strongest_ridge *
              (strength.array() > 0.0).select(strength, std::max(strength.maxCoeff(), 1.0));
   const Vector open = Vector::Constant(term.size(), infinity);
+  const auto count = std::ranges::count_if(normals, [](const Matrix& it) { return it.size() > 0; });
+  const double error =
+      regression.cost_after(Vector::Zero(term.size())) / static_cast<double>(count);
+  const double weakest = term.scaled != Kinematics::none ? factor_prior * error : 0.0;
   Ridge best;
   best.strength = strength;
   for (int tried = 0, worse = 0; tried < most_ridges && worse < 2;
        ++tried, strength /= ridge_ratio) {
+    strength = strength.cwiseMax(weakest);
     StepPenalty penalty;
     penalty.matrix = strength.asDiagonal();
     penalty.gradient = strength.cwiseProduct(coefficients);

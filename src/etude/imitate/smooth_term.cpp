@@ -73,7 +73,7 @@ class TermWriter {
       if (each.carrier == Kinematics::none) return fields[0];
       carriers.push_back(offset_from(variable(each.carrier), each.origin));
     }
-    const Expression total = dot(fields, carriers);
+    Expression total = dot(fields, carriers);
     if (term_.stretch == 0) return total;
     return Expression(Op::power, {term_.usual_duration / duration_, 1.0 * term_.stretch}) * total;
   }
