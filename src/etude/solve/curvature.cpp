@@ -14,6 +14,9 @@ constexpr int most_gauss_newton_steps = 30;
 /// An arm is near its goal after so many, and then crawls along the poses that all reach it.
 constexpr int most_local_gauss_newton_steps = 8;
 
+/// Above this relative defect, its costates are too wrong to weigh second derivatives by.
+constexpr double most_local_defect = 0.1;
+
 /// While a step leaves less than this share of the error, two cost less than an exact one.
 constexpr double quick_rate = 0.1;
 
@@ -98,8 +101,13 @@ void Curvature::review(double alpha, bool backtracked, double error) {
   if (cautious_) adapt_damping(alpha);
   if (fell_back_ && (backtracked || alpha < poor_step)) gauss_newton_trusted_ = false;
   const bool is_quick = warm_ && error < quick_rate * last_error_;
+  ++steps_;
   exact_ = exact_ || (error < near_optimum && !is_quick) ||
-           ++steps_ >= (local_ ? most_local_gauss_newton_steps : most_gauss_newton_steps);
+           steps_ >= (local_ ? most_local_gauss_newton_steps : most_gauss_newton_steps);
+  if (local_ && defect_ > most_local_defect && steps_ < most_gauss_newton_steps) {
+    exact_ = false;
+    gauss_newton_trusted_ = true;
+  }
 }
 
 }  // namespace etude::solve

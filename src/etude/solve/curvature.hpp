@@ -27,6 +27,9 @@ class Curvature {
   /// For a run that only has to find the nearest minimum of a costly model.
   void stay_local() { local_ = true; }
 
+  /// Tells it the relative defect of the point that is reviewed next.
+  void note_defect(double defect) { defect_ = defect; }
+
   /// For a run that begins near its solution, where Gauss-Newton may finish by itself.
   void begin_warm() { warm_ = true; }
 
@@ -60,6 +63,7 @@ class Curvature {
   int steps_ = 0;
 
   double last_error_ = 0.0;
+  double defect_ = 0.0;
   double damping_ = 0.0;
   double regularisation_ = 0.0;  ///< with the damping
   double last_regularisation_ = 0.0;

@@ -373,6 +373,7 @@ std::optional<Status> InteriorPoint::advance() {
 }
 
 void InteriorPoint::review() {
+  curvature_.note_defect(merit_.relative_defect);
   curvature_.review(step_.alpha, step_.backtracked, error_);
   newton_.update_kinks(step_.alpha);
   const bool poor = step_.backtracked || step_.alpha < poor_step;

@@ -19,12 +19,13 @@ class Ldl {
 
   /// Leaves L below the diagonal, and 1 / D on it.
   void factorise() {
-    for (auto row = rows_.rbegin(); row != rows_.rend(); ++row) {
-      row->back() = 1.0 / row->back();
-      for (auto i = std::ssize(*row) - 2; i >= 0; --i) {
-        const Scalar factor = (*row)[i] * row->back();
-        for (int j = 0; j <= i && !factor.is(0.0); ++j) rows_[i][j] -= factor * (*row)[j];
-        (*row)[i] = factor;
+    for (auto k = std::ssize(rows_) - 1; k >= 0; --k) {
+      Scalars& row = rows_[k];
+      row[k] = 1.0 / row[k];
+      for (auto i = k - 1; i >= 0; --i) {
+        const Scalar factor = row[i] * row[k];
+        for (int j = 0; j <= i && !factor.is(0.0); ++j) rows_[i][j] -= factor * row[j];
+        row[i] = factor;
       }
     }
   }

@@ -156,8 +156,10 @@ class TreeBuilder {
       drive.offset += drive.multiplier * mimic.offset;
       drive.multiplier *= mimic.multiplier;
       if (!model_->getJoint(mimic.joint_name)) {
-        throw InputError(fmt::format("joint '{}' mimics '{}', which is no joint", joint->name,
-                                     mimic.joint_name));
+        if (is_locked) return drive;
+        throw InputError(
+            fmt::format("joint '{}' mimics '{}', which is no joint; mend it, or lock it",
+                        joint->name, mimic.joint_name));
       }
       joint = model_->getJoint(mimic.joint_name).get();
     }
@@ -196,8 +198,8 @@ class TreeBuilder {
     Inertia& inertia = robot_.bodies[frame.body].inertia;
     inertia = inertia + frame.placement * inertia_from(link);
     robot_.frames[link.name] = frame;
-    for (auto joint = link.child_joints.rbegin(); joint != link.child_joints.rend(); ++joint)
-      pending_.push_back(joint->get());
+    for (std::size_t i = link.child_joints.size(); i-- > 0;)
+      pending_.push_back(link.child_joints[i].get());
   }
 
   const urdf::ModelInterface* model_;
