@@ -98,9 +98,7 @@ def limits(folder: Path) -> None:
         own = solve_each(folder / f"{arm}_limits.toml", starts_of(arm))
         converged = sum(line["status"] == "converged" for line in own)
         seconds, count = (median(line[key] for line in own) for key in ("seconds", "iterations"))
-        print(
-            f"  {arm:6}converged on {converged}, in {seconds * 1e3:.1f} ms and {count:.0f} iterations"
-        )
+        print(f"  {arm:6}{converged} converged, {seconds * 1e3:.1f} ms, {count:.0f} iterations")
 
 
 def first_use(folder: Path) -> None:

@@ -63,12 +63,11 @@ def trot(folder: Path, seconds: float) -> None:
     (line,), (run,) = etude(
         "mpc", problem, "--steps", round(seconds / 0.02), "--budget", 1, *machine
     )
-    print(
-        f"the Go2, for {line['steps'] * 0.02:.0f} s: it went {run['distance']:.2f} m, its base stayed "
-        f"above {run['lowest']:.3f} m and tilted by {np.degrees(run['tilt']):.1f} degrees at most\n"
-        f"  a step took {line['seconds_mean'] * 1e3:.1f} ms, at worst {line['seconds_max'] * 1e3:.1f}, "
-        f"and {line['iterations'] / line['steps']:.1f} iterations"
-    )
+    mean, worst = line["seconds_mean"] * 1e3, line["seconds_max"] * 1e3
+    print(f"the Go2 went {run['distance']:.2f} m in {line['steps'] * 0.02:.0f} s")
+    print(f"  its base stayed above {run['lowest']:.3f} m")
+    print(f"  it tilted by {np.degrees(run['tilt']):.1f} degrees at most")
+    print(f"  a step took {mean:.1f} ms, and at worst {worst:.1f}")
 
 
 def main() -> None:

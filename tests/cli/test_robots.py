@@ -177,7 +177,7 @@ def test_a_files_own_names_win_and_its_states_follow(etude):
 
 def test_a_plan_keeps_clear_and_is_played_in_3d(etude):
     Path("seen.toml").write_text(
-        f"extends = '{REACH}'\noutputs.gaps = 'clearance(ball)'\noutputs.tool = \"position('tool')\""
+        f"extends = '{REACH}'\n[outputs]\ngaps = 'clearance(ball)'\ntool = \"position('tool')\""
     )
     (line,) = etude.json("solve", "seen.toml", "--out", "plan.csv", "--report", "plan.html")
     assert line["status"] == "converged"
@@ -252,3 +252,27 @@ def test_experience_stands_alone_in_the_users_own_form(etude):
     assert stored["parameters"]["armature"] == [0.05, 0.2, 0.05, 0.05]
     assert not {"dynamics", "bounds", "define"} & set(stored)
     assert "mesh" not in stored["robot"]["urdf"]
+
+
+def test_a_controller_keeps_a_legged_robot_on_its_foot(etude):
+    """It needs its cones to be without margins, and no way to stop."""
+    rest = """
+    [model]
+    integrator = "semi_implicit"
+    [horizon]
+    steps = 10
+    dt = 0.01
+    receding = true
+    [cost.running]
+    stay = "sumsq(q - [0, 0.3, -0.6, 0.3]) + 0.01 * sumsq(v)"
+    effort = { term = "sumsq(tau)", weight = 1e-4 }
+    [noise.measurement]
+    v = 0.01
+    [starts]
+    base_quat = "[0, 1, 0, 0]"
+    q = "[0, 0.3, -0.6, 0.3]"
+    """
+    table = "floating = true\narmature = 0.05\ncontacts = { tool = 1 }"
+    problem = write(table, rest, Path("examples/robots/arm.urdf").read_text())
+    (line,) = etude.json("mpc", problem, "--plant", problem, "--steps", 10)
+    assert (line["outcome"], line["relaxed_steps"], line["unconverged_steps"]) == ("finished", 0, 0)

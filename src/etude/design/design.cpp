@@ -17,6 +17,7 @@
 #include "etude/problem/hidden_states.hpp"
 #include "etude/problem/names.hpp"
 #include "etude/problem/phases.hpp"
+#include "etude/problem/robot/robot.hpp"
 #include "etude/problem/stillness.hpp"
 #include "etude/problem/values.hpp"
 
@@ -59,6 +60,9 @@ int foresight_steps(const Problem& problem, std::optional<double> seconds) {
   constexpr double most_steps = 1e5;
   const auto variables = static_cast<int>(problem.states.size() + problem.controls.size());
   const int price = problem.refinement.substeps * (problem.refinement.implicit ? 4 : 1);
+  // A gait swings its joints towards their limits for ever, so no continuation of it settles.
+  const robot::Robot* robot = robot::robot_of(problem);
+  if (!seconds && robot != nullptr && robot->floating && !robot->contacts.empty()) return 0;
   if (!seconds) return std::max(foresight_size / (variables * price), problem.steps);
   const double steps = std::round(*seconds / problem.dt());
   if (!(steps >= 0.0 && steps <= most_steps)) {
