@@ -23,7 +23,7 @@ constexpr std::size_t most_fitted = 200;
 // The terms that promise most are fitted in turn. A promise is to first order, with the values
 // held.
 constexpr std::size_t most_terms_fitted = 3;
-constexpr double least_promise = 0.005;  ///< of the error
+constexpr double least_promise = 0.01;  ///< of the error
 /// A force is linear in the states, and keeps its promise. Other terms are trusted for this share.
 constexpr double nonlinear_trust = 0.9;
 
@@ -31,9 +31,10 @@ constexpr double nonlinear_trust = 0.9;
 /// Under this share of the problem's own, the term begins from the problem's values.
 constexpr double dropped_weight = 0.3;
 
-/// A term is the best of several, so its held-out gain must be this many standard errors,
+// A term is the best of several forms and ridges on the same folds, which flatters it by a few
+// percent. Its held-out gain must be this many standard errors, and this share of the error.
 constexpr double term_standard_errors = 1.0;
-constexpr double least_term_gain = 0.02;  ///< and this share of the error, to be worth its text
+constexpr double least_term_gain = 0.05;
 
 /// A cost that may be the result.
 struct Contender {
@@ -286,7 +287,7 @@ class Contest {
 
 }  // namespace
 
-// Bounds can give such a cost a minimum after all, which the solver then finds.
+// Bounds can give such a cost a minimum after all, which some solver has then found.
 bool lacks_minimum(Demonstrator& demonstrator, const FitOutcome& outcome) {
   if (outcome.values.minCoeff() >= 0.0 || !demonstrator.assume(outcome.values)) return false;
   const auto solves_unguided = [&](int index) {
@@ -296,7 +297,12 @@ bool lacks_minimum(Demonstrator& demonstrator, const FitOutcome& outcome) {
   };
   const auto converged = std::ranges::count_if(
       outcome.used, [&](int index) { return outcome.replays[index].converged; });
-  if (2 * converged > std::ssize(outcome.used) && solves_unguided(outcome.used[0])) return false;
+  if (2 * converged > std::ssize(outcome.used)) {
+    const Group first{outcome.used[0]};
+    const bool is_clean =
+        Weighting(demonstrator.evidence(), outcome.replays, first).relative_error() < clean_error;
+    if (is_clean || solves_unguided(first[0])) return false;
+  }
   return !DeclaredCost(demonstrator, outcome.replays, outcome.used).has_minimum(outcome.values);
 }
 
