@@ -74,7 +74,7 @@ def past_a_post(mean: Array, start: Array, folder: Path) -> list[list[float]]:
         [
             distance(path, wanted),
             np.linalg.norm(path - post, axis=1).min() - radius,
-            np.linalg.norm(path[-1] - goal),
+            float(np.linalg.norm(path[-1] - goal)),
         ]
         for path in (plan(problem, start, goal)[0], primitive(mean, start, goal, post))
     ]

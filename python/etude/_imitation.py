@@ -92,4 +92,6 @@ def _imitate(
         intervals=gathered({name: tuple(span) for name, span in fields["intervals"].items()}),
         left_out=[it["demonstration"] for it in fields["left_out"]],
     )
-    return Imitation(**{"term": None, "spread": None, **fields})
+    fields.setdefault("term", None)
+    fields.setdefault("spread", None)
+    return Imitation(**fields)

@@ -131,11 +131,10 @@ class Layer(torch.nn.Module):
     ) -> dict[str, Tensor]:
         """For each element of `learn`, a row for each item: one number, or one for each step."""
         if len(values) == 1 and isinstance(values[0], Mapping):
-            values, named = (), {**values[0], **named}
+            return self._columns(size, (), {**values[0], **named})
         if len(values) == 1 and not named:
             packed, width = _double(values[0]), len(self._elements)
-            fits = packed.shape in ((size, width), (1, width), (width,))
-            if fits:
+            if packed.shape in ((size, width), (1, width), (width,)):
                 return dict(
                     zip(self._elements, packed.expand(size, width).split(1, 1), strict=True)
                 )

@@ -21,11 +21,7 @@
 #include "etude/solve/sensitivity.hpp"
 
 namespace etude {
-namespace {
-
-/// The solver leaves one of a slack and its multiplier within its tolerance of zero. The pair is
-/// degenerate if the other is within this many times that.
-constexpr double degenerate_tolerances = 100.0;
+namespace plan {
 
 /// A model and its adjoint under one refinement.
 struct RefinedCode {
@@ -70,6 +66,17 @@ class PlannerSet {
   std::list<Warm> warm_;
   Planner* last_ = nullptr;
 };
+
+}  // namespace plan
+
+namespace {
+
+using plan::PlannerSet;
+using plan::RefinedCode;
+
+/// The solver leaves one of a slack and its multiplier within its tolerance of zero. The pair is
+/// degenerate if the other is within this many times that.
+constexpr double degenerate_tolerances = 100.0;
 
 void require_shape(const char* what, const Matrix& given, Eigen::Index rows, Eigen::Index columns) {
   if (given.rows() == rows && given.cols() == columns) return;
