@@ -1,11 +1,12 @@
 """How few episodes `auto` needs: the tables of docs/learning.md.
 
-usage: learning.py [paper | rough | other | unlike | early | cost]...
+usage: learning.py [paper | rough | other | unlike | early | cost | unseen | intervals | steps]...
 
 Without arguments it prints the first two. The others take a few minutes each.
 """
 
 import json
+import random
 import re
 import statistics
 import subprocess
@@ -44,6 +45,13 @@ def files(plant: str) -> tuple[Path, Path]:
     return EXAMPLES / "problems" / f"{problem}.toml", EXAMPLES / "plants" / f"{plant}.toml"
 
 
+def output(*arguments: object) -> Any:
+    """The first line that a command prints."""
+    command = [str(PROGRAMS / "etude"), *map(str, arguments), "--json"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    return json.loads(done.stdout.splitlines()[0])
+
+
 def written(path: Path, text: str) -> Path:
     path.write_text(text)
     return path
@@ -56,7 +64,7 @@ def curve(
     method: str = "auto",
     seed: int = 0,
 ) -> list[dict[str, Any]]:
-    arguments = [*paths, method, mode, POSITIONS[paths[0].stem], STARTS, seed, *counts]
+    arguments = [*paths, method, mode, POSITIONS.get(paths[0].stem, 1), STARTS, seed, *counts]
     command = [str(PROGRAMS / "bench_learning_curve"), *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     return [json.loads(line) for line in done.stdout.splitlines()]
@@ -119,7 +127,7 @@ def early(_: Path) -> None:
     for plant in ["car_rough", "quadcopter_rough", *OTHER_PLANTS, *UNLIKE_PLANTS]:
         ratios: list[float] = []
         for seed in range(3):
-            points = curve(files(plant), list(range(7)), seed=seed)
+            points = curve(files(plant), list(range(7)), "quick", seed=seed)
             nominal, *costs = (statistics.median(point["cost"]) for point in points)
             ratios += [cost / nominal for cost in costs]
         worse = sum(ratio > 1.1 for ratio in ratios)
@@ -157,8 +165,74 @@ def cost(scratch: Path) -> None:
             )
 
 
+def unseen(_: Path) -> None:
+    """Plants that no setting of the learner was chosen on."""
+    counts = [0, 1, 2, 3, 6, 12]
+    print(f"median cost over the nominal plan's, after {counts[1:]} episodes")
+    for plant in sorted((ROOT / "benchmarks" / "unseen").glob("*_plant.toml")):
+        name = plant.stem.removesuffix("_plant")
+        points = curve((plant.with_stem(name), plant), counts, "quick")
+        nominal, *costs = (statistics.median(point["cost"]) for point in points)
+        covered, banded = (sum(point[key] for point in points) for key in ("covered", "banded"))
+        cells = "".join(f"{cost / nominal:9.3g}" for cost in costs)
+        print(f"{name:10}{cells}   {covered / banded:.0%} of ends in their band", flush=True)
+
+
+LOOP = """
+model = { states = ["x"], controls = ["u"], integrator = "euler" }
+parameters.leak = { value = 1.0, range = [0.0, 4.0] }
+parameters.gain = { value = 1.0, range = [0.5, 3.0] }
+dynamics = { x = "gain * u - leak * x" }
+horizon = { dt = 0.02 }
+"""
+
+
+def intervals(scratch: Path) -> None:
+    """How often 95% intervals cover the truth, over 200 seeded fits."""
+    problem = written(scratch / "loop.toml", LOOP)
+    kinds = {  # the feedback's gain, the probing's size, and the sensor's noise
+        "open loop": (0, 1.0, 0.0),
+        "noisy sensor": (0, 1.0, 0.01),
+        "feedback and a little probing": (3, 0.1, 0.0),
+        "feedback alone": (3, 0.0, 0.0),
+    }
+    for kind, (feedback, probing, noise) in kinds.items():
+        covered = 0
+        for seed in range(50):
+            draw = random.Random(seed)
+            truth = {"leak": draw.uniform(0.2, 3.0), "gain": draw.uniform(0.7, 2.8)}
+            x, rows = 1.0, ["t,x,u"]
+            for k in range(draw.choice([300, 1000])):
+                seen = x + draw.gauss(0, noise)
+                u = draw.gauss(0, probing) - feedback * seen
+                rows.append(f"{k * 0.02},{seen},{u}")
+                x += 0.02 * (truth["gain"] * u - truth["leak"] * x) + draw.gauss(0, 0.005)
+            experience = scratch / f"{kind}{seed}.etude"
+            output("prepare", problem, experience)
+            found = output("record", experience, written(scratch / "log.csv", "\n".join(rows)))
+            covered += sum(a <= truth[name] <= b for name, (a, b) in found["intervals"].items())
+        print(f"{kind:30} {covered} of 100 intervals cover the truth", flush=True)
+
+
+def steps(scratch: Path) -> None:
+    """An MPC step on the learned model, over one on the given model."""
+    for plant in ["car_large", "car_slow_steering", "car_rough", "quadcopter_rough"]:
+        problem, real = files(plant)
+        experience = scratch / f"{plant}.etude"
+        output("prepare", problem, experience, "--size", 0)
+        output("practice", experience, "--plant", real, "--episodes", 10, "--open-loop")
+        given, learned = (
+            output("mpc", source, "--plant", real) for source in (problem, experience)
+        )
+        print(
+            f"{plant:18} mean step {learned['seconds_mean'] / given['seconds_mean']:5.1f} times;"
+            f" cost {given['cost']:.3g} -> {learned['cost']:.3g}",
+            flush=True,
+        )
+
+
 def main() -> None:
-    for table in (paper, rough, other, unlike, early, cost):
+    for table in (paper, rough, other, unlike, early, cost, unseen, intervals, steps):
         if table.__name__ in (sys.argv[1:] or ["paper", "rough"]):
             with tempfile.TemporaryDirectory() as scratch:
                 table(Path(scratch))

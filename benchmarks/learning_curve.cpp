@@ -1,10 +1,11 @@
 // Practises on a plant, and at each of some counts of episodes tries starts that were not
 // practised.
 //
-// usage: bench_learning_curve PROBLEM PLANT METHOD open|feedback POSITIONS STARTS SEED COUNT...
+// usage: bench_learning_curve PROBLEM PLANT METHOD open|feedback|quick POSITIONS STARTS SEED
+// COUNT...
 //
 // POSITIONS is how many leading states the miss is measured in. It prints a line of JSON for each
-// count, with a list of each figure over the starts.
+// count, with a list of each figure over the starts. `quick` is open loop, and seeks no optimum.
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -51,7 +52,7 @@ Problem with_true_dynamics(const Problem& problem, const Problem& plant) {
 
 class Trial {
  public:
-  Trial(const Problem& problem, const Problem& plant, int starts)
+  Trial(const Problem& problem, const Problem& plant, int starts, bool optima)
       : model_(problem), truth_(Model(with_true_dynamics(problem, plant))) {
     Problem seen_exactly = plant;
     seen_exactly.measurement_noise.clear();
@@ -59,6 +60,7 @@ class Trial {
     exact_plant_ = simulated_plant(problem, seen_exactly, test_seed);
     for (int i = 0; i < starts; ++i) {
       starts_.push_back(draw_start(problem, test_seed, i));
+      if (!optima) continue;
       const Summary cold =
           truth_.solve(starts_.back(), {.solver = {.max_iterations = 100}}).summary;
       optima_.push_back(cold.usable ? cold.cost : failed);
@@ -70,16 +72,30 @@ class Trial {
     std::vector<double> costs;
     std::vector<double> seconds;
     int converged = 0;
+    Eigen::Index covered = 0;
+    Eigen::Index banded = 0;
+    std::vector<double> bands;
     for (std::size_t i = 0; i < starts_.size(); ++i) {
-      const Plan plan = source.plan({&starts_[i], 1}, {.gains = feedback}).front();
+      const Plan plan =
+          source.plan({&starts_[i], 1}, {.gains = feedback, .uncertainty = true}).front();
       const Trajectory real = outcome(source, plan, i);
       const bool whole = real.steps() == model_.problem().steps;
       misses.push_back(whole ? real.states.row(real.steps()).head(positions).norm() : failed);
       costs.push_back(whole ? std::fmin(cost_of(model_, real).total, failed) : failed);
       seconds.push_back(plan.seconds);
       converged += plan.summary.status == Status::converged ? 1 : 0;
-      if (whole) improve_optimum(i, real.controls);
+      if (whole && plan.uncertainty.size() > 0) {
+        const Eigen::RowVectorXd band = plan.uncertainty.bottomRows(1);
+        const Matrix apart =
+            real.states.bottomRows(1) - plan.trajectory.states.bottomLeftCorner(1, band.size());
+        covered += (apart.array().abs() <= band.array()).count();
+        banded += band.size();
+        bands.push_back(std::fmin(band.head(positions).norm(), failed));
+      }
+      if (whole && !optima_.empty()) improve_optimum(i, real.controls);
     }
+    fmt::print(R"("covered": {}, "banded": {}, "band": [{}], )", covered, banded,
+               fmt::join(bands, ","));
     fmt::print(
         R"("miss": [{}], "cost": [{}], "optimum": [{}], "plan_seconds": [{}], "converged": {})",
         fmt::join(misses, ","), fmt::join(costs, ","), fmt::join(optima_, ","),
@@ -122,7 +138,7 @@ void run(const std::vector<std::string>& words, const std::filesystem::path& pat
   prepare(problem, path, {.method = words[3], .seed = seed});
   Source source(path);
   source.warm_up();
-  Trial trial(problem, plant_file, std::stoi(words[6]));
+  Trial trial(problem, plant_file, std::stoi(words[6]), words[4] != "quick");
   const auto plant = simulated_plant(problem, plant_file, seed);
   int done = 0;
   for (std::size_t word = 8; word < words.size(); ++word) {

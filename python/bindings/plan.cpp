@@ -28,6 +28,7 @@ void make_request(Request* place, const Dict& given) {
   Request request;
   SolveOptions& solver = request.options.solver;
   read_option(given, "gains", request.options.gains);
+  request.options.uncertainty = true;
   read_option(given, "signals", request.series);
   read_option(given, "tolerance", solver.tolerance);
   read_option(given, "max_iterations", solver.max_iterations);
@@ -112,7 +113,7 @@ Vector score_logs(Session& session, std::vector<Log> logs, const Dict& how) {
 
 void bind_plans(nb::module_& module) {
   using State = std::tuple<int, bool, double, int, double, std::string, Trajectory, Matrix, double,
-                           bool, int, Names>;
+                           bool, int, Names, bool, Matrix>;
   nb::class_<Plan>(module, "Plan")
       .def_prop_ro("status", [](const Plan& plan) { return status_of(plan); })
       .def_prop_ro("usable", [](const Plan& plan) { return plan.summary.usable; })
@@ -124,13 +125,15 @@ void bind_plans(nb::module_& module) {
       .def_ro("message", &Plan::message)
       .def_ro("trajectory", &Plan::trajectory)
       .def_ro("gains", &Plan::gains)
+      .def_ro("uncertainty", &Plan::uncertainty)
       .def_ro("seconds", &Plan::seconds)
       .def("__getstate__",
            [](const Plan& plan) {
              const Summary& it = plan.summary;
              return State(static_cast<int>(it.status), it.usable, it.cost, it.iterations,
                           it.violation, plan.message, plan.trajectory, plan.gains, plan.seconds,
-                          plan.adapted, static_cast<int>(plan.first_guess), plan.hidden_names);
+                          plan.adapted, static_cast<int>(plan.first_guess), plan.hidden_names,
+                          plan.extrapolated, plan.uncertainty);
            })
       .def("__setstate__", [](Plan* place, State state) {
         Plan& plan = *new (place) Plan();
@@ -138,8 +141,8 @@ void bind_plans(nb::module_& module) {
         int status = 0;
         int guess = 0;
         std::tie(status, it.usable, it.cost, it.iterations, it.violation, plan.message,
-                 plan.trajectory, plan.gains, plan.seconds, plan.adapted, guess,
-                 plan.hidden_names) = std::move(state);
+                 plan.trajectory, plan.gains, plan.seconds, plan.adapted, guess, plan.hidden_names,
+                 plan.extrapolated, plan.uncertainty) = std::move(state);
         plan.first_guess = static_cast<FirstGuess>(guess);
         it.status = static_cast<Status>(status);
       });

@@ -55,6 +55,15 @@ class Plan(Trajectory):
         return self._plan.message
 
     @property
+    def uncertainty(self) -> dict[str, Array]:
+        """From experience: how far each state may be off at each sample, as half a 95% band.
+
+        With `gains`, that is under their feedback. It is empty until there is an episode.
+        """
+        band = self._plan.uncertainty
+        return dict(zip(self._layout.states, band.T, strict=True)) if band.size else {}
+
+    @property
     def first_guess(self) -> str:
         """The one that the plan came from: `given`, unless another guess did better."""
         return self._plan.first_guess

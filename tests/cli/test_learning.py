@@ -115,7 +115,7 @@ def test_feedback_does_not_slam_the_controls_before_a_terminal_constraint(etude)
 
 
 OVERFITS = pytest.mark.xfail(
-    strict=True, reason="the learned plans cost 3.8 times the nominal ones"
+    strict=True, reason="the learned plans cost 1.2 times the nominal ones"
 )
 
 

@@ -7,6 +7,7 @@
 
 #include "etude/base/random.hpp"
 #include "etude/base/statistics.hpp"
+#include "etude/fit/evidence.hpp"
 #include "etude/fit/intervals.hpp"
 #include "etude/fit/levenberg_marquardt.hpp"
 #include "etude/fit/posterior.hpp"
@@ -110,7 +111,7 @@ TEST(LevenbergMarquardt, FollowsRosenbrocksValleyToABound) {
       normal.add(Matrix{{-1, -20 * p[0]}, {0, 10}}, errors(p), 1.0);
       const Box box{Vector::Constant(2, -unbounded), Vector{{most - p[0], unbounded}}};
       const Vector step =
-          bounded_mode(normal, {Vector::Zero(2), Vector::Zero(2)}, 2, damping, box).step;
+          bounded_mode(normal, {Vector::Zero(2), Vector::Zero(2)}, damping, box).step;
       if (step.norm() < 1e-9) return std::nullopt;
       const double gain = normal.squares - errors(p + step).squaredNorm();
       return Trial{gain > 0, gain / (normal.squares - normal.squares_after(step)), false,
@@ -144,19 +145,44 @@ TEST(LevenbergMarquardt, SetsTheDampingByTheGainRatio) {
 TEST(Posterior, MatchesAStraightLinesClosedForm) {
   NormalEquations normal(2);
   normal.add(Matrix{{1, 1, 1}, {-1, 0, 1}}, Vector{{1.0, 2.0, 6.0}}, 2.0);
-  const Posterior posterior(normal, {Vector{{1.0, -1.0}}, Vector{{4.0, 1.0}}}, 2);
-  EXPECT_LT((posterior.mean(2) - Vector{{(18.0 + 4) / 10, (10.0 - 1) / 5}}).norm(), 1e-10);
-  EXPECT_LT((posterior.mean(1) - Vector{{2.2, -1.0}}).norm(), 1e-10);
+  const Posterior posterior(normal, {Vector{{1.0, -1.0}}, Vector{{4.0, 1.0}}});
+  EXPECT_LT((posterior.mean() - Vector{{(18.0 + 4) / 10, (10.0 - 1) / 5}}).norm(), 1e-10);
   EXPECT_LT((posterior.variances() - Vector{{0.1, 0.2}}).norm(), 1e-10);
+  const Vector drawn = posterior.draws(4000).colwise().squaredNorm() / 4000;
+  EXPECT_LT((drawn - Vector{{0.1, 0.2}}).norm(), 0.015);
+  const Posterior held(normal, {Vector{{1.0, -1.0}}, Vector{{4.0, unbounded}}});
+  EXPECT_LT((held.mean() - Vector{{2.2, -1.0}}).norm(), 1e-10);
 }
 
 TEST(Posterior, HoldsOutEachFold) {
-  std::vector<NormalEquations> folds(3, NormalEquations(1));
+  Folds folds(3, NormalEquations(1));
   const std::array samples{1.0, 2.0, 6.0};
   for (int i = 0; i < 3; ++i) folds[i].add(Matrix{{1.0}}, Vector::Constant(1, samples.at(i)), 1.0);
-  const Matrix squares =
-      held_out_squares(folds, {Vector::Zero(1), Vector::Zero(1)}, std::array{0, 1}, 1.0);
-  EXPECT_LT((squares - Matrix{{1, 3 * 3}, {4, 1.5 * 1.5}, {36, 4.5 * 4.5}}).norm(), 1e-9);
+  const Matrix steps = held_out_steps(folds, {Vector::Zero(1), Vector::Zero(1)});
+  EXPECT_LT((steps - Matrix{{4}, {3.5}, {1.5}}).norm(), 1e-9);
+}
+
+// The errors are normal with the covariance I + J' diag(variances) J, which is written out here.
+TEST(StepwiseModel, GivesTheRatioOfMarginalLikelihoods) {
+  base::Random random(5);
+  const Matrix jacobian = normal_matrix(random, 6, 12);
+  const Vector errors = 3 * normal_matrix(random, 12, 1);
+  const auto log_likelihood = [&](const Vector& variances) {
+    const base::Cholesky factor(
+        Matrix::Identity(12, 12) +
+        base::transposed_times(jacobian, variances.asDiagonal() * jacobian));
+    return -(factor.log_determinant() + errors.dot(factor.solve(errors))) / 2;
+  };
+  NormalEquations normal(6);
+  normal.add(jacobian, errors, 1.0);
+  StepwiseModel model(normal);
+  model.include({0, 1, 2, 4, 5}, {Vector::Zero(6), Vector{{1.0, 2.0, 2.0, 0.0, 4.0, 4.0}}});
+  model.exclude({4, 5}, 0.25);
+  const double base = log_likelihood(Vector{{1, 0.5, 0.5, 0, 0, 0}});
+  EXPECT_NEAR(model.evidence_for({3, 5}).log_bayes_factor(0.3),
+              log_likelihood(Vector{{1, 0.5, 0.5, 0.3, 0, 0.3}}) - base, 1e-8);
+  EXPECT_NEAR(model.evidence_of({1, 2}, 0.5, Vector::Zero(6)).log_bayes_factor(0.5),
+              base - log_likelihood(Vector{{1, 0, 0, 0, 0, 0}}), 1e-8);
 }
 
 // The jackknife's variance of a mean is exactly the sample variance over n.

@@ -66,6 +66,24 @@ TEST(Structure, FullOneBeginsAsTheProblem) {
   EXPECT_LT(learn::residuals_of(model, log, 0).errors.cwiseAbs().maxCoeff(), 1e-14);
 }
 
+TEST(Structure, PruningKeepsThePredictionsAndOnlyTheStatesThatTheyNeed) {
+  const Trajectory log = Cart().run(0);
+  const learn::Structure full = full_structure(cart(), learn::measure_scales(cart(), {&log, 1}));
+  Vector values = full.each(&learn::Coefficient::centre);
+  EXPECT_EQ(full.pruned(values, {}).hidden_states, 0);
+  for (int lags = 0, c = 0; lags < 2; ++c) {
+    if (full.groups[full.coefficients[c].group].part != "lag") continue;
+    values[c] = 0.7;
+    const Problem pruned = full.pruned(values, {});
+    EXPECT_EQ(pruned.hidden_states, ++lags);
+    const auto errors = [&](const Problem& problem) {
+      return learn::residuals_of(Model(problem), log, 0).errors;
+    };
+    EXPECT_GT(errors(pruned).norm(), 1e-3);
+    EXPECT_LT((errors(pruned) - errors(full.with(values))).norm(), 1e-12);
+  }
+}
+
 TEST(Innovations, JacobianAgreesWithDifferences) {
   const Trajectory log = Cart().run(0);
   const learn::Scales scales = learn::measure_scales(cart(), {&log, 1});
@@ -101,8 +119,8 @@ TEST(Learner, IntervalsCoverTheTruth) {
 
 TEST(Learner, NoiseAloneLeavesARightModelAsItIs) {
   const learn::Knowledge knowledge = learned({.noise = 0.02}, 3).memory().knowledge;
-  EXPECT_FALSE(knowledge.full_in_use);
-  EXPECT_EQ(knowledge.fit().values[0], 1.0);
+  EXPECT_EQ(knowledge.level, learn::ModelLevel::given);
+  EXPECT_EQ(learned_model(cart(), knowledge).parameters[0].value, 1.0);
   EXPECT_NEAR(knowledge.scales.noise[0], 0.02, 0.005);
 }
 

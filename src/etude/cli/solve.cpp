@@ -47,6 +47,7 @@ class Solve final : public Command {
     const Problem& problem = source.problem();
     const std::vector<Start> starts = chosen_starts(problem);
     const bool many = draws_ || !start_.file.empty();
+    options_.uncertainty = true;
     if (verbose_) options_.solver.log = print_iteration;
     if (!guess_file_.empty()) {
       guess_ = problem::read_guess(problem, read_csv(guess_file_));
@@ -94,6 +95,8 @@ class Solve final : public Command {
         .add("seconds", plan.seconds);
     for (const auto& field : commands::describe_durations(problem, plan.trajectory))
       row.push_back(field);
+    if (plan.uncertainty.size() > 0)
+      row.add("uncertainty", commands::end_uncertainty(problem, plan));
     if (plan.first_guess != FirstGuess::given) row.add("first_guess", to_string(plan.first_guess));
     if (!plan.message.empty()) row.add("message", plan.message);
     return row;

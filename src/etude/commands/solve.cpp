@@ -43,6 +43,14 @@ void solve(const Problem& problem, const BatchPlanner& planner, std::span<const 
   if (progress) progress("solving", starts.size(), starts.size());
 }
 
+Fields end_uncertainty(const Problem& problem, const Plan& plan) {
+  Fields fields;
+  for (int i = 0; const std::string& state : problem.states) {
+    fields.add(state, plan.uncertainty(plan.uncertainty.rows() - 1, i++));
+  }
+  return fields;
+}
+
 Columns plan_columns(const Problem& problem, std::vector<Plan> plans,
                      std::span<const int> episodes) {
   const Layout layout = layout_of(problem);

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "etude/base/progress.hpp"
+#include "etude/commands/fields.hpp"
 #include "etude/plan/planner.hpp"
 #include "etude/problem/logs/signal_files.hpp"
 
@@ -22,6 +23,9 @@ using BatchPlanner = std::function<std::vector<Plan>(std::span<const Start>, con
 void solve(const Problem& problem, const BatchPlanner& planner, std::span<const Start> starts,
            PlanOptions options, const SignalSeries& signals, const std::function<void(Plan)>& take,
            const Progress& progress = {});
+
+/// How far off each state may end, for a plan that has its `uncertainty`.
+Fields end_uncertainty(const Problem& problem, const Plan& plan);
 
 /// The plans as the columns of one file. Gains become `gain_<control>_<state>`, and given
 /// `episodes`, the first column is `episode`.

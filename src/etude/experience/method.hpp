@@ -57,6 +57,7 @@ class Method {
   [[nodiscard]] virtual bool uses_feedback() const { return false; }
 
   /// The user's problem with the settings and with what was learned, which may add hidden states.
+  /// A fitted parameter's range is what the episodes have left of it.
   [[nodiscard]] virtual Problem learned_problem() const = 0;
 
   [[nodiscard]] virtual Findings findings() const = 0;
@@ -66,6 +67,9 @@ class Method {
 
   /// The start of the one move that it practises, if it does not draw its starts.
   [[nodiscard]] virtual std::optional<Start> repeated_start() const { return {}; }
+
+  /// Which of these starts would teach it the most.
+  [[nodiscard]] virtual std::size_t most_revealing(std::span<const Start> /*starts*/) { return 0; }
 
   /// Whether more episodes would gain nothing.
   [[nodiscard]] virtual bool finished() const { return false; }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "etude/base/dense.hpp"
 #include "etude/fit/bounded_step.hpp"
@@ -8,8 +9,6 @@
 // Linear least squares for a step d of the unknowns, under a Gaussian prior:
 //
 //     minimise  |errors - J d|^2 + sum precision (d - mean)^2 + damping |d|^2.
-//
-// Nested models share the work: a model is the first `count` unknowns, with the rest at their mean.
 
 namespace etude::fit {
 
@@ -24,45 +23,49 @@ struct NormalEquations {
   /// The sum of squares that a step would leave.
   [[nodiscard]] double squares_after(const Vector& step) const;
 
+  /// Makes them those of the errors that this step would leave.
+  void take_step(const Vector& step);
+
   Matrix gram;    ///< J' J, in the lower triangle
   Vector moment;  ///< J' errors
   double squares = 0.0;
 };
 
-/// The sum of the folds, each divided by `tempering`.
-NormalEquations sum_of(std::span<const NormalEquations> folds, double tempering);
+/// Parts of the data that can each be held out.
+using Folds = std::vector<NormalEquations>;
+
+NormalEquations sum_of(const Folds& folds, double weight = 1.0);
 
 struct Prior {
   Vector mean;
-  Vector precision;
+  Vector precision;  ///< an infinite one holds its unknown at the mean, and costs no work
 };
 
-/// The Gaussian posterior of the step, with no bounds. One factor serves every smaller model.
+/// The Gaussian posterior of the step, with no bounds.
 class Posterior {
  public:
-  /// `count` is the most that will be asked for.
-  Posterior(const NormalEquations& normal, const Prior& prior, int count);
+  Posterior(const NormalEquations& normal, Prior prior);
 
-  /// The likeliest step. The first `count` entries are 0 if the equations could not be solved.
-  [[nodiscard]] Vector mean(int count) const;
+  /// The likeliest step. It is the prior's if the equations could not be solved.
+  [[nodiscard]] Vector mean() const;
 
-  /// Of each of the `count` unknowns.
   [[nodiscard]] Vector variances() const;
 
+  /// Random deviations from the mean, a row each. The same posterior always gives the same.
+  [[nodiscard]] Matrix draws(int count) const;
+
  private:
-  Vector prior_mean_;
+  Prior prior_;
+  std::vector<int> informed_;  ///< the unknowns that are free, and that the errors depend on
   Vector right_;
   base::Cholesky factor_;
 };
 
-/// The bounded step of the first `count` unknowns within `box`, followed by the prior's mean
-/// of the others. Those `count` are 0 if the equations could not be solved.
-BoundedStep bounded_mode(const NormalEquations& normal, const Prior& prior, int count,
-                         double damping, const Box& box);
+/// The likeliest step within `box`. Free unknowns stay if the equations could not be solved.
+BoundedStep bounded_mode(const NormalEquations& normal, const Prior& prior, double damping,
+                         const Box& box);
 
-/// Cross-validation. For each fold (a row) and each of `counts` (a column, rising): the sum of
-/// squares left in that fold by a fit to the others, whose weight is divided by `tempering`.
-Matrix held_out_squares(std::span<const NormalEquations> folds, const Prior& prior,
-                        std::span<const int> counts, double tempering);
+/// Cross-validation. A row for each fold: the likeliest step if that fold is left out.
+Matrix held_out_steps(const Folds& folds, const Prior& prior);
 
 }  // namespace etude::fit

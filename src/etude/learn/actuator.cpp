@@ -52,46 +52,49 @@ Expression add_curve(Basis& basis, const std::string& control, const Expression&
       hinges.push_back(past + root_of(past * past + softness) - at_rest);
     }
   }
-  const Expression dead_zone = basis.weighted(
-      basis.group({"dead zone", control, ModelLevel::mechanisms}), steps, play_spread);
+  const Expression dead_zone =
+      basis.weighted(basis.group({"dead zone", control}), steps, play_spread);
   return command + dead_zone +
-         basis.weighted(basis.group({"saturation", control, ModelLevel::mechanisms}), hinges,
-                        minor_spread);
+         basis.weighted(basis.group({"saturation", control}), hinges, minor_spread);
 }
 
-// With the error e = input - position:   pull' = pull + a (e - pull)
+// With the error e = input - position:   pull' = e + carry (pull - e)
 //                                        position' = position + limit(b slack(pull'))
-// For a and b in (0, 1] this is stable at any dt, and a = 1 is an exact first-order lag. The output
-// mixes the input with both states, which gives the zeros that stand for a short dead time.
+// For carry in [0, 1) and b in (0, 1] this is stable at any dt. Without a carry, a slack and a
+// limit it is a first-order lag, with one state. The output mixes the input with both states, which
+// gives the zeros that stand for a short dead time.
 Expression add_servo(Basis& basis, const std::string& control, const Expression& input, double peak,
                      std::vector<Expression>& next) {
-  // The search for a lag begins at three quarters of a segment, with a pull three times as quick
-  // and a rate limit that just does not act. Its ranges allow a lag twenty times as slow.
+  // The search for a lag begins at three quarters of a segment, with a rate limit that acts from
+  // half the usual peak on. Its ranges allow a lag twenty times as slow.
   const double steps_of_lag = std::clamp(0.75 * basis.scales.segment, 1.5, 12.0);
-  const int shape = basis.group({"", control, ModelLevel::mechanisms, false});
-  const int lag = basis.group({"lag", control, ModelLevel::mechanisms});
+  const int shape = basis.group({"", control, GroupKind::shape});
   const auto logarithmic = [&](double spread, double centre, double low, double high) {
     const Range range{std::log(low), std::log(high)};
     return Expression(Op::exp, {basis.coefficient(shape, spread, std::log(centre), range)});
   };
-  const Expression a = logarithmic(1.0, std::min(3 / steps_of_lag, 0.8), 0.1 / steps_of_lag, 1.0);
+  const auto part = [&](const char* name, double spread, double most) {
+    return basis.coefficient(basis.group({name, control}), spread, 0.0, {0.0, most});
+  };
   const Expression b = logarithmic(1.0, 1 / steps_of_lag, 0.05 / steps_of_lag, 1.0);
-  const Expression slowness = logarithmic(1.5, steps_of_lag / (2 * peak), 1e-3, 1e3);
-  const Expression play = basis.coefficient(
-      basis.group({"backlash", control, ModelLevel::mechanisms}), play_spread, 0.0, {0, 1});
+  const Expression slowness = logarithmic(1.5, 2 * steps_of_lag / peak, 1e-3, 1e3);
+  const Expression trailing = part("lag", 1.0, 2.5);
+  const Expression carried_steps = part("lag", steps_of_lag / 3, 10 * steps_of_lag);
+  const Expression play = part("backlash", play_spread, 1.0);
+  const Expression limited = part("rate limit", 1.0, 1.0);
 
-  const Expression position =
-      basis.hidden_state(basis.group({"starting value", control, ModelLevel::mechanisms}));
+  const Expression position = basis.hidden_state(basis.group({"starting value", control}));
   const Expression pull = basis.hidden_state();
   const Expression error = input - position;
-  const Expression next_pull = pull + a * (error - pull);
-  const Expression taken_up =
-      play * next_pull / fourth_root(fourth_power(next_pull) + fourth_power(play) + 1e-6);
-  const Expression wanted = b * (next_pull - taken_up);
-  const Expression move = wanted / fourth_root(1.0 + fourth_power(slowness * wanted));
-  next.insert(next.end(), {position + move, next_pull});
-  const Expression trailing = basis.coefficient(lag, 1.0, 0.0, {0.0, 2.5});
-  return input - trailing * error + basis.coefficient(lag, 0.5) * (move / b);
+  const Expression carried = carried_steps / (1.0 + carried_steps) * (pull - error);
+  const Expression next_pull = error + carried;
+  const Expression slack =
+      carried - play * next_pull / fourth_root(fourth_power(next_pull) + fourth_power(play) + 1e-6);
+  const Expression wanted = error + slack;
+  const Expression limit = 1.0 / fourth_root(1.0 + fourth_power(slowness * b * wanted));
+  const Expression excess = slack + limited * wanted * (limit - 1.0);  // over a first-order lag
+  next.insert(next.end(), {position + b * (error + excess), next_pull});
+  return input - trailing * error + (1.0 - trailing + basis.coefficient(shape, 0.5)) * excess;
 }
 
 }  // namespace
@@ -112,8 +115,7 @@ Actuators add_actuators(Basis& basis) {
   }
   for (int j = 0; j < std::ssize(controls); ++j) {
     const auto part = [&](const char* name, const std::vector<Expression>& features, double size) {
-      return basis.weighted(basis.group({name, controls[j], ModelLevel::mechanisms}), features,
-                            size);
+      return basis.weighted(basis.group({name, controls[j]}), features, size);
     };
     const Expression whole = outputs[j] + trims[j];
     Expression acting = outputs[j] + part("gain", {whole}, gain_spread);

@@ -90,7 +90,8 @@ std::optional<Plan> ModifierAdaptation::operator()(Task task, Plan plan,
     // Most plans never leave the support, and bounds would only slow them down.
     const bool strayed = !bounds && !support.holds(plan.trajectory.controls);
     if (strayed) bounds.emplace().narrow(task, support);
-    Trajectory whole = hidden.added_to(std::move(plan.trajectory), start.states);
+    Trajectory whole = std::move(plan.trajectory);
+    simulate_states(rich, start.states, static_cast<int>(visible), whole);
     Matrix defects = expected_states(rich, whole).leftCols(visible) -
                      whole.states.bottomLeftCorner(task.steps, visible);
     if (corrections.size() > 0) defects += corrections;

@@ -3,7 +3,6 @@
 #include <optional>
 
 #include "etude/learn/correction.hpp"
-#include "etude/learn/hidden_part.hpp"
 #include "etude/plan/planner.hpp"
 #include "etude/plan/step_bounds.hpp"
 
@@ -17,8 +16,7 @@ namespace etude::learn {
 struct ModifierAdaptation {
   Planner& simple;
   const Model& rich;
-  const HiddenPart& hidden;  ///< of the rich one
-  const Start& start;        ///< with the rich model's hidden states
+  const Start& start;  ///< with the rich model's hidden states
   const Correction& correction;
   plan::ControlBox support;  ///< where the rich model is known to hold
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "etude/learn/smooth_inputs.hpp"
+#include "etude/problem/graph.hpp"
 #include "etude/problem/hidden_states.hpp"
 #include "etude/problem/transform.hpp"
 
@@ -16,27 +17,49 @@ std::set<std::string> names_in(const Problem& problem, std::span<const Expressio
   return names;
 }
 
-Basis::Basis(const Problem& problem, const Scales& data_scales)
-    : user(problem), scales(data_scales), structure_(plain_structure(problem)), fresh_(problem) {
+std::vector<Expression> simplified(std::span<const Expression> expressions) {
+  return problem::rewrite(expressions, [](const Expression& node) {
+    const auto is = [&](std::size_t argument, double value) {
+      const Expression& operand = node.arguments()[argument];
+      return operand.op() == Op::number && operand.number() == value;
+    };
+    const bool adds = node.op() == Op::add;
+    const bool multiplies = node.op() == Op::multiply;
+    const bool scales = multiplies || node.op() == Op::divide;
+    if (((adds || node.op() == Op::subtract) && is(1, 0.0)) ||
+        (scales && (is(0, 0.0) || is(1, 1.0))))
+      return node.arguments()[0];
+    if ((adds && is(0, 0.0)) || (multiplies && (is(1, 0.0) || is(0, 1.0))))
+      return node.arguments()[1];
+    return node;
+  });
+}
+
+Basis::Basis(Structure plain, const Scales& data_scales)
+    : user(plain.problem), scales(data_scales), structure_(std::move(plain)), fresh_(user) {
   structure_.problem = with_input_shapes(std::move(structure_.problem));
-  if (problem.receding) return;
+  for (const std::string& state : user.states) {
+    const Expression middle = number(0.0);
+    const Expression per_half_width = number(0.0);
+    structure_.extents.push_back({middle.name(), per_half_width.name()});
+    places_.push_back((Expression::named(state) - middle) * per_half_width);
+  }
+  if (user.receding) return;
   const double per_duration = scales.duration > 0.0 ? 1 / scales.duration : 0.0;
   progress_ = Expression(Op::min, {Expression::named("t") * number(per_duration), 1.0});
 }
 
-// With z from -1 to 1 across the data:   centre + (x - centre) / (1 + max(z^2 - 1, 0)^3).
-Expression Basis::within_data(int state) {
-  const Expression x = Expression::named(user.states[state]);
-  const Expression middle = number(0.0);
-  const Expression per_half_width = number(0.0);
-  structure_.extents.push_back({state, middle.name(), per_half_width.name()});
-  const Expression z = (x - middle) * per_half_width;
-  const Expression beyond(Op::max, {z * z - 1.0, 0.0});
-  const Expression centre = number(scales.centre[state]);
-  return centre + (x - centre) / (1.0 + Expression(Op::power, {beyond, 3.0}));
+// With z a state's place over the reach:   1 / (1 + sum of max(z^2 - 1, 0)^3).
+Expression Basis::fading(std::span<const int> states, double reach) const {
+  Expression sum = 1.0;
+  for (const int state : states) {
+    const Expression squared = places_[state] * places_[state] * (1 / (reach * reach));
+    sum = sum + Expression(Op::power, {Expression(Op::max, {squared - 1.0, 0.0}), 3.0});
+  }
+  return 1.0 / sum;
 }
 
-std::string Basis::fresh_name() { return fresh_("_learned_" + std::to_string(names_++)); }
+std::string Basis::fresh_name() { return fresh_(learned_prefix + std::to_string(names_++)); }
 
 int Basis::group(CoefficientGroup group) {
   structure_.groups.push_back(std::move(group));
@@ -75,9 +98,6 @@ Structure Basis::finish(std::vector<Expression> next) {
   structure_.problem.dynamics = std::move(next);
   structure_.problem.integrator = Integrator::discrete;
   structure_.problem.substeps = 0;
-  std::ranges::stable_sort(structure_.coefficients, {}, [&](const Coefficient& coefficient) {
-    return structure_.groups[coefficient.group].level;
-  });
   return std::move(structure_);
 }
 

@@ -12,12 +12,15 @@
 
 namespace etude::learn {
 
+/// In the name of each number and state that a Basis adds.
+inline constexpr const char* learned_prefix = "_learned_";
+
 /// Adds coefficients, constants and hidden states to a Structure.
 class Basis {
  public:
-  Basis(const Problem& problem, const Scales& scales);
+  Basis(Structure plain, const Scales& scales);
 
-  const Problem& user;
+  const Problem user;  ///< that of the plain structure
   const Scales& scales;
 
   int group(CoefficientGroup group);
@@ -32,8 +35,8 @@ class Basis {
   /// The sum of the features, each with a new coefficient.
   Expression weighted(int group, std::span<const Expression> features, double spread);
 
-  /// A state as far as the data reach. Beyond, it fades to its centre.
-  Expression within_data(int state);
+  /// 1 while these states are within the data's range, widened by `reach`. Beyond, it falls to 0.
+  [[nodiscard]] Expression fading(std::span<const int> states, double reach) const;
 
   /// From 0 to 1 over an episode. It is the number 0 under a sliding horizon, which has no clock.
   [[nodiscard]] const Expression& progress() const { return progress_; }
@@ -48,6 +51,7 @@ class Basis {
   problem::FreshNames fresh_;
   int names_ = 0;
   Expression progress_;
+  std::vector<Expression> places_;  ///< of each state: from -1 to 1 across the data
 };
 
 struct Actuators {
@@ -63,6 +67,9 @@ std::vector<Expression> add_residuals(Basis& basis, const Actuators& actuators);
 
 /// The names in these expressions, through the problem's definitions.
 std::set<std::string> names_in(const Problem& problem, std::span<const Expression> expressions);
+
+/// Without the terms that are 0, and the factors that are 1.
+std::vector<Expression> simplified(std::span<const Expression> expressions);
 
 inline Expression root_of(const Expression& x) { return {Op::sqrt, {x}}; }
 

@@ -2,77 +2,143 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
+#include "etude/base/threads.hpp"
 #include "etude/plan/simulate.hpp"
 
 namespace etude::learn {
 namespace {
 
-constexpr double first_free_error = 0.1;  ///< of a state's spread, before it is tuned
-constexpr double most_free_error = 0.5;   ///< likewise: three quarters of the variance is explained
-constexpr int free_noise_rounds = 3;
-constexpr int free_steps = 12;
+constexpr double most_unexplained = 0.25;  ///< of a sensor's variance, for a run to be predicted
+constexpr double diverged_error = 1e4;     ///< likewise: a hundred spreads
+constexpr int shortening = 4;              ///< of the stretches, until a model predicts them
+constexpr int least_stretch = 2;           ///< segments
 
-/// A free run's errors are far from independent, so the search for the tempering begins here.
-constexpr double first_free_tempering = 16.0;
+/// A sensor's errors count as at least this share of the worst one's, or trifles would decide.
+constexpr double least_error_share = 0.01;
 
-// The likelihood cannot tell this, since its estimate of the start keeps an unstable motion on
-// track.
-bool explains_most(const Predictor& predictor, const Scales& scales,
-                   std::span<const Trajectory> stretches, const Vector& values) {
-  const Predictor::Setting setting = predictor.at(values);
-  Stepper stepper(predictor.model().table());
-  Vector excess = Vector::Zero(predictor.visible());  // of the squared errors over those allowed
-  for (const Trajectory& run : stretches) {
-    Matrix states(run.time.size(), predictor.states());
-    states.row(0) = setting.start;
-    for (int i = 0; i < excess.size(); ++i) {
-      if (!std::isnan(run.states(0, i))) states(0, i) = run.states(0, i);
-    }
-    stepper.roll_out(setting.parameters, mutable_rows_of(states),
-                     [&](int k) { return point_of(run, k); });
-    for (int i = 0; i < excess.size(); ++i) {
-      const double allowed = std::hypot(most_free_error * scales.spread[i], 2 * scales.noise[i]);
-      for (int k = 1; k <= run.steps(); ++k) {
-        if (std::isnan(run.states(k, i))) continue;
-        excess[i] += std::pow(states(k, i) - run.states(k, i), 2) - allowed * allowed;
-      }
-    }
+/// A model must lower the logarithm of the errors by this over the number of segments. So a single
+/// move has to halve them, since along it anything can stand in for any other error.
+constexpr double margin_segments = 15.0;
+
+/// A held-out fit is known to first order only, so it is run at this share of its shift.
+constexpr double shift_share = 1e-3;
+
+/// For each fold, the mean logarithm of the sensors' rms errors.
+Vector losses_of(const Matrix& errors) {
+  Vector losses(errors.rows());
+  for (int fold = 0; fold < errors.rows(); ++fold) {
+    const Eigen::ArrayXd row = errors.row(fold);
+    const double least = least_error_share * row.maxCoeff() + resolution * resolution;
+    const auto sensors = static_cast<double>(std::max<Eigen::Index>((row > 0).count(), 1));
+    losses[fold] = (row > 0).select((row + least).log(), 0.0).sum() / sensors / 2;
   }
-  return (excess.array() <= 0.0).all();
+  return losses;
 }
 
-FreeRun judged(const Predictor& predictor, const Scales& scales,
-               std::span<const Trajectory> stretches, Fit fit) {
-  const double loss = tune_noise(predictor, scales, stretches, free_noise_rounds, fit);
-  if (!std::isfinite(loss)) return {std::move(fit)};
-  const bool predicts = explains_most(predictor, scales, stretches, fit.values);
-  return {std::move(fit), loss, predicts};
+double standard_error(const Vector& samples) {
+  const auto count = static_cast<double>(samples.size());
+  return std::sqrt((samples.array() - samples.mean()).square().sum() / (count * (count - 1)));
 }
+
+bool diverges(const FreeRuns& runs) { return !(runs.whole().array() < diverged_error).all(); }
 
 }  // namespace
 
-FreeRun judge_free_run(const Predictor& predictor, const Scales& scales,
-                       std::span<const Trajectory> stretches, Fit fit) {
-  for (Eigen::Index i = 0; i < fit.noise.measurement.size(); ++i) {
-    if (!std::isnan(stretches[0].states(1, i))) fit.noise.start[i] = fit.noise.measurement[i];
-  }
-  fit.noise.process.setZero();
-  fit.noise.measurement =
-      predictor.segment_steps() * (first_free_error * scales.spread).cwiseAbs2();
-  return judged(predictor, scales, stretches, std::move(fit));
+// Where errors keep growing along a run, each run is but one sample of them, and gains come cheap.
+double gain_of(const FreeRuns& rival, const FreeRuns& other) {
+  const Vector losses = losses_of(rival.whole());
+  const double growth =
+      (losses - losses_of(rival.errors(std::max(rival.longest() / shortening, 1)))).mean();
+  return (losses_of(other.whole()) - losses).mean() - std::max(growth, 0.0) / 2;
 }
 
-FreeRun refine_free_run(const Predictor& predictor, const Scales& scales,
-                        std::span<const Trajectory> stretches, FreeRun start) {
-  Fit& fit = start.fit;
-  fit.tempering = first_free_tempering;
-  fit.damping = Fit().damping;
-  refine(predictor, scales, stretches, free_steps, fit.level == ModelLevel::nominal, fit);
-  FreeRun result = judged(predictor, scales, stretches, std::move(fit));
-  result.loss = std::max(result.loss, result.fit.held_out);
-  return result;
+FreeRuns::FreeRuns(const Predictor& predictor, const Fit& fit, const Dataset& data,
+                   const Scales& scales)
+    : predictor_(&predictor),
+      values_(fit.values),
+      shifts_(fit.shifts),
+      data_(&data),
+      scales_(&scales),
+      filtered_(predictor, fit.values, fit.noise, data.runs) {
+  for (const Innovations& run : filtered_.runs()) {
+    longest_ = std::max(longest_, static_cast<int>(run.estimates.rows()));
+    segments_ += static_cast<int>(run.estimates.rows());
+  }
+  if (data.one_move) segments_ = longest_;
+  whole_ = errors(longest_);
+}
+
+void FreeRuns::add_stretch(int run, int first, int last, int fold, Matrix& squares,
+                           Matrix& counts) const {
+  const Trajectory& log = data_->runs[run];
+  const int begin = first * predictor_->segment_steps();
+  const int steps = std::min(last * predictor_->segment_steps(), log.steps()) - begin;
+  const auto simulated = [&](const Vector& values) {
+    Matrix states(steps + 1, predictor_->states());
+    states.row(0) = filtered_.runs()[run].estimates.row(first);
+    Stepper(predictor_->model().table())
+        .roll_out(predictor_->at(values).parameters, mutable_rows_of(states),
+                  [&](int k) { return point_of(log, begin + k); });
+    return Matrix(states.bottomLeftCorner(steps, predictor_->visible()));
+  };
+  Matrix states = simulated(values_);
+  if (shifts_.size() > 0) {
+    const Vector shift = shifts_.row(fold);
+    states += (simulated(values_ + shift_share * shift) - states) / shift_share;
+  }
+  const auto measured = log.states.middleRows(begin + 1, steps).array();
+  const Matrix apart = measured.isNaN().select(0.0, (states.array() - measured).square());
+  squares.row(fold) += apart.array().isNaN().select(infinity, apart).colwise().sum();
+  counts.row(fold) += (!measured.isNaN()).cast<double>().colwise().sum().matrix();
+}
+
+Matrix FreeRuns::errors(int segments) const {
+  Matrix squares = Matrix::Zero(data_->folds(), predictor_->visible());
+  Matrix counts = squares;
+  parallel_for(data_->folds(), [&](std::size_t fold) {
+    for (int run = 0; run < data_->size(); ++run) {
+      if (data_->doubtful[run]) continue;
+      const auto size = static_cast<int>(filtered_.runs()[run].estimates.rows());
+      const int warm_up = data_->runs[run].states.row(1).hasNaN() ? std::min(size / 4, 2) : 0;
+      for (int part = 0; part < data_->parts(); ++part) {
+        if (data_->fold_of(run, part) != static_cast<int>(fold)) continue;
+        const int end = (part + 1) * size / data_->parts();
+        for (int at = std::max(part * size / data_->parts(), warm_up); at < end; at += segments) {
+          add_stretch(run, at, std::min(at + segments, end), static_cast<int>(fold), squares,
+                      counts);
+        }
+      }
+    }
+  });
+  // The noise is no error of the model, so there is room for it within `most_unexplained`.
+  const Vector variances =
+      scales_->spread.cwiseAbs2() + 4 / most_unexplained * scales_->noise.cwiseAbs2();
+  return squares.cwiseQuotient(counts.cwiseMax(1.0)) * variances.cwiseInverse().asDiagonal();
+}
+
+bool FreeRuns::predict(const Matrix& errors) {
+  return (errors.colwise().mean().array() < most_unexplained).all();
+}
+
+std::size_t best_of(std::span<const FreeRuns> candidates) {
+  std::vector<Matrix> errors;
+  for (const FreeRuns& candidate : candidates) errors.push_back(candidate.whole());
+  for (int segments = candidates.front().longest() / shortening;
+       segments >= least_stretch && std::ranges::none_of(errors, FreeRuns::predict);
+       segments /= shortening) {
+    for (std::size_t i = 0; i < errors.size(); ++i) errors[i] = candidates[i].errors(segments);
+  }
+  std::size_t best = 0;
+  for (std::size_t i = 1; i < errors.size(); ++i) {
+    if (!errors[i].allFinite() || (diverges(candidates[i]) && !diverges(candidates[0]))) continue;
+    // The user has said that the parameters are uncertain. Any more must hold across the folds.
+    const Vector gains = losses_of(errors[best]) - losses_of(errors[i]);
+    const double needed =
+        margin_segments / candidates[i].segments() + (i > 1 ? standard_error(gains) : 0.0);
+    if (!errors[best].allFinite() || gains.mean() > needed) best = i;
+  }
+  return best;
 }
 
 }  // namespace etude::learn

@@ -4,29 +4,46 @@
 
 #include "etude/learn/fit.hpp"
 
-// A fit is made of short predictions, each corrected by the data. Errors that are too slow to show
-// in those add up when the model runs free. So free runs judge the fits, and refine them: this is
-// the output-error method, which is the same likelihood without process noise.
-
 namespace etude::learn {
 
-/// Values of the coefficients, judged on stretches that the model runs through on its own.
-struct FreeRun {
-  Fit fit;
+/// A fit's errors on held-out stretches, through which it runs on its own. Each begins at the
+/// estimate that the samples before it give. It views all but the fit.
+class FreeRuns {
+ public:
+  FreeRuns(const Predictor& predictor, const Fit& fit, const Dataset& data, const Scales& scales);
 
-  /// The negative log-likelihood for each error: but for a constant, the mean logarithm of the
-  /// sensors' rms errors. It is infinite if the model diverges.
-  double loss = infinity;
+  /// Mean squares over each sensor's variance: a row for each fold, and 0 where there is no sample.
+  /// The stretches have at most so many segments.
+  [[nodiscard]] Matrix errors(int segments) const;
 
-  /// Whether it explains most of what each sensor saw. Chaos or drift end that on long stretches.
-  bool predicts = false;
+  /// The same through whole runs.
+  [[nodiscard]] const Matrix& whole() const { return whole_; }
+
+  /// Whether those explain most of what each sensor saw. Chaos or drift end that on long stretches.
+  [[nodiscard]] static bool predict(const Matrix& errors);
+
+  [[nodiscard]] int longest() const { return longest_; }    ///< run, in segments
+  [[nodiscard]] int segments() const { return segments_; }  ///< in all
+
+ private:
+  void add_stretch(int run, int first, int last, int fold, Matrix& squares, Matrix& counts) const;
+
+  const Predictor* predictor_;
+  Vector values_;
+  Matrix shifts_;
+  const Dataset* data_;
+  const Scales* scales_;
+  PredictionErrors filtered_;
+  int longest_ = 0;
+  int segments_ = 0;
+  Matrix whole_;
 };
 
-FreeRun judge_free_run(const Predictor& predictor, const Scales& scales,
-                       std::span<const Trajectory> stretches, Fit fit);
+/// The mean by which the logarithm of the errors through whole runs is lower in `rival`.
+double gain_of(const FreeRuns& rival, const FreeRuns& other);
 
-/// Fits the coefficients to those runs. The loss is then that on parts that were held out.
-FreeRun refine_free_run(const Predictor& predictor, const Scales& scales,
-                        std::span<const Trajectory> stretches, FreeRun start);
+/// The first of the candidates that no later one clearly beats, on the longest stretches that any
+/// of them predicts. One that diverges where the first does not is out.
+std::size_t best_of(std::span<const FreeRuns> candidates);
 
 }  // namespace etude::learn

@@ -131,6 +131,7 @@ class Pass {
         run_(&run),
         samples_(segments(), m_) {
     result.errors.setZero(samples_.size());
+    result.estimates.resize(segments(), n_);
     restart(0);
   }
 
@@ -138,7 +139,10 @@ class Pass {
   [[nodiscard]] int first(int index) const { return std::min(index * length_, run_->steps()); }
   [[nodiscard]] int steps(int index) const { return first(index + 1) - first(index); }
 
-  void simulate(int index) { segment.simulate(first(index), steps(index), state_); }
+  void simulate(int index) {
+    result.estimates.row(index) = state_;
+    segment.simulate(first(index), steps(index), state_);
+  }
 
   /// Takes the segment that was simulated in. Returns what its error was scaled by, or 0 if the
   /// model gave no numbers there: the estimate then begins anew.
@@ -146,7 +150,6 @@ class Pass {
     samples_.row(index) = segment.samples;
     if (gains.size() == 0 || !segment.error.allFinite() || !segment.end.allFinite()) {
       restart(first(index + 1));
-      result.failed = true;
       result.count += static_cast<double>(m_);
       result.loss += failure_loss * static_cast<double>(m_);
       return 0.0;

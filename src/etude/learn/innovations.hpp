@@ -35,10 +35,10 @@ struct Innovations {
   /// If asked for: of the predictions, a row for each coefficient in units of its spread.
   Jacobian jacobian;
   std::shared_ptr<const Gains> gains;
+  Matrix estimates;  ///< of the states as each segment begins
 
   double count = 0.0;   ///< of the errors that were measured
   double loss = 0.0;    ///< their sum of squares, growing only slowly with a wild one
-  bool failed = false;  ///< the model gave no numbers somewhere
   double volume = 0.0;  ///< the log determinant of their covariance
 
   /// For each variance, the squared score that was seen and the one that it predicts. At the most

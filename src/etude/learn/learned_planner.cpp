@@ -37,7 +37,7 @@ class LearnedPlanner::Job {
     Plan plan =
         guide_ ? guided(task, start, user) : corrected(task, first_plan(planner_, task, user));
     if (plan.summary.usable && gains_) add_gains(task, plan);
-    if (plan.summary.usable && guide_) note_extrapolation(plan);
+    if (plan.summary.usable && !owner_.exact_) note_extrapolation(plan);
     plan.summary.iterations = iterations_;
     plan.seconds = stopwatch.seconds();
     return plan;
@@ -91,13 +91,13 @@ class LearnedPlanner::Job {
     const Vector low = owner_.lowest_.cwiseMin(rough.colwise().minCoeff().transpose());
     const Vector high = owner_.highest_.cwiseMax(rough.colwise().maxCoeff().transpose());
     const plan::ControlBox support{((low + high) / 2).transpose(), high - low};
-    const ModifierAdaptation adapt{*guide_, owner_.model_,      *owner_.hidden_,
-                                   start,   owner_.correction_, support};
+    const ModifierAdaptation adapt{*guide_, owner_.model_, start, owner_.correction_, support};
     if (const auto plan = adapt(simple, guide, options_)) {
       iterations_ += plan->summary.iterations;
       return *plan;
     }
-    guess_ = owner_.hidden_->added_to(guide.trajectory, start.states);
+    guess_ = guide.trajectory;
+    simulate_states(owner_.model_, start.states, static_cast<int>(user.states.size()), guess_);
     task.guess_controls = rows_of(guess_.controls);
     task.guess_states = rows_of(guess_.states);
     support_bounds_.narrow(task, support);
@@ -115,8 +115,8 @@ class LearnedPlanner::Job {
     return solve(planner_, task);
   }
 
-  // A status vouches for the constraints, which free-form parts cannot do far from their data: past
-  // twice the range of the controls that they explain.
+  // A status vouches for the constraints, which an inexact model cannot do far from its data: past
+  // twice the range of the controls that it explains.
   void note_extrapolation(Plan& plan) const {
     const Problem& problem = owner_.model_.problem();
     if (problem.path_constraints.empty() && problem.terminal_constraints.empty()) return;
@@ -165,15 +165,13 @@ class LearnedPlanner::Job {
   Matrix offsets_;
 };
 
-LearnedPlanner::LearnedPlanner(const Problem& learned, const Experience& experience, bool exact)
-    : experience_(&experience), model_(learned), exact_(exact) {}
-
-void LearnedPlanner::guide_by(const Problem& plain, const Knowledge& knowledge) {
-  guide_.emplace(plain);
-  hidden_.emplace(model_);
-  lowest_ = knowledge.lowest;
-  highest_ = knowledge.highest;
-}
+LearnedPlanner::LearnedPlanner(const Problem& learned, const Experience& experience,
+                               const Memory& memory)
+    : experience_(&experience),
+      model_(learned),
+      exact_(memory.knowledge.exact()),
+      lowest_(memory.lowest),
+      highest_(memory.highest) {}
 
 std::vector<Plan> LearnedPlanner::plan(std::span<const Start> starts, const PlanOptions& options,
                                        const plan::ControlBox* limit) const {

@@ -7,23 +7,22 @@
 #include "etude/experience/method.hpp"
 #include "etude/experience/neighbours.hpp"
 #include "etude/learn/correction.hpp"
-#include "etude/learn/hidden_part.hpp"
-#include "etude/learn/knowledge.hpp"
+#include "etude/learn/learner.hpp"
 
 namespace etude::learn {
 
 /// Plans on a learned model. A const one serves any number of threads.
 class LearnedPlanner {
  public:
-  /// The experience outlives it, and gives first guesses. Unless the model is `exact`, feedback is
+  /// The experience outlives it, and gives first guesses. Unless the model is exact, feedback is
   /// gentler than the optimum's own.
-  LearnedPlanner(const Problem& learned, const Experience& experience, bool exact);
+  LearnedPlanner(const Problem& learned, const Experience& experience, const Memory& memory);
 
   [[nodiscard]] const Model& model() const { return model_; }
 
   /// For a model with free-form parts, which holds only near the data: each plan sets out from that
   /// of the `plain` problem, and keeps its controls near that plan's or those that were tried.
-  void guide_by(const Problem& plain, const Knowledge& knowledge);
+  void guide_by(const Problem& plain) { guide_.emplace(plain); }
 
   void correct_by(Correction correction) { correction_ = std::move(correction); }
 
@@ -37,8 +36,7 @@ class LearnedPlanner {
   Model model_;
   bool exact_;
   std::optional<Model> guide_;
-  std::optional<HiddenPart> hidden_;  ///< of the model, if there is a guide
-  Vector lowest_;                     ///< of each control, as in Knowledge
+  Vector lowest_;  ///< of each control, as in Memory
   Vector highest_;
   Correction correction_;
 };

@@ -6,20 +6,21 @@
 #include <span>
 #include <vector>
 
-#include "etude/learn/knowledge.hpp"
+#include "etude/learn/fitter.hpp"
 
 namespace etude::learn {
 
 /// All that a Learner has made of its episodes, which are counted from 0 in their order.
 struct Memory {
   Knowledge knowledge;
-  int seen = 0;      ///< how many episodes it has taken in
-  int first = 0;     ///< the first one since the machine last changed
-  int fitted = 0;    ///< how many it had seen at the last refit
-  int samples = 0;   ///< in that refit
-  int suspects = 0;  ///< how many of the latest were all surprising; they wait for a verdict
-  std::vector<double> surprises;  ///< the latest episodes' misfits, before they were fitted
-  std::set<int> set_aside;        ///< episodes that fit far worse than the rest
+  int seen = 0;             ///< how many episodes it has taken in
+  int first = 0;            ///< the first one since the machine last changed
+  int fitted = 0;           ///< how many it had seen at the last refit
+  int samples = 0;          ///< in that refit
+  int suspects = 0;         ///< how many of the latest the model all explains poorly
+  std::set<int> set_aside;  ///< episodes that no model comes near
+  Vector lowest;            ///< the least of each control in the episodes that it explains
+  Vector highest;
 };
 
 /// Learns a machine's dynamics from its episodes. The work for one more is bounded, however many
@@ -34,12 +35,7 @@ class Learner {
   /// Takes in the episodes up to this many. If it throws, nothing has changed.
   void catch_up(int episodes);
 
-  const Predictor* warm_up() { return fitter_.warm_up(); }
-
   [[nodiscard]] const Memory& memory() const { return memory_; }
-
-  /// The structure that is in use.
-  [[nodiscard]] Structure structure() const;
 
   /// The problem with all that was learned, which may add hidden states.
   [[nodiscard]] Problem problem() const;
@@ -52,11 +48,12 @@ class Learner {
 
  private:
   const std::vector<Trajectory>& runs(int episode);  ///< one, or none if it has no step
-  void screen(int end);
-  bool try_change();
-  void refit(int arrived);
-  void judge(const Memory& before);
-  std::vector<int> working_set(int end);
+  std::vector<Trajectory> runs_to_fit(std::span<const int> episodes);
+  std::vector<int> working_set();
+  [[nodiscard]] bool is_due(int arrived);
+  void refit(int arrived, bool with_parts);
+  void review(std::span<const int> episodes, bool fitted);
+  void try_change();
 
   Fitter fitter_;
   Reader reader_;

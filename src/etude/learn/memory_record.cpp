@@ -10,24 +10,24 @@ namespace etude::learn {
 namespace {
 
 /// Rises whenever the numbers, or the features that they weigh, change their meaning.
-constexpr double edition = 4;
+constexpr double edition = 5;
 
 /// Calls `visit` on each field, in the stored order.
 template <class Visit>
 void each_field(Memory& memory, Visit visit) {
   const auto all = [&](auto&... fields) { (visit(fields), ...); };
   Knowledge& known = memory.knowledge;
-  all(memory.seen, memory.first, memory.fitted, memory.samples, memory.suspects, memory.surprises,
-      memory.set_aside, known.full_in_use, known.lead, known.lowest, known.highest, known.overruled,
-      known.refinement.substeps, known.refinement.implicit, known.refinement.root_iterations);
+  all(memory.seen, memory.first, memory.fitted, memory.samples, memory.suspects, memory.set_aside,
+      memory.lowest, memory.highest, known.level, known.refinement.substeps,
+      known.refinement.implicit, known.refinement.root_iterations);
   for (Scales* scales : {&known.scales, &known.basis}) {
     all(scales->centre, scales->spread, scales->rate, scales->noise, scales->controls,
         scales->peaks, scales->low, scales->high, scales->segment, scales->duration);
   }
   for (Fit* fit : {&known.plain, &known.full}) {
-    all(fit->values, fit->centres, fit->relevance, fit->noise.process, fit->noise.measurement,
-        fit->noise.start, fit->level, fit->tempering, fit->damping, fit->anchored, fit->held_out,
-        fit->errors, fit->use, fit->low, fit->high, fit->preferred);
+    all(fit->values, fit->relevance, fit->noise.process, fit->noise.measurement, fit->noise.start,
+        fit->tempering, fit->damping, fit->polishing, fit->support, fit->borrowed, fit->low,
+        fit->high, fit->draws);
   }
 }
 
@@ -46,12 +46,11 @@ bool has_sizes(const Structure& structure, const Fit& fit) {
   const auto groups = std::ssize(structure.groups);
   const Problem problem = problem::with_control_memory(structure.problem);
   const auto visible = problem::visible_count(problem) + std::ssize(problem::output_names(problem));
-  return fit.predicting().size() == coefficients && fit.predicting().allFinite() &&
-         fit.values.size() == coefficients && fit.centres.size() == coefficients &&
-         fit.values.allFinite() && fit.relevance.size() == groups && fit.use.size() == groups &&
-         fit.low.size() == structure.count(ModelLevel::declared) &&
-         fit.high.size() == fit.low.size() && fit.noise.process.size() == visible &&
-         fit.noise.measurement.size() == visible &&
+  return fit.values.size() == coefficients && fit.values.allFinite() &&
+         fit.relevance.size() == groups && fit.support.size() == groups && fit.refined() &&
+         fit.draws.cols() == coefficients && fit.low.size() == structure.own &&
+         fit.borrowed.size() == structure.own && fit.high.size() == fit.low.size() &&
+         fit.noise.process.size() == visible && fit.noise.measurement.size() == visible &&
          fit.noise.start.size() == visible + problem.hidden_states;
 }
 
@@ -61,13 +60,13 @@ bool suits(const Memory& memory, const Problem& problem) {
     return false;
   }
   if (known.refinement.substeps < 1 || known.refinement.root_iterations < 1) return false;
-  if (!begun(known.plain)) return !begun(known.full) && !known.full_in_use;
+  if (!known.plain.begun()) return !known.full.begun() && known.level == ModelLevel::given;
   if (!has_sizes(problem, known.scales) || !has_sizes(plain_structure(problem), known.plain) ||
-      known.lowest.size() != known.scales.controls.size() ||
-      known.highest.size() != known.lowest.size()) {
+      memory.lowest.size() != known.scales.controls.size() ||
+      memory.highest.size() != memory.lowest.size()) {
     return false;
   }
-  if (!begun(known.full)) return !known.full_in_use;
+  if (!known.full.begun()) return known.level != ModelLevel::parts;
   return has_sizes(problem, known.basis) &&
          has_sizes(full_structure(problem, known.basis), known.full);
 }
@@ -76,8 +75,12 @@ bool suits(const Memory& memory, const Problem& problem) {
 
 Vector to_numbers(Memory memory) {
   std::vector<double> numbers{edition};
-  each_field(memory, [&](const auto& field) {
-    if constexpr (requires { field.size(); }) {
+  each_field(memory, [&]<class T>(const T& field) {
+    if constexpr (std::is_same_v<T, Matrix>) {
+      numbers.insert(numbers.end(),
+                     {static_cast<double>(field.rows()), static_cast<double>(field.cols())});
+      numbers.insert(numbers.end(), field.data(), field.data() + field.size());
+    } else if constexpr (requires { field.size(); }) {
       numbers.push_back(static_cast<double>(field.size()));
       numbers.insert(numbers.end(), field.begin(), field.end());
     } else {
@@ -104,6 +107,10 @@ std::optional<Memory> memory_from(const Vector& numbers, const Problem& problem)
   each_field(memory, [&]<class T>(T& field) {
     if constexpr (std::is_same_v<T, std::set<int>>) {
       for (int left = whole(numbers.size()); left > 0; --left) field.insert(whole(1e9));
+    } else if constexpr (std::is_same_v<T, Matrix>) {
+      const int rows = whole(numbers.size());
+      field.resize(rows, whole(numbers.size() / std::max(rows, 1)));
+      for (double& value : std::span(field.data(), field.size())) value = next();
     } else if constexpr (requires { field.size(); }) {
       field.resize(whole(numbers.size()));
       for (double& value : field) value = next();
@@ -111,7 +118,7 @@ std::optional<Memory> memory_from(const Vector& numbers, const Problem& problem)
       field = next();
     } else {
       field =
-          static_cast<T>(whole(std::is_enum_v<T> ? static_cast<double>(ModelLevel::fields) : 1e9));
+          static_cast<T>(whole(std::is_enum_v<T> ? static_cast<double>(ModelLevel::parts) : 1e9));
     }
   });
   if (!sound || place != numbers.size() || !suits(memory, problem)) return std::nullopt;

@@ -9,16 +9,25 @@
 
 namespace etude::learn {
 
+std::vector<int> places_of(const Model& model, const Structure& structure) {
+  const std::vector<std::string> names = compile::parameter_names(model.problem());
+  std::vector<int> places;
+  for (const Coefficient& coefficient : structure.coefficients) {
+    places.push_back(static_cast<int>(std::ranges::find(names, coefficient.name) - names.begin()));
+  }
+  return places;
+}
+
 Predictor::Predictor(Structure structure)
     : structure_(std::move(structure)),
-      model_(with_output_states(for_logs(structure_.problem))),
-      outputs_(static_cast<int>(problem::output_names(structure_.problem).size())) {
+      model_(with_output_states(for_logs(structure_.problem)), {.solver = false}),
+      outputs_(static_cast<int>(problem::output_names(structure_.problem).size())),
+      places_(places_of(model_, structure_)) {
   const Problem& problem = model_.problem();
   const std::vector<Coefficient>& coefficients = structure_.coefficients;
   start_ = make_start(problem).states;
   start_by_coefficient_.setZero(std::ssize(coefficients), states());
   for (int c = 0; c < std::ssize(coefficients); ++c) {
-    places_.push_back(model_.parameter_index(coefficients[c].name));
     const auto state = std::ranges::find(problem.states, coefficients[c].start_of);
     if (state != problem.states.end()) start_by_coefficient_(c, state - problem.states.begin()) = 1;
   }

@@ -10,6 +10,9 @@
 
 namespace etude::learn {
 
+/// Where each coefficient stands among the parameters of a model of the structure.
+std::vector<int> places_of(const Model& model, const Structure& structure);
+
 /// A Structure with the native code that fitting needs. Its model is for_logs(), and has the
 /// outputs as states. A const one serves any number of threads.
 class Predictor {

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "etude/base/error.hpp"
-#include "etude/learn/knowledge.hpp"
+#include "etude/learn/fitter.hpp"
 #include "etude/learn/runs.hpp"
 #include "etude/learn/smooth.hpp"
 #include "etude/learn/smooth_inputs.hpp"
@@ -26,12 +26,11 @@ Problem with_likeliest_noise(const Problem& problem, std::span<const Trajectory>
     for (const Trajectory& run : fitter.runs_in(log)) runs.push_back(first_steps(run, steps));
   }
   Knowledge knowledge{.scales = measure_scales(problem, runs), .refinement = problem.refinement};
-  Predictor predictor(Structure{problem});
+  const Predictor predictor(Structure{problem});
   knowledge.scales.segment = predictor.segment_steps();
-  knowledge.plain = first_fit(predictor, knowledge.scales);
-  tune_noise(predictor, knowledge.scales, fitter.with_starts(runs, knowledge), rounds,
-             knowledge.plain);
-  return fitted_problem(predictor.structure(), knowledge.plain, knowledge.scales);
+  Fit fit = first_fit(predictor, knowledge.scales);
+  tune_noise(predictor, knowledge.scales, fitter.with_starts(runs, knowledge), rounds, fit);
+  return with_noise(problem, fit.noise, knowledge.scales);
 }
 
 }  // namespace

@@ -72,6 +72,22 @@ double median_over(const std::vector<Series>& runs, double otherwise, F figure) 
   return base::lower_median(figures, otherwise);
 }
 
+/// The rms of a size over the runs, which does not depend on where a log was cut into them.
+template <class F>
+double pooled_over(const std::vector<Series>& runs, F size) {
+  constexpr double wild_ratio = 8.0;  // to the median
+  const double limit = wild_ratio * median_over(runs, 0.0, size);
+  double squares = 0.0;
+  double samples = 0.0;
+  for (const Series& run : runs) {
+    const double value = size(run);
+    if (!(value <= limit)) continue;
+    squares += value * value * static_cast<double>(run.size());
+    samples += static_cast<double>(run.size());
+  }
+  return std::sqrt(squares / std::max(samples, 1.0));
+}
+
 std::vector<Series> column_of(std::span<const Trajectory> runs, Matrix Trajectory::*part, int i) {
   std::vector<Series> result;
   for (const Trajectory& run : runs) {
@@ -87,7 +103,7 @@ double centre_of(const std::vector<Series>& column, double otherwise) {
 }
 
 double change_over(const std::vector<Series>& column, int lag) {
-  return median_over(column, 0, [&](auto& s) { return rms_about(differences(s, lag), 0); });
+  return pooled_over(column, [&](auto& s) { return rms_about(differences(s, lag), 0); });
 }
 
 /// The steps, not whole, in which the series moves by a share of its spread beyond its noise. NaN
@@ -97,7 +113,7 @@ double steps_to_move(const std::vector<Series>& column, bool angle) {
   constexpr double widest_angle = 1.0;  // radians: further turns show nothing new
   constexpr double least_spread = 3.0;  // times the noise
   const double centre = centre_of(column, 0.0);
-  double spread = median_over(column, 0, [&](auto& s) { return rms_about(s, centre); });
+  double spread = pooled_over(column, [&](auto& s) { return rms_about(s, centre); });
   if (angle) spread = std::min(spread, widest_angle);
   const double noise = median_over(column, 0.0, white_noise);
   if (!(spread > least_spread * noise && spread > no_motion * std::abs(centre))) return NAN;
@@ -153,6 +169,20 @@ Scales Scales::completed_by(const Scales& estimated, const Trajectory& run) cons
   return result;
 }
 
+bool begins_at_a_start(const Problem& problem, const Trajectory& run) {
+  constexpr double tolerance = 0.1;  // of the rms about the start
+  for (int i = 0; i < std::ssize(problem.states); ++i) {
+    const std::string& state = problem.states[i];
+    const auto has_state = [&](const auto& names) { return std::ranges::count(names, state) > 0; };
+    if (std::ranges::any_of(problem.quaternions, has_state)) continue;
+    const Series series = column_of({&run, 1}, &Trajectory::states, i).front();
+    const auto [low, high] = start_range(problem, state);
+    const double excess = std::abs(series[0] - std::clamp(series[0], low, high));
+    if (excess > tolerance * rms_about(series, series[0]) + 4 * white_noise(series)) return false;
+  }
+  return true;
+}
+
 // The geometric mean over the states. One that wanders far, as a vehicle's position does, tells of
 // the size of the room, so none counts as much slower than the quickest.
 int segment_of(const Problem& problem, std::span<const Trajectory> runs) {
@@ -190,7 +220,7 @@ Scales measure_scales(const Problem& given, std::span<const Trajectory> runs) {
     const std::vector<Series> column = column_of(runs, &Trajectory::states, i);
     const Range starts = start_range(problem, problem.states[i]);
     const double centre = centre_of(column, (starts.low + starts.high) / 2);
-    const double seen = median_over(column, 0, [&](auto& s) { return rms_about(s, centre); });
+    const double seen = pooled_over(column, [&](auto& s) { return rms_about(s, centre); });
     // A uniform draw has the standard deviation width / sqrt(12).
     const double spread = std::max(seen, (starts.high - starts.low) / std::sqrt(12.0));
     const double declared = sensing.measurement_noise[i];
@@ -215,8 +245,8 @@ Scales measure_scales(const Problem& given, std::span<const Trajectory> runs) {
   const std::vector<double> trim = problem::guess_of(problem);
   for (int j = 0; j < controls; ++j) {
     const std::vector<Series> column = column_of(runs, &Trajectory::controls, j);
-    const double seen = median_over(column, 0.0, [&](auto& s) { return rms_about(s, trim[j]); });
-    const double peak = median_over(column, 0.0, [&](const Series& s) {
+    const double seen = pooled_over(column, [&](auto& s) { return rms_about(s, trim[j]); });
+    const double peak = pooled_over(column, [&](const Series& s) {
       return std::max(std::ranges::max(s) - trim[j], trim[j] - std::ranges::min(s));
     });
     scales.controls[j] = seen > no_motion ? seen : 1.0;

@@ -14,7 +14,8 @@ inline constexpr int longest_segment = 64;  ///< bounds a segment's memory
 inline constexpr int segments_in_move = 30;
 
 /// How large things are on this machine, so that learning needs no tuning and no choice of units.
-/// Each figure is a median over runs, which a bad log does not move. Outputs count as states.
+/// Each figure leaves out runs that are wild, so a bad log does not move it. Outputs count as
+/// states.
 struct Scales {
   Vector centre;    ///< of each state
   Vector spread;    ///< of each state about its centre, and at least that of its starts
@@ -27,12 +28,17 @@ struct Scales {
   int segment = shortest_segment;  ///< see segment_of()
   double duration = 0.0;           ///< of the longest episode, or 0 without two to compare
 
+  bool operator==(const Scales& other) const = default;  ///< of the same problem
+
   /// Whether features that were placed by these scales still suit data with the others.
   [[nodiscard]] bool suits(const Scales& other) const;
 
   /// With the figures of `estimated` for each state that `run` has no sample of.
   [[nodiscard]] Scales completed_by(const Scales& estimated, const Trajectory& run) const;
 };
+
+/// Whether `[starts]` allows the run's first sample, give or take a little of each state's motion.
+bool begins_at_a_start(const Problem& problem, const Trajectory& run);
 
 /// The learner's time scale: the steps in which the measured states typically move by a sixth of
 /// their spread. Longer segments show slow errors above the sensors' noise; shorter ones keep the

@@ -1,176 +1,216 @@
 #include "etude/learn/selection.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
+#include <optional>
 
-#include "etude/fit/intervals.hpp"
+#include "etude/fit/evidence.hpp"
+#include "etude/learn/fit_search.hpp"
 
 namespace etude::learn {
 namespace {
 
-constexpr std::array levels{ModelLevel::nominal, ModelLevel::declared, ModelLevel::adjusted,
-                            ModelLevel::mechanisms, ModelLevel::fields};
+/// What a group needs to enter the model. More keeps a simple model for longer.
+struct Needs {
+  double evidence;  ///< its log Bayes factor; a network shows its worth only once it is trained
 
-/// With fewer runs, a network would fit each by itself.
-constexpr std::size_t runs_for_fields = 5;
+  /// No model is exact, so with enough data anything has evidence. A group must also explain this
+  /// share of the squared errors that are left in a state.
+  double share;
+};
 
-/// A prior this many times as sharp as the data holds a coefficient where it is.
-constexpr double holding_precision = 1e10;
+Needs needs_of(GroupKind kind) {
+  if (kind == GroupKind::mechanism) return {2.0, 0.04};
+  return {0.5, kind == GroupKind::field ? 0.15 : 0.2};
+}
 
-// A model beats another if it lowers the held-out sum of squares by `chance_gain + share * its
-// own`. Higher values keep a simple model for longer.
-constexpr double chance_gain = 8.0;       ///< in chi-squared, where chance alone seldom gains more
-constexpr double usual_share = 0.02;      ///< errors are not independent, so chance grows with them
-constexpr double share_of_one_run = 1.0;  ///< for parameters that a single run has to prove
-constexpr double share_of_two_runs = 0.4;
-constexpr double least_net_share = 0.9;  ///< of the best fold's gain: the others may not undo it
+/// Of what it took to enter: with more, a group stays, so that it does not come and go.
+constexpr double staying_share = 0.5;
 
-// The tempering is searched by one factor at each refit, since each value costs a cross-validation.
-constexpr double tempering_factor = 4.0;
-constexpr double most_tempering = 300.0;  ///< about the errors in one run
+// Of a prior's variance, in spreads.
+constexpr double most_relevance = 32.0;
+constexpr double least_relevance = 1e-3;
+constexpr double least_weight_relevance = 1e-2;  ///< of a network's input, so that it can come back
 
-// Limits on a group's relevance.
-constexpr double least_relevance = 1e-6;  ///< above 0, so that a group can come back
-constexpr double fastest_fall = 10.0;     ///< in one update, as a group may need steps to be of use
-constexpr double most_relevance = 25.0;   ///< five spreads
-constexpr double most_adjusted_relevance = 1e4;  ///< such a parameter may be ten times off
-constexpr double least_use = 1e-12;  ///< less is rounding: the data do not see the group
+/// A servo's shape begins at an arbitrary centre, so its prior only ever widens.
+double least_relevance_of(const CoefficientGroup& group) {
+  if (group.optional()) return least_relevance;
+  return group.residual ? least_weight_relevance : 1.0;
+}
 
-/// The prior, with the coefficients that meet a bound held there.
-fit::Prior bounded_prior(const Structure& structure, const fit::NormalEquations& normal,
-                         const Fit& fit, int count) {
-  fit::Prior prior = prior_of(structure, fit);
-  const auto [step, held] = bounded_mode(normal, prior, count, 0.0, box_of(structure, fit));
-  for (int c = 0; c < count; ++c) {
-    if (!held[c]) continue;
-    prior.mean[c] = step[c];
-    prior.precision[c] = holding_precision * (normal.gram(c, c) + 1);
+// To be named, a group needs evidence that chance does not give; that is more than a stand-in gains
+// by taking up some of another's error; and that is not trifling beside the strongest.
+constexpr double naming_evidence = 8.0;
+constexpr double naming_share = 0.05;
+constexpr double naming_share_of_strongest = 1e-3;
+
+/// Optional groups are measured from their centres, and the others from their present values.
+class Selection {
+ public:
+  Selection(const Structure& structure, const fit::NormalEquations& normal, const fit::Prior& prior,
+            const fit::Box& box, double squares, const Vector& relevance)
+      : groups_(structure.groups),
+        model_(normal),
+        prior_(prior),
+        box_(box),
+        squares_(squares),
+        members_(groups_.size()),
+        included_(relevance),
+        relevance_(relevance),
+        evidence_(Vector::Zero(relevance.size())) {
+    for (int c = 0; c < prior.mean.size(); ++c) {
+      const int group = structure.coefficients[c].group;
+      const bool held = !groups_[group].optional() && box.lowest[c] == box.highest[c];
+      if (normal.gram(c, c) > 0.0 && !held) members_[group].push_back(c);
+    }
   }
-  return prior;
-}
 
-/// Compares two models' held-out sums of squares, with an entry for each fold.
-bool clearly_beats(const Vector& better, const Vector& worse, double share = usual_share) {
-  const Vector gains = worse - better;
-  const double needed = chance_gain + share * better.sum();
-  return gains.sum() > needed &&
-         (gains.size() < 3 || gains.sum() > least_net_share * gains.maxCoeff());
-}
+  /// Puts the groups that are in use in the model: the shapes, or the others.
+  void include(bool shapes) {
+    std::vector<int> unknowns;
+    for (int g = 0; g < relevance_.size(); ++g) {
+      if (relevance_[g] == 0.0 || (groups_[g].kind == GroupKind::shape) != shapes) continue;
+      unknowns.insert(unknowns.end(), members_[g].begin(), members_[g].end());
+    }
+    model_.include(unknowns, prior_);
+  }
+
+  /// Lets the weakest group out, if it has too little evidence. Returns what it explained.
+  std::optional<double> drop_one() {
+    const std::optional<Verdict> worst =
+        best_of([&](int g) { return groups_[g].optional() && included_[g] > 0.0; },
+                [&](const Verdict& verdict) { return -margin_of(verdict, staying_share); });
+    if (!worst) return {};
+    const int g = worst->group;
+    model_.exclude(members_[g], included_[g]);
+    included_[g] = evidence_[g] = relevance_[g] = 0.0;
+    return worst->explained;
+  }
+
+  /// Lets the strongest group of this kind in, if it has enough.
+  bool add_one(GroupKind kind) {
+    const std::optional<Verdict> best =
+        best_of([&](int g) { return groups_[g].kind == kind && included_[g] == 0.0; },
+                [&](const Verdict& verdict) { return margin_of(verdict, 1.0); });
+    if (!best) return false;
+    included_[best->group] = relevance_[best->group] = best->variance;
+    evidence_[best->group] = best->evidence;
+    prior_.precision(members_[best->group]).setConstant(1 / best->variance);
+    model_.include(members_[best->group], prior_);
+    return true;
+  }
+
+  /// Gives the groups in the model their best variances: the shapes, or the optional ones.
+  void weigh(bool shapes) {
+    for (int g = 0; g < relevance_.size(); ++g) {
+      const bool wanted = shapes ? groups_[g].kind == GroupKind::shape : groups_[g].optional();
+      if (!wanted || included_[g] == 0.0 || members_[g].empty()) continue;
+      const Verdict verdict = verdict_on(g);
+      relevance_[g] = verdict.variance;
+      if (!shapes) evidence_[g] = verdict.evidence;
+    }
+  }
+
+  [[nodiscard]] const Vector& relevance() const { return relevance_; }
+  [[nodiscard]] const Vector& evidence() const { return evidence_; }
+
+ private:
+  struct Verdict {
+    int group;
+    double variance;
+    double evidence;
+    double explained;  ///< of the sum of squares
+  };
+
+  /// Above 0 if the group meets this share of both its needs.
+  [[nodiscard]] double margin_of(const Verdict& verdict, double share) const {
+    const Needs needs = needs_of(groups_[verdict.group].kind);
+    return std::min(verdict.evidence - share * needs.evidence,
+                    verdict.explained - share * needs.share * squares_);
+  }
+
+  [[nodiscard]] fit::GroupEvidence evidence_of(int g) const {
+    if (members_[g].empty()) return {};
+    return included_[g] > 0.0 ? model_.evidence_of(members_[g], included_[g], prior_.mean)
+                              : model_.evidence_for(members_[g]);
+  }
+
+  [[nodiscard]] Verdict verdict_on(int g) const {
+    const fit::GroupEvidence evidence = evidence_of(g);
+    const double variance = evidence.best_variance(least_relevance_of(groups_[g]), most_relevance);
+    // Such as a backlash below 0.
+    const bool barred = std::ranges::all_of(members_[g], [&](int c) {
+      return (model_.pull(c) < 0.0 ? box_.lowest : box_.highest)[c] == 0.0;
+    });
+    if (barred) return {g, variance, 0.0, 0.0};
+    return {
+        g, variance, evidence.log_bayes_factor(variance),
+        (evidence.score.array().square() / (evidence.information.array() + 1 / variance)).sum()};
+  }
+
+  /// Among the eligible groups, the one with the greatest margin above 0.
+  [[nodiscard]] std::optional<Verdict> best_of(const auto& eligible, const auto& measure) const {
+    std::optional<Verdict> best;
+    double most = 0.0;
+    for (int g = 0; g < relevance_.size(); ++g) {
+      if (!eligible(g)) continue;
+      const Verdict verdict = verdict_on(g);
+      if (const double margin = measure(verdict); margin > most) {
+        most = margin;
+        best = verdict;
+      }
+    }
+    return best;
+  }
+
+  std::span<const CoefficientGroup> groups_;
+  fit::StepwiseModel model_;
+  fit::Prior prior_;
+  fit::Box box_;
+  double squares_;
+  std::vector<std::vector<int>> members_;  ///< of each group, those that can move
+  Vector included_;                        ///< each group's variance in `model_`
+  Vector relevance_;
+  Vector evidence_;
+};
 
 }  // namespace
 
-fit::Prior prior_of(const Structure& structure, const Fit& fit) {
-  fit::Prior prior{fit.centres - fit.values, Vector(fit.values.size())};
-  for (int c = 0; c < fit.values.size(); ++c) {
-    prior.mean[c] /= structure.coefficients[c].spread;
-    prior.precision[c] = 1 / fit.relevance[structure.coefficients[c].group];
-  }
-  return prior;
-}
-
-fit::Box box_of(const Structure& structure, const Fit& fit) {
-  fit::Box box{Vector(fit.values.size()), Vector(fit.values.size())};
-  for (int c = 0; c < fit.values.size(); ++c) {
-    const Coefficient& coefficient = structure.coefficients[c];
-    box.lowest[c] = (coefficient.range.low - fit.values[c]) / coefficient.spread;
-    box.highest[c] = (coefficient.range.high - fit.values[c]) / coefficient.spread;
-  }
-  return box;
-}
-
-// With z a coefficient's posterior mean about its centre, and v its posterior variance, in spreads:
-//
-//     use[g]       = sum over the group of (1 - v / relevance[g])
-//     relevance[g] <- (sum over the group of z^2) / use[g]
-void weigh_groups(const Structure& structure, std::span<const fit::NormalEquations> folds,
-                  Fit& fit) {
-  const auto count = static_cast<int>(fit.values.size());
-  const fit::Prior prior = prior_of(structure, fit);
-  const fit::Posterior posterior(sum_of(folds, fit.tempering), prior, count);
-  const fit::Box box = box_of(structure, fit);
-  const Vector offsets =
-      posterior.mean(count).cwiseMax(box.lowest).cwiseMin(box.highest) - prior.mean;
-  const Vector variances = posterior.variances();
-  if (!offsets.allFinite() || !variances.allFinite()) return;
-  Vector squares = Vector::Zero(fit.relevance.size());
-  fit.use.setZero();
-  for (int c = 0; c < count; ++c) {
-    squares[structure.coefficients[c].group] += offsets[c] * offsets[c];
-    fit.use[structure.coefficients[c].group] += 1 - variances[c] * prior.precision[c];
-  }
-  for (int g = 0; g < squares.size(); ++g) {
-    const CoefficientGroup& group = structure.groups[g];
-    if (!(group.optional || fit.anchored) || !(fit.use[g] > least_use)) continue;
-    const double most =
-        group.level == ModelLevel::adjusted ? most_adjusted_relevance : most_relevance;
-    const double least = std::max(fit.relevance[g] / fastest_fall, least_relevance);
-    fit.relevance[g] = std::clamp(squares[g] / fit.use[g], least, most);
-  }
-}
-
-double choose_level(const Structure& structure, std::span<const fit::NormalEquations> folds,
-                    std::size_t runs, Fit& fit) {
-  std::array<int, levels.size()> counts{};
-  std::ranges::transform(levels, counts.begin(), [&](ModelLevel l) { return structure.count(l); });
-  const fit::Prior prior =
-      bounded_prior(structure, sum_of(folds, fit.tempering), fit, counts.back());
-  const auto least = [](const Matrix& squares) { return squares.colwise().sum().minCoeff(); };
-
-  Matrix squares = held_out_squares(folds, prior, counts, fit.tempering);
-  for (const double tempering :
-       {fit.tempering * tempering_factor, fit.tempering / tempering_factor}) {
-    if (tempering < 1.0 || tempering > most_tempering) continue;
-    Matrix others = held_out_squares(folds, prior, counts, tempering);
-    if (least(others) < least(squares)) {
-      squares = std::move(others);
-      fit.tempering = tempering;
-      break;
-    }
-  }
-  Eigen::Index best = 0;
-  squares.colwise().sum().minCoeff(&best);
-  // A network shows its worth only after several steps, which it never gets while it is left out.
-  const bool learning = runs >= runs_for_fields &&
-                        counts.back() > structure.count(ModelLevel::mechanisms) &&
-                        !clearly_beats(squares.col(best), squares.rightCols(1));
-  Eigen::Index chosen = learning ? squares.cols() - 1 : 0;
-  while (clearly_beats(squares.col(best), squares.col(chosen))) ++chosen;
-  // Along a run or two, a parameter can stand in for errors of any other kind. One that is really
-  // wrong explains most of them.
-  const double share = runs == 1 ? share_of_one_run : share_of_two_runs;
-  const bool parameters = levels.at(chosen) < ModelLevel::mechanisms && !fit.anchored;
-  if (runs <= 2 && parameters && !clearly_beats(squares.col(best), squares.col(0), share))
-    chosen = 0;
-  fit.level = levels.at(chosen);
-  return squares.col(chosen).sum();
-}
-
-void find_intervals(const Structure& structure, std::span<const fit::NormalEquations> folds,
-                    Fit& fit) {
-  const int declared = structure.count(ModelLevel::declared);
-  if (declared == 0) return;
-  const int count = structure.count(std::max(fit.level, ModelLevel::declared));
+// To first order a part's shape can stand in for its size, so groups leave with the shapes held. A
+// kind gets its turn only once no simpler one has anything to add.
+double select_groups(const Structure& structure, fit::NormalEquations normal, double squares,
+                     Fit& fit) {
   fit::Prior prior = prior_of(structure, fit);
-  prior.precision.head(declared).setOnes();
-  const fit::NormalEquations all = sum_of(folds, fit.tempering);
-  const fit::Posterior posterior(all, prior, count);
-  const Vector step = posterior.mean(count).head(declared);
-  Matrix shifts(folds.size(), declared);
-  for (int fold = 0; fold < shifts.rows(); ++fold) {
-    fit::NormalEquations others = all;
-    others.add(folds[fold], -1 / fit.tempering);
-    shifts.row(fold) = fit::Posterior(others, prior, count).mean(count).head(declared) - step;
+  fit::Box box = box_of(structure, fit);
+  const fit::Box bound = binding(box, normal.moment);
+  Vector to_centres = Vector::Zero(fit.values.size());
+  for (int c = 0; c < fit.values.size(); ++c) {
+    const bool optional = structure.groups[structure.coefficients[c].group].optional();
+    if (optional) std::swap(to_centres[c], prior.mean[c]);
+    box.lowest[c] = optional ? box.lowest[c] - to_centres[c] : bound.lowest[c];
+    box.highest[c] = optional ? box.highest[c] - to_centres[c] : bound.highest[c];
   }
-  const Vector widths = fit::half_widths(posterior.variances().head(declared), shifts,
-                                         {.factor = 1 - 1 / static_cast<double>(folds.size())});
-  for (int c = 0; c < declared; ++c) {
-    const Coefficient& coefficient = structure.coefficients[c];
-    const double centre = fit.values[c] + step[c] * coefficient.spread;
-    const double half_width = widths[c] * coefficient.spread;
-    fit.low[c] = std::fmax(centre - half_width, coefficient.range.low);
-    fit.high[c] = std::fmin(centre + half_width, coefficient.range.high);
+  normal.take_step(to_centres);
+
+  Selection selection(structure, normal, prior, box, squares, fit.relevance);
+  selection.include(false);
+  double explained = 0.0;
+  while (const std::optional<double> dropped = selection.drop_one()) explained += 1 + *dropped;
+  selection.weigh(false);
+  selection.include(true);
+  selection.weigh(true);
+  bool added = false;
+  for (const GroupKind kind : {GroupKind::mechanism, GroupKind::field, GroupKind::unlikely}) {
+    if (added) break;
+    while (selection.add_one(kind)) added = true;
   }
+  const Vector& evidence = selection.evidence();
+  if (!evidence.allFinite()) return 0.0;
+  fit.relevance = selection.relevance();
+  fit.support =
+      evidence / std::max({naming_evidence, naming_share * squares * fit.tempering,
+                           naming_share_of_strongest * evidence.lpNorm<Eigen::Infinity>()});
+  return explained;
 }
 
 }  // namespace etude::learn

@@ -1,33 +1,15 @@
 #pragma once
 
-#include <span>
-
-#include "etude/fit/posterior.hpp"
 #include "etude/learn/fit.hpp"
-
-// How much of a model to trust, judged on its linearisation about the present fit.
 
 namespace etude::learn {
 
-/// The prior of a step from the present values, each in units of its spread.
-fit::Prior prior_of(const Structure& structure, const Fit& fit);
-
-/// The steps to the ends of each coefficient's range, in units of its spread.
-fit::Box box_of(const Structure& structure, const Fit& fit);
-
-/// Moves each optional group's prior towards the size that the data bear out (MacKay's evidence
-/// update), so that a group with no support vanishes. It sets `relevance` and `use`.
-void weigh_groups(const Structure& structure, std::span<const fit::NormalEquations> folds,
-                  Fit& fit);
-
-/// Sets the tempering with the least held-out error, and the lowest level that no other clearly
-/// beats. With enough `runs`, fields stay in unless they clearly do harm. Returns the held-out sum
-/// of squares.
-double choose_level(const Structure& structure, std::span<const fit::NormalEquations> folds,
-                    std::size_t runs, Fit& fit);
-
-/// Sets the intervals: the wider of what the noise implies and how the folds disagree.
-void find_intervals(const Structure& structure, std::span<const fit::NormalEquations> folds,
-                    Fit& fit);
+/// Lets groups out of the model, and then others in, by their evidence on the tempered equations
+/// about the present values. It gives each the prior variance that the data bear out, and so sets
+/// `relevance` and `support`. `squares` is the part of the equations' sum that one state has.
+///
+/// Returns by how much the groups that left may raise that sum.
+double select_groups(const Structure& structure, fit::NormalEquations normal, double squares,
+                     Fit& fit);
 
 }  // namespace etude::learn

@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "etude/learn/basis.hpp"
 #include "etude/learn/output_states.hpp"
 #include "etude/learn/smooth_inputs.hpp"
 #include "etude/problem/graph.hpp"
+#include "etude/problem/hidden_states.hpp"
 #include "etude/problem/outputs.hpp"
+#include "etude/problem/robot/physical.hpp"
 #include "etude/problem/transform.hpp"
 
 namespace etude::learn {
@@ -45,7 +48,7 @@ void add_declared(Structure& structure, const Parameter& parameter, const std::s
   const double spread = std::isfinite(half_width) ? half_width : 1 + std::abs(parameter.value);
   structure.coefficients.push_back(
       {name, static_cast<int>(structure.groups.size()), parameter.value, spread, *parameter.range});
-  structure.groups.push_back({part, parameter.name, ModelLevel::declared, false});
+  structure.groups.push_back({part, parameter.name, GroupKind::declared});
 }
 
 // It keeps its sign and its order of magnitude, since a formula may divide by it.
@@ -59,14 +62,31 @@ void add_adjusted(Structure& structure, const Parameter& parameter) {
                          std::max(value / most_factor, value * most_factor)};
   }
   structure.coefficients.push_back(coefficient);
-  structure.groups.push_back({"adjustment", parameter.name, ModelLevel::adjusted});
+  structure.groups.push_back({"adjustment", parameter.name});
+}
+
+// The user has not declared these uncertain, so no controller is to pay margins for their ranges.
+void add_physical(Structure& structure, const robot::ParameterGroup& group) {
+  for (std::size_t i = 0; i < group.parameters.size(); ++i) {
+    Parameter& parameter =
+        *std::ranges::find(structure.problem.parameters, group.parameters[i], &Parameter::name);
+    structure.coefficients.push_back({parameter.name, static_cast<int>(structure.groups.size()),
+                                      parameter.value, group.spreads[i],
+                                      std::exchange(parameter.range, {}).value_or(Range())});
+  }
+  structure.groups.push_back({"robot", group.name});
 }
 
 }  // namespace
 
-int Structure::count(ModelLevel level) const {
-  return static_cast<int>(std::ranges::count_if(
-      coefficients, [&](const Coefficient& c) { return groups[c.group].level <= level; }));
+bool Structure::is_extent(const std::string& name) const {
+  return std::ranges::count(extents, name, &Extent::per_half_width) > 0;
+}
+
+Vector Structure::each(double Coefficient::*figure) const {
+  Vector result(coefficients.size());
+  std::ranges::transform(coefficients, result.begin(), figure);
+  return result;
 }
 
 Problem Structure::with(const Vector& values, const Scales& scales) const {
@@ -75,16 +95,59 @@ Problem Structure::with(const Vector& values, const Scales& scales) const {
   for (Parameter& parameter : result.parameters) places[parameter.name] = &parameter.value;
   for (Parameter& delay : result.delays) places[problem::delay_name(delay.name)] = &delay.value;
   for (int i = 0; i < values.size(); ++i) *places.at(coefficients[i].name) = values[i];
-  if (scales.low.size() == 0) return result;
-  for (const auto& [state, middle, per_half_width] : extents) {
-    *places.at(middle) = (scales.low[state] + scales.high[state]) / 2;
-    *places.at(per_half_width) = 2 / (scales.high[state] - scales.low[state]);
+  for (int i = 0; i < std::min(std::ssize(extents), scales.low.size()); ++i) {
+    *places.at(extents[i].middle) = (scales.low[i] + scales.high[i]) / 2;
+    *places.at(extents[i].per_half_width) = 2 / (scales.high[i] - scales.low[i]);
   }
   return result;
 }
 
+Structure Structure::in_use(const Vector& values) const {
+  Structure result = *this;
+  std::map<std::string, Expression> zeros;
+  for (int c = own; c < values.size(); ++c) {
+    if (groups[coefficients[c].group].optional() && values[c] == 0.0) zeros[coefficients[c].name];
+  }
+  if (!zeros.empty()) result.problem.dynamics = simplified(substitute(problem.dynamics, zeros));
+  return result;
+}
+
+Problem Structure::pruned(const Vector& values, const Scales& scales) const {
+  Problem result = in_use(values).with(values, scales);
+  if (values.size() == own) return result;
+  // The hidden states and the added numbers that the visible states depend on, however late.
+  const int visible = problem::visible_count(result);
+  std::vector<Expression> needed(result.dynamics.begin(), result.dynamics.begin() + visible);
+  std::set<std::string> used;
+  for (std::size_t known = 0; known < needed.size();) {
+    used.merge(names_in(result, std::span(needed).subspan(std::exchange(known, needed.size()))));
+    for (auto i = static_cast<std::size_t>(visible); i < result.states.size(); ++i) {
+      const Expression& next = result.dynamics[i];
+      if (!used.contains(result.states[i]) ||
+          std::ranges::count(needed, next.id(), &Expression::id) > 0)
+        continue;
+      needed.push_back(next);
+      const auto start = result.starts.find(result.states[i]);
+      if (start != result.starts.end()) needed.push_back(start->second.low);
+    }
+  }
+  for (auto i = std::ssize(result.states) - 1; i >= visible; --i) {
+    if (used.contains(result.states[i])) continue;
+    result.starts.erase(result.states[i]);
+    result.states.erase(result.states.begin() + i);
+    result.dynamics.erase(result.dynamics.begin() + i);
+    --result.hidden_states;
+  }
+  std::erase_if(result.parameters, [&](const Parameter& parameter) {
+    return parameter.name.find(learned_prefix) != std::string::npos &&
+           !used.contains(parameter.name);
+  });
+  return result;
+}
+
 Structure plain_structure(const Problem& problem) {
-  Structure structure{problem};
+  robot::PhysicalModel physical = robot::physical_model(problem);
+  Structure structure{physical.groups.empty() ? problem : std::move(physical.problem)};
   const std::set<std::string> in_dynamics = names_in(problem, problem.dynamics);
   const std::set<std::string> in_outputs = names_in(problem, problem::output_formulas(problem));
   const std::set<std::string> in_task = names_in_task(problem);
@@ -104,15 +167,18 @@ Structure plain_structure(const Problem& problem) {
     structure.problem.parameters.push_back({read_before_controls});
     structure.coefficients.push_back(
         {read_before_controls, static_cast<int>(structure.groups.size()), 0.0, 1.0, {0.0, 1.0}});
-    structure.groups.push_back({"timing", "", ModelLevel::adjusted, false});
+    structure.groups.push_back({"timing", "", GroupKind::declared});
   }
+  for (const robot::ParameterGroup& group : physical.groups) add_physical(structure, group);
+  structure.own = static_cast<int>(structure.coefficients.size());
   return structure;
 }
 
 // The actuators' output and the residuals hold over a step, so they are evaluated once, however
 // many stages the integrator has.
-Structure full_structure(const Problem& problem, const Scales& scales) {
-  Basis basis(problem, scales);
+Structure full_structure(const Problem& given, const Scales& scales) {
+  Basis basis(plain_structure(given), scales);
+  const Problem& problem = basis.user;
   const Actuators actuators = add_actuators(basis);
   const std::vector<Expression> residuals = add_residuals(basis, actuators);
 

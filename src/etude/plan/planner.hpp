@@ -27,6 +27,10 @@ struct Plan {
   Refinement refinement = {};  ///< what it took for the equations to follow the plan
   bool extrapolated =
       false;  ///< usable on a learned model, but far from its data; `message` says where
+
+  /// If asked for, on a learned model: how far the machine may be from each visible state at each
+  /// sample, as the half-width of a 95% band. With gains, that is under their feedback.
+  Matrix uncertainty = {};
 };
 
 /// The status that users see.
@@ -41,6 +45,8 @@ struct PlanOptions {
   bool warm = false;  ///< set out from this planner's last plan and its multipliers
   Rows signals = {};  ///< their values at steps 0..N; without, the start's values hold
   const Trajectory* guess = nullptr;  ///< an earlier plan to set out from, on any grid
+  bool uncertainty = false;           ///< on a learned model, fill in `Plan::uncertainty`
+  bool probing = false;  ///< it may give up some cost, to reveal what the episodes have left open
 };
 
 /// A model with a solver's workspace, for one thread. A copy has a workspace of its own.

@@ -104,7 +104,8 @@ void Attempt::plan_from(Start start) {
   }
   const std::optional<plan::ControlBox> box = limit_.box(start);
   const PlanOptions plan_options{.gains = controller_ && !problem_.receding,
-                                 .signals = rows_of(signals)};
+                                 .signals = rows_of(signals),
+                                 .probing = options_.starts.empty()};
   plan_ = std::move(method_.plan({&start, 1}, plan_options, box ? &*box : nullptr).front());
   if (has_plan()) box_ = limit_.completed(box, plan_.trajectory.controls);
   const bool follows = has_plan() && (!controller_ || plan_.gains.size() > 0);

@@ -21,6 +21,9 @@
 namespace etude {
 namespace {
 
+/// An episode begins at the best of this many draws. More cost a plan each, and crowd the corners.
+constexpr std::size_t candidate_starts = 6;
+
 class PracticeLoop {
  public:
   PracticeLoop(Source& source, Plant& plant, const PracticeOptions& options)
@@ -117,10 +120,17 @@ class PracticeLoop {
            !experience::start_widths(source_.problem()).isZero(0);
   }
 
-  Start next_start(const Method& method, int number) {
+  Start next_start(Method& method, int number) {
     if (!options_.starts.empty()) return options_.starts[turn_++ % options_.starts.size()];
-    return method.repeated_start().value_or(draw_start(
-        source_.problem(), options_.seed, number + empty_in_a_row_ * experience::redrawn_starts));
+    if (const std::optional<Start> repeated = method.repeated_start()) return *repeated;
+    // After a start without an episode, the next is left to chance, or it could be as bad.
+    std::vector<Start> candidates(start_varies(method) && empty_in_a_row_ == 0 ? candidate_starts
+                                                                               : 1);
+    for (std::size_t i = 0; i < candidates.size(); ++i) {
+      candidates[i] = draw_start(source_.problem(), options_.seed,
+                                 number + (empty_in_a_row_ + i) * experience::redrawn_starts);
+    }
+    return candidates[candidates.size() > 1 ? method.most_revealing(candidates) : 0];
   }
 
   /// Another start is tried, if there is another, but not for ever.

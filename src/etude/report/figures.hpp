@@ -20,6 +20,9 @@ struct Tracks {
   std::string name;
   std::vector<const Trajectory*> trajectories = {};
   Look look = Look::line;
+
+  /// For a single trajectory: how far a band reaches to each side of its states, a row a sample.
+  const Matrix* band = nullptr;
 };
 
 /// No figure draws more of one Tracks than this, and so no caller need load more.

@@ -30,6 +30,7 @@ Report plans_report(const Problem& problem, std::span<const Plan> plans) {
                       : Fact{"usable", fmt::format("{} of {}", costs.size(), plans.size())},
                   {typical + "cost", report::short_number(report::quantile(costs, 0.5))},
                   {typical + "time", report::short_duration(report::quantile(seconds, 0.5))}};
+  if (plans.size() == 1 && plans[0].uncertainty.size() > 0) usable.band = &plans[0].uncertainty;
 
   std::vector tracks{failed, usable};
   std::erase_if(tracks, [](const report::Tracks& each) { return each.trajectories.empty(); });

@@ -58,6 +58,21 @@ Polyline points_of(const Panel& panel, const Tracks& tracks, Eigen::Index budget
   return points;
 }
 
+/// The outline of the band about a state: along its upper edge, and back along its lower one.
+Polyline band_of(const Panel& panel, const Tracks& tracks, Eigen::Index budget) {
+  const Trajectory& trajectory = *tracks.trajectories.front();
+  const Eigen::Index samples = trajectory.time.size();
+  const Eigen::Index marks = std::clamp<Eigen::Index>(budget / 2, 2, samples);
+  Polyline outline;
+  for (Eigen::Index mark = 0; mark < 2 * marks; ++mark) {
+    const Eigen::Index k = std::min(mark, 2 * marks - 1 - mark) * (samples - 1) / (marks - 1);
+    const double half_width = (*tracks.band)(k, panel.column);
+    outline.x.push_back(trajectory.time[k]);
+    outline.y.push_back(trajectory.states(k, panel.column) + (mark < marks ? 1 : -1) * half_width);
+  }
+  return outline;
+}
+
 void widen(Range& range, std::span<const double> values) {
   for (const double value : values) {
     range = {std::fmin(range.low, value), std::fmax(range.high, value)};
@@ -87,6 +102,12 @@ class SeriesChart {
     Range span = time;
     for (std::size_t i = 0; i < tracks_.size(); ++i) {
       const int budget = tracks_[i].look == Tracks::Look::dots ? 5000 : 24000;
+      if (tracks_[i].band != nullptr && panel.part == &Trajectory::states) {
+        const Polyline outline = band_of(panel, tracks_[i], budget / panels_);
+        plotly::Json band = plotly::line_trace("95% band", outline.x, outline.y, plotly::sand);
+        band.update({{"fill", "toself"}, {"legendgroup", "band"}, {"hoverinfo", "skip"}});
+        put(std::move(band), count_ == 0);
+      }
       const Polyline points = points_of(panel, tracks_[i], budget / panels_);
       widen(time, points.x);
       widen(span, points.y);
