@@ -119,10 +119,7 @@ def test_practice_and_mpc_read_a_plant_by_its_outputs(rig):
     assert read_csv("run.csv")[70]["across"] == pytest.approx(math.sin(0.5), abs=0.03)
 
 
-SLOW = pytest.mark.xfail(reason="the fit stops with the drag 2% off")
-
-
-@pytest.mark.parametrize("before", [False, pytest.param(True, marks=SLOW)])
+@pytest.mark.parametrize("before", [False, True])
 def test_an_accelerometer_may_be_read_before_or_after_its_control_changes(etude, before):
     Path("cart.toml").write_text("""
         model = { states = ["v"], controls = ["u"], integrator = "euler" }

@@ -8,8 +8,8 @@
 namespace etude::learn {
 namespace {
 
-/// Of a hidden state at the start, before any data: a hundredth of its control's scale, squared.
-constexpr double hidden_start_variance = 1e-4;
+/// Of a hidden state in a run that begins under way, before any data: half a control's scale.
+constexpr double hidden_start_variance = 0.25;
 constexpr double least_start_share = 1e-8;  ///< of a first start variance; 0 could never grow again
 
 /// Before any data, a model's rates are taken to be wrong by this share.
