@@ -213,8 +213,12 @@ Fit refined_by_free_runs(const Predictor& predictor, const Scales& scales, const
                          int steps, fit::Folds short_folds, const Fit& fit) {
   const Structure& structure = predictor.structure();
   Fit free = fit;
+  free.damping = Fit().damping;
+  // Process noise can make up for a wrong start, so what the short predictions found is too little.
   for (Eigen::Index i = 0; i < free.noise.measurement.size(); ++i) {
-    if (!std::isnan(data.runs[0].states(1, i))) free.noise.start[i] = free.noise.measurement[i];
+    const bool measured = !std::isnan(data.runs[0].states(1, i));
+    free.noise.start[i] =
+        measured ? free.noise.measurement[i] : std::pow(first_free_error * scales.spread[i], 2);
   }
   free.noise.process.setZero();
   free.noise.measurement =
@@ -232,7 +236,8 @@ Fit refined_by_free_runs(const Predictor& predictor, const Scales& scales, const
     const std::optional<double> gain = search.descend({sum_of(folds), weight, sum_of(short_folds)});
     move_folds(structure, about, free, folds);
     move_folds(structure, about, free, short_folds);
-    settled = search.tune_noise() && gain.value_or(0.0) < worthwhile_share;
+    // The other data's squares are in the objective too, and the noise follows each gain.
+    settled = search.tune_noise() && gain.value_or(0.0) < worthwhile_share / 4;
   }
   free.shifts =
       CrossValidation(structure, combined(short_folds, folds, weight), free).shifts(structure);

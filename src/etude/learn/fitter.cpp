@@ -62,33 +62,34 @@ bool has_parts(const Structure& structure, const Fit& fit) {
 FreeRuns polished(const Predictor& predictor, const Scales& scales, const Dataset& data, int steps,
                   fit::Folds folds, Fit& fit) {
   constexpr int least_free_steps = 2;
-  constexpr int most_free_steps = 10;
+  constexpr int most_free_steps = 15;
+  constexpr double steady_growth = 0.35;  // half of a random walk's
   constexpr double hopeless_gain = -0.5;  // later refits do not try again
   FreeRuns runs(predictor, fit, data, scales);
   const bool wanted = fit.polishing && !data.one_move &&
                       is_long(steps_in(data.runs), scales.segment) &&
-                      FreeRuns::predict(runs.whole());
+                      FreeRuns::predict(runs.errors(runs.longest(), false));
   if (!wanted) return runs;
   const Fit free = refined_by_free_runs(predictor, scales, data,
                                         std::clamp(steps / 2, least_free_steps, most_free_steps),
                                         std::move(folds), fit);
   FreeRuns rival(predictor, free, data, scales);
-  const double gain = gain_of(rival, runs);
-  fit.polishing = gain > hopeless_gain;
-  if (!(gain > 0.0)) return runs;
+  // Errors that keep growing along a run are one sample each, so there a gain must prove itself.
+  const double growth = rival.growth();
+  const double gain = gain_of(rival, runs) - growth / 2;
+  fit.polishing = growth < steady_growth || gain > hopeless_gain;
+  if (!(growth < steady_growth || gain > 0.0)) return runs;
   fit = free;
   return rival;
 }
 
-/// Whether single steps, from a share of the data, show a fit to be misled by feedback, so that its
-/// intervals are far too narrow; or else tell all that it leaves open, as quick probing does.
-bool tell_more(const Fit& single, double share, const Fit& fit, const Structure& structure) {
-  constexpr double clear_ratio = 3.0;
+/// Whether a fit is sure of a parameter that single steps, from a share of its data, leave open.
+bool is_overconfident(const Structure& structure, const Fit& fit, const Fit& single, double share) {
+  constexpr double spurious_narrowing = 3.0;
   const Eigen::ArrayXd widths = fit.high - fit.low;
-  const Eigen::ArrayXd own = single.high - single.low;
+  const Eigen::ArrayXd honest = std::sqrt(share) * (single.high - single.low);
   const Eigen::ArrayXd spreads = structure.each(&Coefficient::spread);
-  return (widths > 0.0 && std::sqrt(share) * own > clear_ratio * widths).any() ||
-         ((widths > spreads).any() && (clear_ratio * own < spreads).all());
+  return (widths > 0.0 && honest > spurious_narrowing * widths && honest > spreads).any();
 }
 
 }  // namespace
@@ -229,11 +230,10 @@ void Fitter::refit(std::span<const Trajectory> runs, int steps, bool with_parts,
   }
   const std::optional<Fit> single = single_step_fit(data, knowledge);
   const double share = std::min(1.0, static_cast<double>(sampled_steps) / steps_in(runs));
-  if (single && tell_more(*single, share, knowledge.plain, plain.structure())) {
-    knowledge.plain = *single;
-    knowledge.full = {};
-    return;
-  }
+  // Learned parts would fit the feedback's law too.
+  const bool confounded =
+      single && is_overconfident(plain.structure(), knowledge.plain, *single, share);
+  if (confounded) knowledge.full = {};
   data.doubtful =
       PredictionErrors(plain, knowledge.plain.values, knowledge.plain.noise, data.runs).doubtful();
   const Fit given{.values = plain.structure().each(&Coefficient::centre),
@@ -243,7 +243,7 @@ void Fitter::refit(std::span<const Trajectory> runs, int steps, bool with_parts,
       behind ? FreeRuns(plain, knowledge.plain, data, scales)
              : polished(plain, scales, data, steps, std::move(folds), knowledge.plain)};
   std::optional<Predictor> lean;
-  if (small_enough(problem_)) folds = refit_parts(data, steps, knowledge);
+  if (small_enough(problem_) && !confounded) folds = refit_parts(data, steps, knowledge);
   if (knowledge.full.begun() && has_parts(full_->structure(), knowledge.full)) {
     lean.emplace(full_->structure().in_use(knowledge.full.values));
     lean->set_segment_steps(scales.segment);

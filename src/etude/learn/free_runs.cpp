@@ -1,6 +1,7 @@
 #include "etude/learn/free_runs.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "etude/base/threads.hpp"
@@ -20,6 +21,9 @@ constexpr double least_error_share = 0.01;
 /// A model must lower the logarithm of the errors by this over the number of segments. So a single
 /// move has to halve them, since along it anything can stand in for any other error.
 constexpr double margin_segments = 15.0;
+
+/// And learned parts by this more, for the harm that they may do under other inputs.
+constexpr double parts_margin = 0.2;
 
 /// A held-out fit is known to first order only, so it is run at this share of its shift.
 constexpr double shift_share = 1e-3;
@@ -45,12 +49,14 @@ bool diverges(const FreeRuns& runs) { return !(runs.whole().array() < diverged_e
 
 }  // namespace
 
-// Where errors keep growing along a run, each run is but one sample of them, and gains come cheap.
 double gain_of(const FreeRuns& rival, const FreeRuns& other) {
-  const Vector losses = losses_of(rival.whole());
-  const double growth =
-      (losses - losses_of(rival.errors(std::max(rival.longest() / shortening, 1)))).mean();
-  return (losses_of(other.whole()) - losses).mean() - std::max(growth, 0.0) / 2;
+  return (losses_of(other.whole()) - losses_of(rival.whole())).mean();
+}
+
+double FreeRuns::growth() const {
+  return (losses_of(errors(longest_, false)) -
+          losses_of(errors(std::max(longest_ / shortening, 1), false)))
+      .mean();
 }
 
 FreeRuns::FreeRuns(const Predictor& predictor, const Fit& fit, const Dataset& data,
@@ -69,7 +75,7 @@ FreeRuns::FreeRuns(const Predictor& predictor, const Fit& fit, const Dataset& da
   whole_ = errors(longest_);
 }
 
-void FreeRuns::add_stretch(int run, int first, int last, int fold, Matrix& squares,
+void FreeRuns::add_stretch(int run, int first, int last, int fold, bool held_out, Matrix& squares,
                            Matrix& counts) const {
   const Trajectory& log = data_->runs[run];
   const int begin = first * predictor_->segment_steps();
@@ -83,7 +89,7 @@ void FreeRuns::add_stretch(int run, int first, int last, int fold, Matrix& squar
     return Matrix(states.bottomLeftCorner(steps, predictor_->visible()));
   };
   Matrix states = simulated(values_);
-  if (shifts_.size() > 0) {
+  if (held_out && shifts_.size() > 0) {
     const Vector shift = shifts_.row(fold);
     states += (simulated(values_ + shift_share * shift) - states) / shift_share;
   }
@@ -93,7 +99,7 @@ void FreeRuns::add_stretch(int run, int first, int last, int fold, Matrix& squar
   counts.row(fold) += (!measured.isNaN()).cast<double>().colwise().sum().matrix();
 }
 
-Matrix FreeRuns::errors(int segments) const {
+Matrix FreeRuns::errors(int segments, bool held_out) const {
   Matrix squares = Matrix::Zero(data_->folds(), predictor_->visible());
   Matrix counts = squares;
   parallel_for(data_->folds(), [&](std::size_t fold) {
@@ -105,8 +111,8 @@ Matrix FreeRuns::errors(int segments) const {
         if (data_->fold_of(run, part) != static_cast<int>(fold)) continue;
         const int end = (part + 1) * size / data_->parts();
         for (int at = std::max(part * size / data_->parts(), warm_up); at < end; at += segments) {
-          add_stretch(run, at, std::min(at + segments, end), static_cast<int>(fold), squares,
-                      counts);
+          add_stretch(run, at, std::min(at + segments, end), static_cast<int>(fold), held_out,
+                      squares, counts);
         }
       }
     }
@@ -122,21 +128,21 @@ bool FreeRuns::predict(const Matrix& errors) {
 }
 
 std::size_t best_of(std::span<const FreeRuns> candidates) {
-  std::vector<Matrix> errors;
-  for (const FreeRuns& candidate : candidates) errors.push_back(candidate.whole());
-  for (int segments = candidates.front().longest() / shortening;
-       segments >= least_stretch && std::ranges::none_of(errors, FreeRuns::predict);
-       segments /= shortening) {
-    for (std::size_t i = 0; i < errors.size(); ++i) errors[i] = candidates[i].errors(segments);
-  }
   std::size_t best = 0;
-  for (std::size_t i = 1; i < errors.size(); ++i) {
-    if (!errors[i].allFinite() || (diverges(candidates[i]) && !diverges(candidates[0]))) continue;
+  for (std::size_t i = 1; i < candidates.size(); ++i) {
+    const FreeRuns& rival = candidates[i];
+    if (diverges(rival) && !diverges(candidates[0])) continue;
+    std::array errors{candidates[best].whole(), rival.whole()};
+    for (int segments = rival.longest() / shortening;
+         segments >= least_stretch && std::ranges::none_of(errors, FreeRuns::predict);
+         segments /= shortening) {
+      errors = {candidates[best].errors(segments), rival.errors(segments)};
+    }
     // The user has said that the parameters are uncertain. Any more must hold across the folds.
-    const Vector gains = losses_of(errors[best]) - losses_of(errors[i]);
+    const Vector gains = losses_of(errors[0]) - losses_of(errors[1]);
     const double needed =
-        margin_segments / candidates[i].segments() + (i > 1 ? standard_error(gains) : 0.0);
-    if (!errors[best].allFinite() || gains.mean() > needed) best = i;
+        margin_segments / rival.segments() + (i > 1 ? parts_margin + standard_error(gains) : 0.0);
+    if (errors[1].allFinite() && (!errors[0].allFinite() || gains.mean() > needed)) best = i;
   }
   return best;
 }

@@ -14,7 +14,7 @@ class FreeRuns {
 
   /// Mean squares over each sensor's variance: a row for each fold, and 0 where there is no sample.
   /// The stretches have at most so many segments.
-  [[nodiscard]] Matrix errors(int segments) const;
+  [[nodiscard]] Matrix errors(int segments, bool held_out = true) const;
 
   /// The same through whole runs.
   [[nodiscard]] const Matrix& whole() const { return whole_; }
@@ -22,11 +22,16 @@ class FreeRuns {
   /// Whether those explain most of what each sensor saw. Chaos or drift end that on long stretches.
   [[nodiscard]] static bool predict(const Matrix& errors);
 
+  /// As fitted, the logarithm of the errors through whole runs over that on stretches of a quarter
+  /// of the length.
+  [[nodiscard]] double growth() const;
+
   [[nodiscard]] int longest() const { return longest_; }    ///< run, in segments
   [[nodiscard]] int segments() const { return segments_; }  ///< in all
 
  private:
-  void add_stretch(int run, int first, int last, int fold, Matrix& squares, Matrix& counts) const;
+  void add_stretch(int run, int first, int last, int fold, bool held_out, Matrix& squares,
+                   Matrix& counts) const;
 
   const Predictor* predictor_;
   Vector values_;
@@ -42,8 +47,8 @@ class FreeRuns {
 /// The mean by which the logarithm of the errors through whole runs is lower in `rival`.
 double gain_of(const FreeRuns& rival, const FreeRuns& other);
 
-/// The first of the candidates that no later one clearly beats, on the longest stretches that any
-/// of them predicts. One that diverges where the first does not is out.
+/// The first of the candidates that no later one clearly beats, on the longest stretches that
+/// either of the two predicts. One that diverges where the first does not is out.
 std::size_t best_of(std::span<const FreeRuns> candidates);
 
 }  // namespace etude::learn
