@@ -18,8 +18,10 @@ constexpr double left_out_relevance = 0.01;
 
 constexpr double first_free_error = 0.1;  ///< of a state's spread, before it is tuned
 
+constexpr double guess_error = 0.3;  ///< likewise, of a start that no sensor reads
+
 /// Of free runs, over that of the short predictions, which still hold what those do not show.
-constexpr double free_weight = 8.0;
+constexpr double free_weight = 50.0;
 
 /// A part is a stand-in for a declared parameter if it can mimic this share of its effect.
 constexpr double mimicked_share = 0.98;
@@ -214,30 +216,42 @@ Fit refined_by_free_runs(const Predictor& predictor, const Scales& scales, const
   const Structure& structure = predictor.structure();
   Fit free = fit;
   free.damping = Fit().damping;
-  // Process noise can make up for a wrong start, so what the short predictions found is too little.
-  for (Eigen::Index i = 0; i < free.noise.measurement.size(); ++i) {
-    const bool measured = !std::isnan(data.runs[0].states(1, i));
-    free.noise.start[i] =
-        measured ? free.noise.measurement[i] : std::pow(first_free_error * scales.spread[i], 2);
-  }
   free.noise.process.setZero();
   free.noise.measurement =
       predictor.segment_steps() * (first_free_error * scales.spread).cwiseAbs2();
-  FitSearch search(predictor, scales, data.runs, free);
+  Dataset started = data;
+  FitSearch search(predictor, scales, started.runs, free);
+  // A fit is linear in the error of each start, so those that were guessed are moved as it goes.
+  const auto move_starts = [&] {
+    for (Eigen::Index i = 0; i < predictor.visible(); ++i) {
+      const bool measured = !std::isnan(data.runs[0].states(1, i));
+      free.noise.start[i] =
+          measured ? fit.noise.measurement[i] : std::pow(guess_error * scales.spread[i], 2);
+    }
+    const PredictionErrors& errors = search.predict(false);
+    for (int run = 0; run < data.size(); ++run) {
+      Matrix& states = started.runs[run].states;
+      const Eigen::RowVectorXd moved =
+          states.row(0) + errors.runs()[run].start_error.head(states.cols()).transpose();
+      if (data.runs[run].states.row(1).hasNaN())
+        states.row(0) = (states.row(1).array().isNaN() && moved.array().isFinite())
+                            .select(moved, states.row(0));
+    }
+  };
   for (int round = 0; round < first_noise_rounds; ++round) {
-    search.predict(false);
+    move_starts();
     search.tune_noise();
   }
   const double weight = free_weight / fit.tempering;
   fit::Folds folds;
   for (bool settled = false; !settled && steps > 0; --steps) {
-    folds = search.predict(true).normal_equations(data);
+    move_starts();
+    folds = search.predict(true).normal_equations(started);
     const Vector about = free.values;
     const std::optional<double> gain = search.descend({sum_of(folds), weight, sum_of(short_folds)});
     move_folds(structure, about, free, folds);
     move_folds(structure, about, free, short_folds);
-    // The other data's squares are in the objective too, and the noise follows each gain.
-    settled = search.tune_noise() && gain.value_or(0.0) < worthwhile_share / 4;
+    settled = search.tune_noise() && gain && *gain < worthwhile_share / 4;
   }
   free.shifts =
       CrossValidation(structure, combined(short_folds, folds, weight), free).shifts(structure);

@@ -71,7 +71,7 @@ FreeRuns polished(const Predictor& predictor, const Scales& scales, const Datase
                       FreeRuns::predict(runs.errors(runs.longest(), false));
   if (!wanted) return runs;
   const Fit free = refined_by_free_runs(predictor, scales, data,
-                                        std::clamp(steps / 2, least_free_steps, most_free_steps),
+                                        std::clamp(steps, least_free_steps, most_free_steps),
                                         std::move(folds), fit);
   FreeRuns rival(predictor, free, data, scales);
   // Errors that keep growing along a run are one sample each, so there a gain must prove itself.
@@ -219,6 +219,7 @@ fit::Folds Fitter::refit_parts(const Dataset& data, int steps, Knowledge& knowle
 void Fitter::refit(std::span<const Trajectory> runs, int steps, bool with_parts,
                    Knowledge& knowledge) {
   if (runs.empty()) return;
+  if (!knowledge.plain.refined()) steps = std::max(steps, fresh_steps);
   Dataset data = prepare(runs, knowledge);
   const Predictor& plain = predictor(knowledge, false);
   const Scales& scales = knowledge.scales;

@@ -25,6 +25,8 @@ constexpr double margin_segments = 15.0;
 /// And learned parts by this more, for the harm that they may do under other inputs.
 constexpr double parts_margin = 0.2;
 
+constexpr int ample_segments = 6 * segments_in_move;
+
 /// A held-out fit is known to first order only, so it is run at this share of its shift.
 constexpr double shift_share = 1e-3;
 
@@ -138,10 +140,12 @@ std::size_t best_of(std::span<const FreeRuns> candidates) {
          segments /= shortening) {
       errors = {candidates[best].errors(segments), rival.errors(segments)};
     }
-    // The user has said that the parameters are uncertain. Any more must hold across the folds.
+    // The user has said that the parameters are uncertain, so ample data give their fit the benefit
+    // of the doubt. Any more must hold across the folds.
     const Vector gains = losses_of(errors[0]) - losses_of(errors[1]);
-    const double needed =
-        margin_segments / rival.segments() + (i > 1 ? parts_margin + standard_error(gains) : 0.0);
+    double needed = margin_segments / rival.segments();
+    if (i > 1) needed += parts_margin + standard_error(gains);
+    if (i == 1 && rival.segments() >= ample_segments) needed = -standard_error(gains);
     if (errors[1].allFinite() && (!errors[0].allFinite() || gains.mean() > needed)) best = i;
   }
   return best;

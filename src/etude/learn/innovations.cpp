@@ -169,7 +169,7 @@ class Pass {
 
   // The disturbance smoother of Koopman (1993). The gradient of the log-likelihood by each cause,
   // and that gradient's covariance, each follow from those of the next segment's start.
-  [[nodiscard]] Noise seen_scores() const {
+  Noise seen_scores() {
     Vector later = Vector::Zero(n_ + m_);
     const auto step_back = [&](int index, const Matrix& gains) -> Vector {
       later.tail(m_) = result.errors.segment(index * m_, m_);
@@ -177,7 +177,9 @@ class Pass {
       later.head(n_) = score.head(n_);
       return score.cwiseAbs2();
     };
-    return sum_scores(step_back);
+    Noise sum = sum_scores(step_back);
+    start_score = later.head(n_);
+    return sum;
   }
 
   [[nodiscard]] Noise expected_scores() const {
@@ -194,6 +196,7 @@ class Pass {
 
   ShootingSegment segment;
   Innovations result;
+  Vector start_score;  ///< after seen_scores()
 
  private:
   void restart(int sample) {
@@ -292,6 +295,7 @@ Innovations innovations_of(const Predictor& predictor, const Predictor::Setting&
   }
   result.gains = std::make_shared<const Gains>(std::move(gains));
   result.seen = pass.seen_scores();
+  result.start_error = noise.start.cwiseProduct(pass.start_score);
   result.expected = pass.expected_scores();
   return std::move(result);
 }

@@ -35,7 +35,8 @@ struct Innovations {
   /// If asked for: of the predictions, a row for each coefficient in units of its spread.
   Jacobian jacobian;
   std::shared_ptr<const Gains> gains;
-  Matrix estimates;  ///< of the states as each segment begins
+  Vector start_error;  ///< of the run's start, as the whole run tells it; not from innovations_near
+  Matrix estimates;    ///< of the states as each segment begins
 
   double count = 0.0;   ///< of the errors that were measured
   double loss = 0.0;    ///< their sum of squares, growing only slowly with a wild one
