@@ -18,10 +18,8 @@ constexpr double left_out_relevance = 0.01;
 
 constexpr double first_free_error = 0.1;  ///< of a state's spread, before it is tuned
 
-constexpr double guess_error = 0.3;  ///< likewise, of a start that no sensor reads
-
-/// Of free runs, over that of the short predictions, which still hold what those do not show.
-constexpr double free_weight = 50.0;
+/// Of the short predictions beside free runs. They hold what those do not show.
+constexpr double short_weight = 0.25;
 
 /// A part is a stand-in for a declared parameter if it can mimic this share of its effect.
 constexpr double mimicked_share = 0.98;
@@ -133,12 +131,11 @@ void describe_posterior(const Structure& structure, const fit::Folds& folds, Fit
 
 /// One step, in the model that the evidence asks for. Returns whether nothing more is to be gained.
 bool select_and_descend(const Structure& structure, FitSearch& search,
-                        const fit::NormalEquations& errors, double squares, Fit& fit) {
+                        const FitSearch::Objective& objective, double squares, Fit& fit) {
   const Vector before = fit.relevance;
-  fit::NormalEquations normal(errors.moment.size());
-  const FitSearch::Objective objective{errors, 1 / fit.tempering, normal};
-  normal.add(errors, objective.weight);
-  const double explained = select_groups(structure, normal, squares / fit.tempering, fit);
+  fit::NormalEquations normal = objective.other;
+  normal.add(objective.errors, objective.weight);
+  const double explained = select_groups(structure, normal, objective.weight * squares, fit);
   // A group's worth was judged to first order. It stays if losing it does twice that harm.
   std::optional<double> gain = search.descend(objective, 2 * explained);
   if (!gain && explained > 0.0) {
@@ -147,6 +144,32 @@ bool select_and_descend(const Structure& structure, FitSearch& search,
   }
   const bool same = ((before.array() > 0.0) == (fit.relevance.array() > 0.0)).all();
   return same && gain.value_or(0.0) < worthwhile_share;
+}
+
+// It is how many errors follow each other, times how much larger held-out ones are. More tempering
+// lowers that optimism, so the full change would overshoot.
+double next_tempering(double tempering, double correlation, double optimism) {
+  return std::max(correlation, std::sqrt(tempering * correlation * std::exp(2 * optimism)));
+}
+
+/// Gives the runs the starts that short predictions find for what no sensor reads. Returns each
+/// visible state's variance there.
+Vector smooth_starts(const Predictor& predictor, const Fit& fit, std::vector<Trajectory>& runs) {
+  const PredictionErrors errors(predictor, fit.values, fit.noise, runs);
+  const Eigen::Index visible = predictor.visible();
+  const Eigen::ArrayXd prior = fit.noise.start.head(visible);
+  Eigen::ArrayXd information = Eigen::ArrayXd::Zero(visible);
+  const Eigen::ArrayX<bool> unread = runs.front().states.row(1).array().isNaN();
+  for (std::size_t run = 0; run < runs.size(); ++run) {
+    const Innovations& found = errors.runs()[run];
+    information += found.expected.start.head(visible).array() / static_cast<double>(runs.size());
+    Matrix& states = runs[run].states;
+    for (Eigen::Index i = 0; i < visible; ++i) {
+      if (std::isnan(states(1, i)) && std::isfinite(found.start_error[i]))
+        states(0, i) += found.start_error[i];
+    }
+  }
+  return unread.select((prior * (1 - prior * information)).max(0.0), fit.noise.measurement.array());
 }
 
 }  // namespace
@@ -175,7 +198,6 @@ double tune_noise(const Predictor& predictor, const Scales& scales,
   return search.predict(false).unlikelihood();
 }
 
-// The tempering is how many errors follow each other, times how much larger held-out ones are.
 fit::Folds refine(const Predictor& predictor, const Scales& scales, const Dataset& data, int steps,
                   Fit& fit) {
   const Structure& structure = predictor.structure();
@@ -195,11 +217,11 @@ fit::Folds refine(const Predictor& predictor, const Scales& scales, const Datase
     const double optimism =
         CrossValidation(structure, tempered(folds, fit.tempering), fit).optimism(folds);
     fit.correlation = correlation;
-    // More tempering lowers the optimism, so the full change would overshoot.
-    const double wanted = correlation * std::exp(2 * optimism);
-    fit.tempering = std::max(correlation, std::sqrt(fit.tempering * wanted));
+    fit.tempering = next_tempering(fit.tempering, correlation, optimism);
     fit.held_out = errors.unlikelihood() + optimism;
-    settled = select_and_descend(structure, search, sum_of(folds), squares, fit);
+    const fit::NormalEquations none(fit.values.size());
+    settled = select_and_descend(structure, search, {sum_of(folds), 1 / fit.tempering, none},
+                                 squares, fit);
     settled = search.tune_noise() && settled;
   }
   folds = tempered(folds, fit.tempering);
@@ -220,44 +242,40 @@ Fit refined_by_free_runs(const Predictor& predictor, const Scales& scales, const
   free.noise.measurement =
       predictor.segment_steps() * (first_free_error * scales.spread).cwiseAbs2();
   Dataset started = data;
+  const Vector start_variances = smooth_starts(predictor, fit, started.runs);
   FitSearch search(predictor, scales, started.runs, free);
-  // A fit is linear in the error of each start, so those that were guessed are moved as it goes.
-  const auto move_starts = [&] {
-    for (Eigen::Index i = 0; i < predictor.visible(); ++i) {
-      const bool measured = !std::isnan(data.runs[0].states(1, i));
-      free.noise.start[i] =
-          measured ? fit.noise.measurement[i] : std::pow(guess_error * scales.spread[i], 2);
-    }
-    const PredictionErrors& errors = search.predict(false);
-    for (int run = 0; run < data.size(); ++run) {
-      Matrix& states = started.runs[run].states;
-      const Eigen::RowVectorXd moved =
-          states.row(0) + errors.runs()[run].start_error.head(states.cols()).transpose();
-      if (data.runs[run].states.row(1).hasNaN())
-        states.row(0) = (states.row(1).array().isNaN() && moved.array().isFinite())
-                            .select(moved, states.row(0));
-    }
+  const auto predict = [&](bool jacobians) -> const PredictionErrors& {
+    free.noise.start.head(predictor.visible()) = start_variances;
+    return search.predict(jacobians);
   };
   for (int round = 0; round < first_noise_rounds; ++round) {
-    move_starts();
+    predict(false);
     search.tune_noise();
   }
-  const double weight = free_weight / fit.tempering;
+  short_folds = tempered(short_folds, 1 / short_weight);
   fit::Folds folds;
   for (bool settled = false; !settled && steps > 0; --steps) {
-    move_starts();
-    folds = search.predict(true).normal_equations(started);
+    const PredictionErrors& errors = predict(true);
+    folds = errors.normal_equations(started);
     const Vector about = free.values;
-    const std::optional<double> gain = search.descend({sum_of(folds), weight, sum_of(short_folds)});
+    const auto [squares, correlation] = errors.dependence(started);
+    const CrossValidation trial(structure, combined(short_folds, folds, 1 / free.tempering), free);
+    free.tempering = next_tempering(free.tempering, correlation, trial.optimism(folds));
+    const FitSearch::Objective objective{sum_of(folds), 1 / free.tempering, sum_of(short_folds)};
+    // Short predictions can put a slow error down to the noise of a state that no sensor reads.
+    settled = data.has_unmeasured()
+                  ? select_and_descend(structure, search, objective, squares, free)
+                  : search.descend(objective).value_or(0.0) < worthwhile_share;
     move_folds(structure, about, free, folds);
     move_folds(structure, about, free, short_folds);
-    settled = search.tune_noise() && gain && *gain < worthwhile_share / 4;
+    settled = search.tune_noise() && settled;
   }
-  free.shifts =
-      CrossValidation(structure, combined(short_folds, folds, weight), free).shifts(structure);
+  folds = combined(short_folds, folds, 1 / free.tempering);
+  free.shifts = CrossValidation(structure, folds, free).shifts(structure);
+  describe_posterior(structure, folds, free);
   free.noise = fit.noise;
   free.damping = fit.damping;
-  if (!fit.borrowed.isZero(0.0)) free.borrowed += (fit.values - free.values).head(structure.own);
+  free.tempering = fit.tempering;
   return free;
 }
 

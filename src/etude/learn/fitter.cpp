@@ -197,10 +197,12 @@ std::optional<Fit> Fitter::single_step_fit(const Dataset& data, const Knowledge&
   Fit single = knowledge.plain;
   if (single.correlation > white_correlation || single.values.size() == 0) return {};
   plain_->set_segment_steps(1);
-  refine(*plain_, knowledge.scales, {sample_of(data.runs, sampled_steps), knowledge.scales}, steps,
-         single);
+  const Dataset sample(sample_of(data.runs, sampled_steps), knowledge.scales);
+  const bool looped =
+      PredictionErrors(*plain_, single.values, single.noise, sample.runs).are_answered(sample.runs);
+  if (looped) refine(*plain_, knowledge.scales, sample, steps, single);
   plain_->set_segment_steps(knowledge.scales.segment);
-  return single.correlation > white_correlation ? std::nullopt : std::optional(single);
+  return looped && single.correlation <= white_correlation ? std::optional(single) : std::nullopt;
 }
 
 fit::Folds Fitter::refit_parts(const Dataset& data, int steps, Knowledge& knowledge) {
@@ -245,7 +247,10 @@ void Fitter::refit(std::span<const Trajectory> runs, int steps, bool with_parts,
              : polished(plain, scales, data, steps, std::move(folds), knowledge.plain)};
   std::optional<Predictor> lean;
   if (small_enough(problem_) && !confounded) folds = refit_parts(data, steps, knowledge);
-  if (knowledge.full.begun() && has_parts(full_->structure(), knowledge.full)) {
+  if (knowledge.full.begun() && data.has_unmeasured()) {
+    FreeRuns rich = polished(*full_, scales, data, steps, std::move(folds), knowledge.full);
+    if (has_parts(full_->structure(), knowledge.full)) candidates.push_back(std::move(rich));
+  } else if (knowledge.full.begun() && has_parts(full_->structure(), knowledge.full)) {
     lean.emplace(full_->structure().in_use(knowledge.full.values));
     lean->set_segment_steps(scales.segment);
     candidates.push_back(polished(*lean, scales, data, steps, std::move(folds), knowledge.full));

@@ -25,6 +25,8 @@ constexpr double margin_segments = 15.0;
 /// And learned parts by this more, for the harm that they may do under other inputs.
 constexpr double parts_margin = 0.2;
 
+constexpr double offset_share = 0.25;  ///< of a control's spread, to try a model's response
+
 constexpr int ample_segments = 6 * segments_in_move;
 
 /// A held-out fit is known to first order only, so it is run at this share of its shift.
@@ -45,6 +47,12 @@ Vector losses_of(const Matrix& errors) {
 double standard_error(const Vector& samples) {
   const auto count = static_cast<double>(samples.size());
   return std::sqrt((samples.array() - samples.mean()).square().sum() / (count * (count - 1)));
+}
+
+Trajectory with_offset_controls(Trajectory log, double share) {
+  const Matrix apart = log.controls.rowwise() - log.controls.colwise().mean();
+  log.controls.rowwise() += share * apart.cwiseAbs2().colwise().mean().cwiseSqrt();
+  return log;
 }
 
 bool diverges(const FreeRuns& runs) { return !(runs.whole().array() < diverged_error).all(); }
@@ -73,32 +81,44 @@ FreeRuns::FreeRuns(const Predictor& predictor, const Fit& fit, const Dataset& da
     longest_ = std::max(longest_, static_cast<int>(run.estimates.rows()));
     segments_ += static_cast<int>(run.estimates.rows());
   }
+  for (int fold = 0; fold < shifts_.rows(); ++fold) {
+    shifted_.emplace_back(filtered_, predictor, values_towards(fold), data.runs);
+  }
   if (data.one_move) segments_ = longest_;
   whole_ = errors(longest_);
 }
 
+Matrix FreeRuns::simulated(const Vector& values, const Vector& start, const Trajectory& log,
+                           int first, int last) const {
+  const int begin = first * predictor_->segment_steps();
+  const int steps = std::min(last * predictor_->segment_steps(), log.steps()) - begin;
+  Matrix states(steps + 1, predictor_->states());
+  states.row(0) = start;
+  Stepper(predictor_->model().table())
+      .roll_out(predictor_->at(values).parameters, mutable_rows_of(states),
+                [&](int k) { return point_of(log, begin + k); });
+  return states.bottomLeftCorner(steps, predictor_->visible());
+}
+
+// A fold's values come with their own estimates, since a state that no sensor reads has the scale
+// that the values give it.
 void FreeRuns::add_stretch(int run, int first, int last, int fold, bool held_out, Matrix& squares,
                            Matrix& counts) const {
   const Trajectory& log = data_->runs[run];
-  const int begin = first * predictor_->segment_steps();
-  const int steps = std::min(last * predictor_->segment_steps(), log.steps()) - begin;
-  const auto simulated = [&](const Vector& values) {
-    Matrix states(steps + 1, predictor_->states());
-    states.row(0) = filtered_.runs()[run].estimates.row(first);
-    Stepper(predictor_->model().table())
-        .roll_out(predictor_->at(values).parameters, mutable_rows_of(states),
-                  [&](int k) { return point_of(log, begin + k); });
-    return Matrix(states.bottomLeftCorner(steps, predictor_->visible()));
-  };
-  Matrix states = simulated(values_);
+  Matrix states = simulated(values_, filtered_.runs()[run].estimates.row(first), log, first, last);
   if (held_out && shifts_.size() > 0) {
-    const Vector shift = shifts_.row(fold);
-    states += (simulated(values_ + shift_share * shift) - states) / shift_share;
+    const Vector start = shifted_[fold].runs()[run].estimates.row(first);
+    states += (simulated(values_towards(fold), start, log, first, last) - states) / shift_share;
   }
-  const auto measured = log.states.middleRows(begin + 1, steps).array();
+  const auto measured =
+      log.states.middleRows(first * predictor_->segment_steps() + 1, states.rows()).array();
   const Matrix apart = measured.isNaN().select(0.0, (states.array() - measured).square());
   squares.row(fold) += apart.array().isNaN().select(infinity, apart).colwise().sum();
   counts.row(fold) += (!measured.isNaN()).cast<double>().colwise().sum().matrix();
+}
+
+Vector FreeRuns::values_towards(int fold) const {
+  return values_ + shift_share * shifts_.row(fold).transpose();
 }
 
 Matrix FreeRuns::errors(int segments, bool held_out) const {
@@ -119,10 +139,37 @@ Matrix FreeRuns::errors(int segments, bool held_out) const {
       }
     }
   });
-  // The noise is no error of the model, so there is room for it within `most_unexplained`.
-  const Vector variances =
-      scales_->spread.cwiseAbs2() + 4 / most_unexplained * scales_->noise.cwiseAbs2();
-  return squares.cwiseQuotient(counts.cwiseMax(1.0)) * variances.cwiseInverse().asDiagonal();
+  return squares.cwiseQuotient(counts.cwiseMax(1.0)) * variances().cwiseInverse().asDiagonal();
+}
+
+Matrix FreeRuns::response(int run, int segments) const {
+  const Trajectory& log = data_->runs[run];
+  const Trajectory other = with_offset_controls(log, run % 2 == 0 ? offset_share : -offset_share);
+  const Matrix& estimates = filtered_.runs()[run].estimates;
+  Matrix changes(log.steps(), predictor_->visible());
+  for (int first = 0; first < estimates.rows(); first += segments) {
+    const Vector start = estimates.row(first);
+    const Matrix logged = simulated(values_, start, log, first, first + segments);
+    changes.middleRows(first * predictor_->segment_steps(), logged.rows()) =
+        simulated(values_, start, other, first, first + segments) - logged;
+  }
+  return log.states.bottomRows(log.steps()).array().isNaN().select(0.0, changes);
+}
+
+Vector FreeRuns::disagreement(const FreeRuns& other, int segments) const {
+  Matrix squares = Matrix::Zero(data_->size(), predictor_->visible());
+  parallel_for(data_->size(), [&](std::size_t i) {
+    const auto run = static_cast<int>(i);
+    if (data_->doubtful[run]) return;
+    squares.row(run) =
+        (response(run, segments) - other.response(run, segments)).colwise().squaredNorm();
+  });
+  return (squares.colwise().sum() / steps_in(data_->runs)).transpose().cwiseQuotient(variances());
+}
+
+// The noise is no error of the model, so there is room for it within `most_unexplained`.
+Vector FreeRuns::variances() const {
+  return scales_->spread.cwiseAbs2() + 4 / most_unexplained * scales_->noise.cwiseAbs2();
 }
 
 bool FreeRuns::predict(const Matrix& errors) {
@@ -135,10 +182,18 @@ std::size_t best_of(std::span<const FreeRuns> candidates) {
     const FreeRuns& rival = candidates[i];
     if (diverges(rival) && !diverges(candidates[0])) continue;
     std::array errors{candidates[best].whole(), rival.whole()};
-    for (int segments = rival.longest() / shortening;
-         segments >= least_stretch && std::ranges::none_of(errors, FreeRuns::predict);
-         segments /= shortening) {
+    int segments = rival.longest();
+    while (segments / shortening >= least_stretch &&
+           std::ranges::none_of(errors, FreeRuns::predict)) {
+      segments /= shortening;
       errors = {candidates[best].errors(segments), rival.errors(segments)};
+    }
+    // Episodes of the task stand for the plans to come. Other logs may hold one kind of motion, and
+    // confirm any part that fits it. Real parts change the response to other controls by less than
+    // all the error that they remove, so any more counts as their own.
+    if (i > 1 && errors[0].allFinite() && !rival.are_episodes()) {
+      const Eigen::RowVectorXd apart = rival.disagreement(candidates[best], segments);
+      errors[1].rowwise() += (apart - errors[0].colwise().mean()).cwiseMax(0.0);
     }
     // The user has said that the parameters are uncertain, so ample data give their fit the benefit
     // of the doubt. Any more must hold across the folds.

@@ -26,10 +26,21 @@ class FreeRuns {
   /// of the length.
   [[nodiscard]] double growth() const;
 
+  /// Likewise for each sensor, of how the two differ in their response to an offset of the
+  /// controls.
+  [[nodiscard]] Vector disagreement(const FreeRuns& other, int segments) const;
+
+  [[nodiscard]] bool are_episodes() const { return data_->are_episodes(); }
   [[nodiscard]] int longest() const { return longest_; }    ///< run, in segments
   [[nodiscard]] int segments() const { return segments_; }  ///< in all
 
  private:
+  /// The visible states through the segments from `first` to before `last`.
+  [[nodiscard]] Matrix simulated(const Vector& values, const Vector& start, const Trajectory& log,
+                                 int first, int last) const;
+  [[nodiscard]] Matrix response(int run, int segments) const;
+  [[nodiscard]] Vector values_towards(int fold) const;
+  [[nodiscard]] Vector variances() const;
   void add_stretch(int run, int first, int last, int fold, bool held_out, Matrix& squares,
                    Matrix& counts) const;
 
@@ -39,6 +50,7 @@ class FreeRuns {
   const Dataset* data_;
   const Scales* scales_;
   PredictionErrors filtered_;
+  std::vector<PredictionErrors> shifted_;  ///< the same a little way towards each fold's values
   int longest_ = 0;
   int segments_ = 0;
   Matrix whole_;

@@ -130,6 +130,27 @@ PredictionErrors::Dependence PredictionErrors::dependence(const Dataset& data) c
   return {squares.maxCoeff(), ratio > 1.0 ? ratio : 1.0};
 }
 
+// The test is of the correlation between each error and the controls' next few changes.
+bool PredictionErrors::are_answered(std::span<const Trajectory> runs) const {
+  constexpr int most_lag = 4;
+  constexpr double chance = 4.0;  // standard deviations
+  const Eigen::Index states = runs.front().states.cols();
+  for (int lag = 1; lag <= most_lag; ++lag) {
+    Matrix products = Matrix::Zero(states, runs.front().controls.cols());
+    Matrix variances = products;
+    for (std::size_t run = 0; run < runs.size(); ++run) {
+      const Eigen::Index rows = std::max(runs[run].steps() - lag, 0);
+      const Eigen::Map<const Matrix> errors(runs_[run].errors.data(), rows, states);
+      const Matrix controls = runs[run].controls.bottomRows(rows + 1);
+      const Matrix changes = controls.bottomRows(rows) - controls.topRows(rows);
+      products += errors.transpose().lazyProduct(changes);
+      variances += errors.cwiseAbs2().transpose().lazyProduct(changes.cwiseAbs2());
+    }
+    if ((products.array().square() > chance * chance * variances.array()).any()) return true;
+  }
+  return false;
+}
+
 // The shapes of parts that are not in use have no effect, and are left out of the products.
 fit::Folds PredictionErrors::normal_equations(const Dataset& data) const {
   const Eigen::Index coefficients = runs_.front().jacobian.rows();

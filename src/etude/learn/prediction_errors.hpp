@@ -43,6 +43,9 @@ class PredictionErrors {
   };
   [[nodiscard]] Dependence dependence(const Dataset& data) const;
 
+  /// Whether the runs' controls answer these errors, as feedback does. Segments must be one step.
+  [[nodiscard]] bool are_answered(std::span<const Trajectory> runs) const;
+
   /// For each fold. The errors must have their Jacobians, of coefficients in units of their spread.
   [[nodiscard]] fit::Folds normal_equations(const Dataset& data) const;
 

@@ -95,4 +95,9 @@ std::vector<Trajectory> runs_to_fit(std::span<const Trajectory> logs, int segmen
 Dataset::Dataset(std::vector<Trajectory> fitted, const Scales& scales)
     : runs(std::move(fitted)), one_move(repeat_one_move(runs, scales)), doubtful(runs.size()) {}
 
+bool Dataset::are_episodes() const {
+  return 2 * std::ranges::count(runs, 0.0, [](const Trajectory& run) { return run.time[0]; }) >
+         size();
+}
+
 }  // namespace etude::learn

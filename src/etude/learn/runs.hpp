@@ -42,11 +42,15 @@ struct Dataset {
   static constexpr int most_folds = 4;
 
   [[nodiscard]] int size() const { return static_cast<int>(runs.size()); }
+  [[nodiscard]] bool has_unmeasured() const { return runs.front().states.row(1).hasNaN(); }
   [[nodiscard]] int parts() const { return one_move ? most_folds : 1; }  ///< of each run
   [[nodiscard]] int folds() const { return std::min(most_folds, parts() * size()); }
   [[nodiscard]] int fold_of(int run, int part) const {
     return one_move ? part : run * folds() / size();
   }
+
+  /// Whether most runs begin at a start of the task.
+  [[nodiscard]] bool are_episodes() const;
 
   std::vector<Trajectory> runs;
   bool one_move;

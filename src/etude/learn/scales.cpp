@@ -75,8 +75,14 @@ double median_over(const std::vector<Series>& runs, double otherwise, F figure) 
 /// The rms of a size over the runs, which does not depend on where a log was cut into them.
 template <class F>
 double pooled_over(const std::vector<Series>& runs, F size) {
-  constexpr double wild_ratio = 8.0;  // to the median
-  const double limit = wild_ratio * median_over(runs, 0.0, size);
+  constexpr double wild_ratio = 8.0;  // to the upper quartile, since a machine may mostly rest
+  Series sizes;
+  for (const Series& run : runs) {
+    if (const double value = size(run); std::isfinite(value)) sizes.push_back(value);
+  }
+  if (sizes.empty()) return 0.0;
+  std::ranges::sort(sizes);
+  const double limit = wild_ratio * sizes[3 * (sizes.size() - 1) / 4];
   double squares = 0.0;
   double samples = 0.0;
   for (const Series& run : runs) {
