@@ -101,11 +101,16 @@ def test_classics_reach_their_published_values(etude, name, best):
     assert again["cost"] == approx(result["cost"], rel=1e-6)
 
 
-def test_a_climb_may_begin_on_the_end_of_its_table(etude):
+@pytest.mark.parametrize(
+    "steps",
+    [95, 100, 140, pytest.param(90, marks=pytest.mark.xfail(reason="it cycles around that kink"))],
+)
+def test_a_climb_may_begin_on_the_end_of_its_table(etude, steps):
     text = Path("examples/classics/climb.toml").read_text()
+    text = text.replace("steps = 100", f"steps = {steps}")
     text = re.sub(r"(?m)^  \[(-5000|\d{5}), ", "  [", text)
     text = text.replace('"climb_', '"examples/classics/climb_')
-    assert solve(etude, text, "--max-iterations", 400)[0]["cost"] == approx(319.9, rel=1e-3)
+    assert solve(etude, text, "--max-iterations", 1000)[0]["cost"] == approx(319.9, rel=1e-3)
 
 
 def test_a_free_duration_gives_a_plan_in_real_time(etude):

@@ -95,8 +95,10 @@ bool Continuation::measure(bool at_trial) {
 
 void Continuation::set_level(double level) {
   level_ = level;
-  first_error_ = last_error_ = infinity;
-  exact_ = overshot_ = false;
+  first_error_ = last_error_ = least_error_ = infinity;
+  exact_ = false;
+  overshoots_ = 0;
+  shortening_ = 1.0;
   for (Stage* stage : {&iterate_.path, &iterate_.end}) {
     stage->kinks.smooth(level, iterate_.smooths_all_kinks, is_last());
   }
@@ -181,12 +183,28 @@ double Continuation::next_level(const Progress& progress) {
   return std::max(std::min(pace.share * level_, std::pow(level_, pace.power)), last_level_);
 }
 
+// Half a step ends on the kink that whole ones cycle around. If the cycle outlasts that, steps stay
+// short, so that they enter the kink's width, until the error is lower than it has been.
+void Continuation::shorten_steps(double error, bool futile) {
+  constexpr double most_shortening = 64.0;
+  if (futile) ++overshoots_;
+  if (error < least_error_ / 2) {
+    least_error_ = error;
+    overshoots_ = futile ? 1 : 0;
+  }
+  if (overshoots_ < most_setbacks) {
+    shortening_ = futile ? 2.0 : 1.0;
+  } else if (error > last_error_) {
+    shortening_ = std::clamp(2 * shortening_, 2.0, most_shortening);
+  }
+}
+
 Continuation::Change Continuation::review(const Progress& progress) {
   const bool futile = progress.step.alpha > whole_newton_step && !progress.regularised &&
                       progress.error > futile_share * last_error_ &&
                       progress.error > options_.tolerance;
+  if (is_primal()) shorten_steps(progress.error, futile);
   last_error_ = progress.error;
-  overshot_ = futile && is_primal();
   const bool setback = progress.step.backtracked || futile;
   if (setback && !iterate_.smooths_all_kinks && ++setbacks_ >= most_setbacks && measure(false)) {
     iterate_.smooths_all_kinks = true;

@@ -46,8 +46,8 @@ class Continuation {
   /// The most infeasibility that the filter should let a step reach from this one.
   [[nodiscard]] double ceiling(double infeasibility) const;
 
-  /// Whether the last step may have jumped a kink for nothing, as each does in a cycle around one.
-  [[nodiscard]] bool overshot() const { return overshot_; }
+  /// What the next step is divided by. It is over 1 where steps may have jumped a kink for nothing.
+  [[nodiscard]] double shortening() const { return shortening_; }
 
   /// What round-off in the kinks' arguments adds to the relative stationarity.
   [[nodiscard]] double round_off() const;
@@ -60,6 +60,7 @@ class Continuation {
   void set_level(double level);
   void widen(double level);
   void evaluate_again();
+  void shorten_steps(double error, bool futile);
   double mismatch(const Merit& merit);
   double next_level(const Progress& progress);
 
@@ -71,7 +72,9 @@ class Continuation {
   int setbacks_ = 0;
   double first_error_ = infinity;  ///< under the present smoothing
   double last_error_ = infinity;
-  bool overshot_ = false;
+  double least_error_ = infinity;
+  int overshoots_ = 0;  ///< under the present smoothing
+  double shortening_ = 1.0;
   bool exact_ = false;
 };
 

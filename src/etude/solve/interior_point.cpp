@@ -334,9 +334,8 @@ std::optional<Status> InteriorPoint::advance() {
     return bad_number_.kind == Culprit::Kind::none ? Status::stalled : Status::not_finite;
   }
   LineSearch::Request request = choose_direction();
-  // Half a step ends on the kink that whole ones cycle around.
-  if (continuation_.overshot())
-    request.slacks.primal_rate = std::max(request.slacks.primal_rate, 2.0);
+  if (const double divisor = continuation_.shortening(); divisor > 1.0)
+    request.slacks.primal_rate = std::max(request.slacks.primal_rate, divisor);
   step_ = line_search_.search(request);
   // Equalities that contradict each other allow full steps, which lead nowhere.
   const double gap = merit_.row_residual;
