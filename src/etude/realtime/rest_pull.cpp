@@ -33,7 +33,8 @@ RestPull::RestPull(const ControllerSetup& setup, std::pmr::memory_resource* memo
 }
 
 // The motion is r + (A - I) d, for the end's change d.
-double RestPull::measure(const Task& task, std::span<const double> end) {
+double RestPull::measure(const Task& task, std::span<const double> end,
+                         const ConstraintChecker& checker) {
   const ControllerSetup& setup = *setup_;
   std::ranges::copy(end, end_.begin());
   const Point point{end_, setup.safe, task.signals[task.steps],
@@ -46,7 +47,7 @@ double RestPull::measure(const Task& task, std::span<const double> end) {
   for (std::size_t i = 0; i < states; ++i) {
     if (matters_[i] == 0) continue;
     const std::span slopes(&jacobian_[i * setup.lower.size()], states);
-    const double unit = setup.scales[i] * setup.scales[i];
+    const double unit = std::pow(checker.variable_size(static_cast<int>(i)), 2);
     const double change =
         next[i] - end_[i] + (task.offsets.empty() ? 0.0 : task.offsets[task.steps][i]);
     slopes[i] -= 1.0;

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "etude/realtime/constraint_checker.hpp"
 #include "etude/realtime/controller_setup.hpp"
 #include "etude/solve/stepper.hpp"
 
@@ -16,9 +17,9 @@ class RestPull {
  public:
   RestPull(const ControllerSetup& setup, std::pmr::memory_resource* memory);
 
-  /// The squared motion in a step under the safe controls, from `end` and in the states' scales.
+  /// The squared motion in a step under the safe controls, from `end` and in the states' sizes.
   /// It is the task's last state.
-  double measure(const Task& task, std::span<const double> end);
+  double measure(const Task& task, std::span<const double> end, const ConstraintChecker& checker);
 
   /// `weight` times that, as a function of the end. It lasts until the next call of either.
   Task::EndValue value(double weight);

@@ -13,7 +13,7 @@ constexpr double continuation_weight = by_precision(1e-9, 1e-6);
 /// violations, and for the gap to grow.
 constexpr double joining_share = 0.1;
 
-/// What it costs to end at a speed that crosses the states' scales within the continuation, beside
+/// What it costs to end at a speed that crosses the states' sizes within the continuation, beside
 /// a change of the request by a control's size.
 constexpr double gentle_pull = by_precision(1e-3, 1e-2);
 constexpr double firm_pull = 1e3;
@@ -96,7 +96,7 @@ bool SafetyFilter::rests(ConstraintChecker& checker) {
 // Left to itself, a continuation coasts until its last step, however many it has.
 void SafetyFilter::pull_to_rest(Task& task, const ConstraintChecker& checker) {
   if (pulls_ == Pull::none) return;
-  if (!(pull_->measure(task, planner_.plan().states[task.steps]) < infinity)) return;
+  if (!(pull_->measure(task, planner_.plan().states[task.steps], checker) < infinity)) return;
   double size = infinity;
   for (int j = setup_->model->states; j < std::ssize(setup_->lower); ++j) {
     const double half = (setup_->upper[j] - setup_->lower[j]) / 2;

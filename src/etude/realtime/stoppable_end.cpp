@@ -75,7 +75,7 @@ void StoppableEnd::apply(Situation& now, Task& task, Replanner& planner, const D
              (task.steps > now.setup.lookahead || plan.controls.rows == task.steps)) {
     pulls_ = !planner.violations().safety && cannot_stop(now, task, plan, deadline);
   }
-  const double motion = pulls_ ? filter_.rest_pull().measure(task, end_) : 0.0;
+  const double motion = pulls_ ? filter_.rest_pull().measure(task, end_, now.checker) : 0.0;
   if (!(motion > 0.0 && motion < infinity)) return;
   if (weight_ == 0.0) weight_ = motion_penalty * planner.cost_scale() / motion;
   task.end_value = filter_.rest_pull().value(weight_);
