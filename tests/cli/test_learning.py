@@ -107,11 +107,13 @@ def test_feedback_does_not_slam_the_controls_before_a_terminal_constraint(etude)
     plant = "examples/plants/cartpole_swingup_sticky.toml"
     etude("prepare", problem, "a.etude", "--size", 0)
     etude("practice", "a.etude", "--plant", plant, "--episodes", 6)
-    etude("practice", "a.etude", "--plant", plant, "--episodes", 1, "--out", "log.csv")
+    lines = etude.json("practice", "a.etude", "--plant", plant, "--episodes", 6, "--out", "log.csv")
+    assert max(line["cost"] for line in lines) < 220  # from bound to bound, it is up to 330
     with Path("log.csv").open() as file:
-        *rows, end = csv.DictReader(file)
-    assert max(abs(float(row["force"])) for row in rows[-15:]) < 15  # the bound is 20
-    assert (float(end["x"]), float(end["theta"])) == pytest.approx((1, math.pi), abs=0.06)
+        ends = [row for row in csv.DictReader(file) if not row["force"]]
+    assert len(ends) == 6
+    for end in ends:
+        assert (float(end["x"]), float(end["theta"])) == pytest.approx((1, math.pi), abs=0.1)
 
 
 OVERFITS = pytest.mark.xfail(

@@ -52,8 +52,9 @@ Matrix correction_of(const Model& model, const Trajectory& plan) {
   return offsets.cwiseAbs().maxCoeff() > SolveOptions().max_violation * size ? offsets : Matrix();
 }
 
-bool touches_a_limit(const Model& model, const Trajectory& plan) {
-  return std::ranges::any_of(slacks_of(model, plan), [](const Slack& slack) {
+bool touches_a_limit(const Model& model, const Trajectory& plan, bool controls_too) {
+  return std::ranges::any_of(slacks_of(model, plan), [&](const Slack& slack) {
+    if (!controls_too && std::ranges::count(model.problem().controls, slack.name) > 0) return false;
     const auto values = slack.values.array();
     const double most = values.isNaN().select(0.0, values).maxCoeff();
     return !slack.terminal && (values <= std::max(touching_share * most, slack.tolerance)).any();
@@ -134,7 +135,10 @@ void Attempt::brief_controller() {
     if (offsets_.size() > 0 || plan_.adapted || setup.hidden_states > 0) {
       briefing_.guess = {rows_of(planned.states), rows_of(planned.controls)};
     }
-    if (touches_a_limit(model, planned)) follower_ = {};
+    // Towards a terminal constraint, each new plan would chase the model's last errors from bound
+    // to bound. The plan's gentle feedback does better there, even where it saturates.
+    rides_bounds_ = plan_.adapted && setup.must_arrive() && !box_;
+    if (touches_a_limit(model, planned, !rides_bounds_)) follower_ = {};
   }
   controller_->brief(briefing_);
   controller_->reset(has_plan() ? rows_of(plan_.trajectory.states)[0] : std::span<const double>());
@@ -158,9 +162,8 @@ Decision Attempt::control(int step, const Observation& seen) {
   if (follower_) {
     request = follower_(step, seen).controls;
     const auto planned = rows_of(plan_.trajectory.signals)[step];
-    if (is_saturated(step, request) || !is_within_noise(seen.signals, planned, signal_noise_)) {
-      request = {};
-    }
+    const bool saturated = !rides_bounds_ && is_saturated(step, request);
+    if (saturated || !is_within_noise(seen.signals, planned, signal_noise_)) request = {};
   }
   const Reply& reply = controller_->step({.time = step * problem_.dt(),
                                           .states = span_of(seen.states),

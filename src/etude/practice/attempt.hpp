@@ -65,6 +65,7 @@ class Attempt {
   Matrix offsets_;
 
   design::MarginLog margins_;
+  bool rides_bounds_ = false;  ///< the follower goes on where controls are at their bounds
   bool moved_ = false;
   int overruns_ = 0;
 };
