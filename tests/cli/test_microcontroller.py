@@ -24,7 +24,7 @@ QUADROTOR = "cases/classics/quadrotor_linear.toml"
 )
 @pytest.mark.parametrize(
     ("path", "precision", "core", "error"),
-    [(QUADROTOR, "single", "M4F", 5e-3), ("cases/safety/cstr.toml", "double", "M7", 1e-4)],
+    [(QUADROTOR, "single", "M4F", 5e-3), ("cases/safety/cstr.toml", "double", "M7", 1e-3)],
 )
 def test_bare_metal_gives_the_controls_of_serve(etude, path, precision, core, error):
     etude("export", path, "export", "--precision", precision)

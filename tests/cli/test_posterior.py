@@ -74,6 +74,56 @@ def test_a_declared_friction_keeps_its_meaning_beside_a_learned_curve(etude):
     assert learned["parameters"] == pytest.approx({"gain": 1.4, "dry": 0.3}, rel=0.25)
 
 
+TANKS = """
+    model = { states = ["upper", "y"], controls = ["u"], integrator = "euler" }
+    parameters.drain = { value = 0.5, range = [0.1, 2.0] }
+    parameters.outlet = { value = 0.5, range = [0.1, 2.0] }
+    dynamics = { upper = "u - drain * upper", y = "upper - outlet * y" }
+    horizon = { dt = 0.1 }
+    noise.measurement.upper = inf
+"""
+
+
+def tanks_log(path, seed):
+    """The lower tank's outlet grows with the root of its level, and nothing reads the upper one."""
+    draw = random.Random(seed)
+    upper, y, u, lines = 1.0, 1.0, 1.0, ["t,y,u"]
+    for k in range(1500):
+        u = draw.uniform(0.4, 1.6) if k % 40 == 0 else u
+        lines.append(f"{k * 0.1},{y + draw.gauss(0, 0.01)},{u}")
+        upper, y = upper + 0.1 * (u - 0.8 * upper), y + 0.1 * (upper - 0.9 * math.sqrt(y))
+    Path(path).write_text("\n".join(lines))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_parts_are_learned_behind_a_state_without_a_sensor(etude, seed):
+    tanks_log("log.csv", seed)
+    tanks_log("fresh.csv", seed + 100)
+    assert "with" in learn(etude, TANKS, "tanks")["notes"]["model"]
+    (line,) = etude.json("score", "tanks.etude", "fresh.csv", "--free-run", "--warm-up", 5)
+    assert line["rms"]["y"] < 0.05  # five times the noise, and about a fifteenth of the spread
+
+
+ONE_MOVE = pytest.mark.xfail(reason="one short move shows no lag, so the gain is 10% low")
+
+
+@pytest.mark.parametrize(
+    ("rest", "stir"),
+    [(rest, stir) for rest in (0.6, 0.9) for stir in (0.001, 0.05)]
+    + [(0.97, 0.05), pytest.param(0.97, 0.001, marks=ONE_MOVE)],
+)
+def test_a_machine_that_mostly_rests_is_learned_from_its_moves(etude, rest, stir):
+    draw = random.Random(0)
+    v, u, acting, lines = 0.0, 0.0, 0.0, ["t,v,u"]
+    for k in range(12000):
+        u = draw.uniform(-2, 2) * (1 if k >= rest * 12000 else stir) if k % 30 == 0 else u
+        lines.append(f"{k * DT},{v + draw.gauss(0, 0.002)},{u}")
+        acting += 0.2 * (u - acting)
+        v += DT * (1.4 * acting - v - 0.3 * math.tanh(v / 0.02))
+    Path("log.csv").write_text("\n".join(lines))
+    assert learn(etude, SLIDE)["parameters"] == pytest.approx({"gain": 1.4, "dry": 0.3}, rel=0.05)
+
+
 def test_how_a_formula_is_typed_does_not_decide_the_fit(etude):
     slide_log(1500, blend=0.2)
     retyped = SLIDE.replace("gain * u - v - dry", "1 * (gain * u - 0.5 * v) - v / 2 - dry")

@@ -201,7 +201,7 @@ def test_a_plant_and_a_controller_speak_in_arrays(tables):
     assert_allclose(experience.estimates["k"].value, [2, 1], atol=0.05)
     learned = experience.learned
     learned.save("learned.toml")
-    assert "k = { value = [" in Path("learned.toml").read_text()
+    assert 'v = "M @ f - k * v"' in Path("learned.toml").read_text()
     assert etude.load("learned.toml").solve().cost == pytest.approx(learned.solve().cost)
     with problem.controller(budget=10) as controller:
         reply = controller.step({"p": np.array([1.5, -1.5]), "v": [0, 0]})

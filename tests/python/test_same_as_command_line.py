@@ -281,7 +281,8 @@ COMPARISONS = {
 
 def test_every_command_is_compared():
     listing = run("--help").stdout.lower().partition("subcommands:")[2]
-    assert set(re.findall(r"^  (\S+)", listing, re.MULTILINE)) == set(COMPARISONS)
+    commands = set(re.findall(r"^  (\S+)", listing, re.MULTILINE))
+    assert commands - {"completion"} == set(COMPARISONS)  # which only a shell needs
 
 
 @pytest.mark.parametrize("command", COMPARISONS)

@@ -74,7 +74,10 @@ class AutoMethod final : public Method {
   }
 
   std::size_t most_revealing(std::span<const Start> starts) override {
-    return is_designing() ? most_informative(ready_planner(), ready_ensemble(), starts) : 0;
+    // The most revealing moves are the most violent. Learned parts only approximate the machine,
+    // and would be bent to fit those at the cost of the usual ones.
+    if (!is_designing() || knowledge().level == ModelLevel::parts) return 0;
+    return most_informative(ready_planner(), ready_ensemble(), starts);
   }
 
   Policy policy(const Plan& plan) override { return follow(ready_planner().model(), plan); }

@@ -189,11 +189,11 @@ std::size_t best_of(std::span<const FreeRuns> candidates) {
       errors = {candidates[best].errors(segments), rival.errors(segments)};
     }
     // Episodes of the task stand for the plans to come. Other logs may hold one kind of motion, and
-    // confirm any part that fits it. Real parts change the response to other controls by less than
-    // all the error that they remove, so any more counts as their own.
+    // confirm any part that fits it. A real part has about the effect of the error that it removes,
+    // under either controls, so what is beyond twice that square counts as its own error.
     if (i > 1 && errors[0].allFinite() && !rival.are_episodes()) {
       const Eigen::RowVectorXd apart = rival.disagreement(candidates[best], segments);
-      errors[1].rowwise() += (apart - errors[0].colwise().mean()).cwiseMax(0.0);
+      errors[1].rowwise() += (apart - 2 * errors[0].colwise().mean()).cwiseMax(0.0);
     }
     // The user has said that the parameters are uncertain, so ample data give their fit the benefit
     // of the doubt. Any more must hold across the folds.

@@ -29,6 +29,19 @@ std::vector<Trajectory> thinned(std::span<const Trajectory> runs, int steps, std
   return kept;
 }
 
+// Runs are weighed against the median one. Any model fits a machine at rest, so if most runs did,
+// those that move would pass for bad logs.
+void thin_rests(std::vector<Trajectory>& runs) {
+  const auto rests = std::ranges::count_if(runs, is_at_rest);
+  const auto room = (std::ssize(runs) - rests) / 2;
+  if (rests <= room || rests == std::ssize(runs)) return;
+  std::vector<Trajectory> kept;
+  for (std::ptrdiff_t rest = 0; Trajectory & run : runs) {
+    if (!is_at_rest(run) || ++rest * room % rests < room) kept.push_back(std::move(run));
+  }
+  runs = std::move(kept);
+}
+
 bool repeat_one_move(std::span<const Trajectory> runs, const Scales& scales) {
   constexpr double same_move = 0.15;  // the rms distance, in spreads
   std::vector<double> distances;
@@ -89,6 +102,7 @@ std::vector<Trajectory> runs_to_fit(std::span<const Trajectory> logs, int segmen
   if (2 * std::ranges::count(logs, under_way, began) > std::ssize(logs)) {
     for (Trajectory& run : runs) run.time[0] = std::max(run.time[0], under_way);
   }
+  thin_rests(runs);
   return thinned(runs, most_steps, 1);
 }
 

@@ -30,7 +30,7 @@ int steps_in(std::span<const Trajectory> runs);
 bool is_long(int steps, int segment);
 
 /// The logs as runs that can be held out and weighed apart: long ones in pieces, and of those only
-/// as many, evenly spaced, as have `most_steps` in all.
+/// as many, evenly spaced, as have `most_steps` in all. Those at rest are a minority.
 std::vector<Trajectory> runs_to_fit(std::span<const Trajectory> logs, int segment, int most_steps);
 
 /// Runs, and how they are held out: in consecutive blocks. Runs that repeat one move would only

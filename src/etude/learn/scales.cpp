@@ -23,8 +23,9 @@ constexpr double least_flip_share = 0.6;
 constexpr double most_scale_ratio = 3.0;
 constexpr double most_centre_shift = 2.0;  ///< in spreads
 
-constexpr double no_motion = 1e-9;  ///< a spread below this share of its scale is rounding
-constexpr double no_noise = 1e-7;   ///< and so is noise below this share of the spread
+constexpr double least_spread = 3.0;  ///< of a motion, over the noise
+constexpr double no_motion = 1e-9;    ///< a spread below this share of its scale is rounding
+constexpr double no_noise = 1e-7;     ///< and so is noise below this share of the spread
 constexpr double slowest_crossing =
     10.0;  ///< seconds, or a move's time, for a state to cross its spread
 constexpr double least_peak =
@@ -117,7 +118,7 @@ double change_over(const std::vector<Series>& column, int lag) {
 double steps_to_move(const std::vector<Series>& column, bool angle) {
   constexpr double share = 1.0 / 6;
   constexpr double widest_angle = 1.0;  // radians: further turns show nothing new
-  constexpr double least_spread = 3.0;  // times the noise
+
   const double centre = centre_of(column, 0.0);
   double spread = pooled_over(column, [&](auto& s) { return rms_about(s, centre); });
   if (angle) spread = std::min(spread, widest_angle);
@@ -185,6 +186,17 @@ bool begins_at_a_start(const Problem& problem, const Trajectory& run) {
     const auto [low, high] = start_range(problem, state);
     const double excess = std::abs(series[0] - std::clamp(series[0], low, high));
     if (excess > tolerance * rms_about(series, series[0]) + 4 * white_noise(series)) return false;
+  }
+  return true;
+}
+
+bool is_at_rest(const Trajectory& run) {
+  for (int i = 0; i < run.states.cols(); ++i) {
+    const std::vector<Series> column = column_of({&run, 1}, &Trajectory::states, i);
+    const double centre = centre_of(column, 0.0);
+    const double least =
+        std::max(least_spread * white_noise(column[0]), no_motion * std::abs(centre));
+    if (rms_about(column[0], centre) > least) return false;
   }
   return true;
 }

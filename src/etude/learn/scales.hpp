@@ -49,4 +49,7 @@ int segment_of(const Problem& problem, std::span<const Trajectory> runs);
 /// bounds and starts.
 Scales measure_scales(const Problem& given, std::span<const Trajectory> runs);
 
+/// Whether no state moves by more than its noise.
+bool is_at_rest(const Trajectory& run);
+
 }  // namespace etude::learn
