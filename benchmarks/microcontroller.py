@@ -125,7 +125,8 @@ def measure(path: Path, precision: str, core: str, count: int, small: bool) -> N
     print(
         f"{path.stem} in {precision} on the {core}: RAM {(data + zeroed) / 1e3:.0f} kB, "
         f"stack {stack / 1e3:.1f} kB, flash {(text + data) / 1e3:.0f} kB; instructions "
-        f"{counts.mean():.2f} M, median {np.median(counts):.2f} M, worst {counts.max():.2f} M; "
+        f"{counts.mean():.2f} M, median {np.median(counts):.2f} M, first {counts[0]:.2f} M, "
+        f"worst later {counts[1:].max():.2f} M; "
         f"cost {cost - 1:+.3%}; "
         f"{sum(step.status > 0 for step in steps)} of {count} steps not converged"
     )

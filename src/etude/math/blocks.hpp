@@ -85,10 +85,14 @@ ETUDE_INLINE Mask before(int end, int step) {
 /// The vector that begins `Offset` lanes into `a` and runs on into `b`.
 template <int Offset>
 ETUDE_INLINE Simd window(Simd a, Simd b) {
+#if ETUDE_VECTORS
   return [&]<int... Lane>(std::integer_sequence<int, Lane...>) {
     return __builtin_shufflevector(a, b, (Lane + Offset)...);
   }
   (std::make_integer_sequence<int, simd_width>{});
+#else
+  return Offset == 0 ? a : b;
+#endif
 }
 
 }  // namespace etude::math

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cmath>
+#include <cstdint>
+#include <type_traits>
 #include <utility>
 
 #include "etude/math/lanes.hpp"
+#include "etude/math/single_lane.hpp"
 
 // Vectors of the machine's own width, in the compilers' portable notation.
 
@@ -21,7 +24,11 @@ inline constexpr int simd_width = 4;
 inline constexpr int simd_width = 2;  // SSE2 or NEON
 #endif
 
+#if ETUDE_VECTORS
 using Simd [[gnu::vector_size(simd_width * sizeof(double)), gnu::may_alias]] = double;
+#else
+using single_lane::Simd;
+#endif
 using Mask = decltype(Simd{} < Simd{});
 
 ETUDE_INLINE Simd splat(double value) { return value - Simd{}; }
@@ -29,11 +36,28 @@ ETUDE_INLINE Simd min(Simd a, Simd b) { return a < b ? a : b; }
 ETUDE_INLINE Simd max(Simd a, Simd b) { return a > b ? a : b; }
 ETUDE_INLINE Mask bits(Simd a) { return __builtin_bit_cast(Mask, a); }
 ETUDE_INLINE Simd from_bits(Mask a) { return __builtin_bit_cast(Simd, a); }
-ETUDE_INLINE Simd abs(Simd a) { return from_bits(bits(a) & ~bits(splat(-0.0))); }
+
+ETUDE_INLINE Simd abs(Simd a) {
+  if constexpr (simd_width == 1) return splat(std::abs(a[0]));
+  return from_bits(bits(a) & ~bits(splat(-0.0)));
+}
+
+/// Each lane's bits, shifted right with zeros coming in.
+ETUDE_INLINE Mask shifted(Mask a, int count) {
+  using Word = std::conditional_t<single_precision, std::uint32_t, std::uint64_t>;
+#if ETUDE_VECTORS
+  using Words [[gnu::vector_size(sizeof(Mask))]] = Word;
+#else
+  using Words = Word;
+#endif
+  return __builtin_bit_cast(Mask, __builtin_bit_cast(Words, a) >> count);
+}
 
 /// `a` where the mask is set and zero elsewhere, even where `a` is NaN.
 ETUDE_INLINE Simd keep(Mask mask, Simd a) {
-#if ETUDE_VECTORS && defined(__SSE2__) && !defined(__SSE4_1__) && !defined(__clang__)
+#if !ETUDE_VECTORS
+  return mask ? a : Simd{};
+#elif defined(__SSE2__) && !defined(__SSE4_1__) && !defined(__clang__)
   return __builtin_ia32_andpd(from_bits(mask), a);  // GCC 12 crashes on the portable form
 #else
   return from_bits(mask & bits(a));

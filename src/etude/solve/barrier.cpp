@@ -1,7 +1,6 @@
 #include "etude/solve/barrier.hpp"
 
 #include <cmath>
-#include <cstdint>
 #include <limits>
 #include <numbers>
 #include <type_traits>
@@ -29,11 +28,8 @@ class LogSum {
  public:
   ETUDE_INLINE void add(Simd positive) {
     using Limits = std::numeric_limits<double>;
-    using Word = std::conditional_t<single_precision, std::uint32_t, std::uint64_t>;
-    using Bits [[gnu::vector_size(sizeof(Simd))]] = Word;
     const Mask product = bits(mantissa_ * positive);
-    exponent_ += reinterpret_cast<Mask>(reinterpret_cast<Bits>(product) >> (Limits::digits - 1)) -
-                 (Limits::max_exponent - 1);
+    exponent_ += shifted(product, Limits::digits - 1) - (Limits::max_exponent - 1);
     mantissa_ = from_bits((product & ~bits(splat(-infinity))) | bits(splat(1.0)));
   }
 

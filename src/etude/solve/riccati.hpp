@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <type_traits>
 #include <utility>
 
 #include "etude/solve/model_table.hpp"
@@ -162,6 +163,10 @@ class RiccatiStep {
       std::array<Vector, Vectors> sums{start(offset + V * lanes)...};
       for (int e = first; e < last; ++e) {
         const auto [factor, row] = term(e);
+        // Matrices that are parameters are mostly zeros, and without vectors the test is cheap.
+        if constexpr (lanes == 1 && std::is_floating_point_v<Scalar>) {
+          if (factor == 0.0) continue;
+        }
         ((sums[V] = sums[V] + factor * machine_.load(row + (offset + V * lanes))), ...);
       }
       (machine_.store(out + (offset + V * lanes), sums[V]), ...);
