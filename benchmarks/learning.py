@@ -1,4 +1,4 @@
-"""How few episodes `auto` needs: the tables of docs/learning.md.
+"""How few episodes `auto` needs: the tables of docs/benchmarks.md.
 
 usage: learning.py [paper | rough | other | unlike | early | cost | unseen | intervals | steps]...
 
@@ -101,7 +101,7 @@ def rough(scratch: Path) -> None:
         noise = "".join(f"{state} = 0.01\n" for state in states.split())
         noisy = written(scratch / real.name, f"{real.read_text()}\n[noise.measurement]\n{noise}")
         for label, path in [(plant, real), (f"{plant}, noisy", noisy)]:
-            show(label, curve((problem, path), [0, 1, 3, 10, 30, 100]))
+            show(label, curve((problem, path), [0, 1, 3, 10, 25, 100]))
             show(f"{label}, feedback", curve((problem, path), [0, 100], "feedback"))
     show("quadrotor3d_loaded, feedback", curve(files("quadrotor3d_loaded"), [0, 20], "feedback"))
 
@@ -109,7 +109,7 @@ def rough(scratch: Path) -> None:
 def against_ehgo(plants: list[str]) -> None:
     # Hard limits give some plants kinks, so that no solve finds their true optimum reliably.
     for plant in plants:
-        show(plant, curve(files(plant), [0, 30, 100]), costs=False)
+        show(plant, curve(files(plant), [0, 25, 100]), costs=False)
         show(f"{plant}, feedback", curve(files(plant), [0, 10], "feedback"), costs=False)
         show(f"{plant}, ehgo", curve(files(plant), [300], method="ehgo"), costs=False)
 
@@ -123,10 +123,10 @@ def unlike(_: Path) -> None:
 
 
 def early(_: Path) -> None:
-    """Whether the first few episodes make plans worse, over three seeds."""
+    """Whether the first few episodes make plans worse, over ten seeds."""
     for plant in ["car_rough", "quadcopter_rough", *OTHER_PLANTS, *UNLIKE_PLANTS]:
         ratios: list[float] = []
-        for seed in range(3):
+        for seed in range(10):
             points = curve(files(plant), list(range(7)), "quick", seed=seed)
             nominal, *costs = (statistics.median(point["cost"]) for point in points)
             ratios += [cost / nominal for cost in costs]

@@ -3,7 +3,7 @@
 usage: real_data.py FOLDER [MACHINE...]
 
 FOLDER holds f1tenth/*/, dfki_pendulum/single/*/, dfki_pendulum/double/ and crazyflie/, as their
-authors publish them. docs/learning.md says where they come from.
+authors publish them. docs/benchmarks.md says where they come from.
 """
 
 import csv
@@ -134,7 +134,7 @@ def run(case: Case) -> None:
 
 def main() -> None:
     if len(sys.argv) < 2:
-        print("real_data.py needs the folder of logs as its argument: see docs/learning.md")
+        print("real_data.py needs the folder of logs as its argument: see docs/benchmarks.md")
         return
     for machine in (f1tenth, single_pendulum, double_pendulum, crazyflie):
         if machine.__name__ in sys.argv[2:] or len(sys.argv) == 2:

@@ -72,17 +72,19 @@ void move_folds(const Structure& structure, const Vector& about, const Fit& fit,
 }
 
 /// The step that the declared parameters would take without the free-form parts that mimic them,
-/// such as a friction curve beside a declared friction. It gives them back their physical meaning.
+/// such as a friction curve beside a declared friction, or a robot's inertias beside its payload.
+/// It gives them back their physical meaning.
 Vector borrowed_by_parts(const Structure& structure, const fit::NormalEquations& normal,
                          const Fit& fit) {
   fit::Prior prior = prior_of(structure, fit);
   const Matrix gram = normal.gram.selfadjointView<Eigen::Lower>();
   std::vector<std::vector<int>> members(structure.groups.size());
-  for (int c = structure.own; c < fit.values.size(); ++c) {
+  for (int c = 0; c < fit.values.size(); ++c) {
     const int g = structure.coefficients[c].group;
     const CoefficientGroup& group = structure.groups[g];
     const bool of_place = group.kind == GroupKind::unlikely;  // no parameter is that
-    if (group.residual && group.optional() && !of_place && fit.relevance[g] > 0.0)
+    const bool free_form = group.residual || group.kind == GroupKind::field;
+    if (free_form && group.optional() && !of_place && fit.relevance[g] > 0.0)
       members[g].push_back(c);
   }
   const Eigen::ArrayXd effects = gram.diagonal().head(structure.own);

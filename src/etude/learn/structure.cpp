@@ -74,7 +74,9 @@ void add_physical(Structure& structure, const robot::ParameterGroup& group) {
                                       parameter.value, group.spreads[i],
                                       std::exchange(parameter.range, {}).value_or(Range())});
   }
-  structure.groups.push_back({"robot", group.name});
+  // A URDF's inertias are seldom far off, and their many numbers can mimic a payload.
+  const GroupKind kind = group.name == "inertia" ? GroupKind::field : GroupKind::mechanism;
+  structure.groups.push_back({"robot", group.name, kind});
 }
 
 }  // namespace
