@@ -187,6 +187,14 @@ def test_a_still_hazard_does_not_shut_a_narrow_way(etude):
     assert line["outcome"] == "reached"
 
 
+@pytest.mark.xfail(reason="its margin leaves no room to move towards the wall, to catch a tilt")
+def test_a_balancer_stays_on_its_rail(etude):
+    balancer = Path(__file__).parents[2] / "benchmarks/safety/balancer.toml"
+    plant = variant(balancer, "parameters.length = 1.1\ndelays.push = 0.04")
+    lines = etude.json("mpc", balancer, "--plant", plant, "--steps", 180, "--episodes", 4)
+    assert [line["violations"] for line in lines] == [{}] * 4
+
+
 @pytest.mark.xfail(strict=False, reason="a dead time that is half a step off spoils the mass's fit")
 def test_a_late_drone_brakes_from_a_free_fall(etude):
     drone = Path(__file__).parents[2] / "benchmarks/safety/drone.toml"

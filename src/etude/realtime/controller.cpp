@@ -261,11 +261,8 @@ void Controller::keep_escape(const realtime::Lookahead& posed, const realtime::D
   realtime::Escape escape = escape_for(
       steps, most, radii, posed.has_tube || (open == Doubt::lasting && !setup_.must_arrive()));
   escape.task.rules = now_.path_rules;  // the plan has traded the soft ones against its cost
-  if (now_.planner.has_yielded() || (posed.arrives && !posed.has_tube && remaining <= steps)) {
-    escape.uncertainty = {radii};
-    escape.task.lower = now_.bounds().lower;
-    escape.task.upper = now_.bounds().upper;
-  }
+  if (now_.planner.has_yielded() || (posed.arrives && !posed.has_tube && remaining <= steps))
+    escape = without_tube(escape);
   const Status status = pass(escape, controls_, planned.from(1), deadline);
   if (status != Status::converged) reply_.solver = status;
   if (flees && !std::ranges::equal(controls_, planned[0])) held_up_ += period_;
@@ -279,10 +276,22 @@ realtime::Escape Controller::escape_for(int steps, int most_steps, Rows radii, b
   return {task, most_steps, now_.tube.uncertainty(radii, reserve)};
 }
 
+realtime::Escape Controller::without_tube(realtime::Escape escape) const {
+  escape.uncertainty = {escape.uncertainty.signals};
+  escape.task.lower = now_.bounds().lower;
+  escape.task.upper = now_.bounds().upper;
+  return escape;
+}
+
 Status Controller::pass(const realtime::Escape& escape, std::span<const double> request, Rows hint,
                         const realtime::Deadline& deadline) {
-  const Status status = filter_.filter(escape, request, hint, now_.checker, deadline);
+  Status status = filter_.filter(escape, request, hint, now_.checker, deadline);
   now_.iterations += filter_.iterations();
+  // A joint that rests on its stop must not break its speed limit to gain a margin from it.
+  if (now_.tube.is_open() && filter_.breaks_another_limit(now_.checker)) {
+    status = filter_.filter(without_tube(escape), request, hint, now_.checker, deadline);
+    now_.iterations += filter_.iterations();
+  }
   std::ranges::copy(filter_.trajectory().controls[0], controls_.begin());
   reply_.plan = {{}, filter_.continuation()};
   filter_.flag_violations(now_.checker, now_.relaxed);

@@ -131,6 +131,7 @@ class Controller {
   [[nodiscard]] bool waives_escape() const;
   void keep_escape(const realtime::Lookahead& posed, const realtime::Deadline& deadline);
   realtime::Escape escape_for(int steps, int most_steps, Rows radii, bool reserve);
+  [[nodiscard]] realtime::Escape without_tube(realtime::Escape escape) const;
   Status pass(const realtime::Escape& escape, std::span<const double> request, Rows hint,
               const realtime::Deadline& deadline);
   Status filter(std::span<const double> request, const realtime::Deadline& deadline);

@@ -86,10 +86,12 @@ bool SafetyFilter::lasts(ConstraintChecker& checker) {
   return settled_ || (task_.steps >= most_steps_ && !must_settle_);
 }
 
-// Whether the solved continuation is settled in one more step, under the safe controls.
+// Whether the solved continuation is settled in one more step, under controls that hold it still.
 bool SafetyFilter::rests(ConstraintChecker& checker) {
   if (pulls_ == Pull::none || planner_.violations().safety || !planner_.has_plan()) return false;
-  settled_ = checker.stays_settled(task_, planner_.plan(), setup_->safe, setup_->foresight);
+  if (!(pull_->measure(task_, planner_.plan().states[task_.steps], checker) < infinity))
+    return false;
+  settled_ = checker.stays_settled(task_, planner_.plan(), pull_->controls(), setup_->foresight);
   return settled_;
 }
 
@@ -207,6 +209,15 @@ Status SafetyFilter::search(const Escape& escape, ConstraintChecker& checker,
   // The controls that it fell back on are finite, whatever the model does further on.
   const bool failed = summary.status == Status::not_finite || summary.status == Status::unbounded;
   return failed && task_.steps > least_steps ? Status::stalled : summary.status;
+}
+
+bool SafetyFilter::breaks_another_limit(ConstraintChecker& checker) const {
+  Task first = task_;
+  first.steps = 1;
+  if (iterations_ == 0 || !checker.check(first, trajectory_).safety) return false;
+  const bool needless = !checker.check(first, checker.roll_out(first, one_row(wanted_))).safety;
+  checker.roll_out(first, trajectory_.controls);  // which the trajectory may view
+  return needless;
 }
 
 // Each control that is at the edge of its reserve goes on to its bound.

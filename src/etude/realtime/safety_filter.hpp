@@ -54,6 +54,9 @@ class SafetyFilter {
   /// The most steps that a continuation has been optimised for, and has settled in.
   [[nodiscard]] int longest_stop() const { return longest_stop_; }
   /// There is one if the setup has a foresight. It serves others between calls of filter().
+  /// Whether the last answer breaks a limit in its first step, where the request would not.
+  [[nodiscard]] bool breaks_another_limit(ConstraintChecker& checker) const;
+
   [[nodiscard]] RestPull& rest_pull() { return *pull_; }
 
  private:
