@@ -187,7 +187,6 @@ def test_a_still_hazard_does_not_shut_a_narrow_way(etude):
     assert line["outcome"] == "reached"
 
 
-@pytest.mark.xfail(reason="its margin leaves no room to move towards the wall, to catch a tilt")
 def test_a_balancer_stays_on_its_rail(etude):
     balancer = Path(__file__).parents[2] / "benchmarks/safety/balancer.toml"
     plant = variant(balancer, "parameters.length = 1.1\ndelays.push = 0.04")

@@ -110,6 +110,7 @@ std::string setup_source(const ControllerSetup& setup) {
          constant_rows("guessed_controls", setup.guessed_controls) +
          constant_array("double", "start", setup.start) +
          constant_array("double", "scales", setup.scales) +
+         constant_array("double", "recovery", setup.recovery) +
          constant_array("Rule", "rules", setup.rules) +
          constant_array("realtime::SignalLimits", "signals", setup.signals) +
          constant_array("double", "measurement_noise", estimator.measurement_noise) +
@@ -148,6 +149,7 @@ constexpr ControllerSetup setup{{
     .safe = safe,
     .start = start,
     .scales = scales,
+    .recovery = recovery,
     .rules = rules,
     .signals = signals,
     .memories = memories,

@@ -163,6 +163,7 @@ ControllerDesign::ControllerDesign(const Problem& problem, const ControlOptions&
   }
   const bool guards_states = automatic && limits_states(model_, task);
   const int foresight = foresight_steps(full, options.foresight);
+  if (guards_states && foresight > 0) recovery_ = design::recovery_motions(model_, sensing_);
   setup_ = {
       .model = &model_.table(),
       .method = options.method,
@@ -187,6 +188,7 @@ ControllerDesign::ControllerDesign(const Problem& problem, const ControlOptions&
       .safe = safe_,
       .start = task.start,
       .scales = sensing_.scale,
+      .recovery = {recovery_.data(), static_cast<std::size_t>(recovery_.size())},
       .rules = task.rules,
       .signals = signals_,
       .memories = memories_,

@@ -66,6 +66,7 @@ class ControllerDesign {
   design::LimitFormulas limits_{model_.problem()};
   std::shared_ptr<const FunctionTable> limit_function_;
   std::vector<double> safe_;
+  Matrix recovery_;
   std::vector<realtime::SignalLimits> signals_;
   std::vector<estimate::Unknown> unknowns_;
   std::vector<realtime::ControlMemory> memories_;

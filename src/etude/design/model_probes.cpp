@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "etude/base/dense.hpp"
 #include "etude/estimate/output_model.hpp"
 #include "etude/plan/views.hpp"
 #include "etude/problem/hidden_states.hpp"
@@ -50,6 +51,41 @@ Matrix output_slopes(const Model& model, const plan::Sensing& sensing, const Poi
   return slopes;
 }
 
+Matrix step_slopes(const Model& model, const Point& point) {
+  const ModelTable& table = model.table();
+  Matrix jacobian(table.states, table.states + table.controls);
+  Stepper(table).next(model.parameters(), point,
+                      {jacobian.data(), static_cast<std::size_t>(jacobian.size())});
+  return jacobian;
+}
+
+/// The logarithm of the spectral radius, by Gelfand's formula.
+double growth_rate(Matrix step) {
+  constexpr int squarings = 20;
+  double rate = 0.0;
+  for (int k = 0; k <= squarings; ++k) {
+    const double size = step.norm();
+    rate += std::ldexp(std::log(size), -k);
+    step = base::times(step / size, step / size);
+  }
+  return rate;
+}
+
+/// A + B K, for the regulator of so many steps that weighs all variables alike.
+Matrix regulated(const Matrix& a, const Matrix& b, int steps) {
+  Matrix value = Matrix::Identity(a.rows(), a.rows());
+  Matrix closed = a;
+  for (int k = 0; k < steps; ++k) {
+    const Matrix pulled = base::transposed_times(b, value);
+    const Matrix gains = base::solve_symmetric(
+        base::times(pulled, b) + Matrix::Identity(b.cols(), b.cols()), base::times(pulled, a));
+    closed = a - base::times(b, gains);
+    value = base::transposed_times(closed, base::times(value, closed)) +
+            base::transposed_times(gains, gains) + Matrix::Identity(a.rows(), a.rows());
+  }
+  return closed;
+}
+
 }  // namespace
 
 bool follows_dt(const Model& model, const plan::Sensing& sensing, const estimate::PartStep& part) {
@@ -69,12 +105,9 @@ bool follows_dt(const Model& model, const plan::Sensing& sensing, const estimate
 // states are tried first, as forces are the likelier.
 std::vector<int> observable_pushes(const Model& model, const plan::Sensing& sensing) {
   constexpr double least_novelty = 1e-6;  // the sine of a column's angle to the others
-  const ModelTable& table = model.table();
   const int visible = problem::visible_count(model.problem());
-  Matrix jacobian(table.states, table.states + table.controls);
   const Probe probe(model, sensing);
-  Stepper(table).next(model.parameters(), probe.point(),
-                      {jacobian.data(), static_cast<std::size_t>(jacobian.size())});
+  const Matrix jacobian = step_slopes(model, probe.point());
   const Matrix outputs = output_slopes(model, sensing, probe.point());
   std::vector<Vector> basis;
   const auto is_new = [&](const Vector& change, const Vector& seen) {
@@ -101,6 +134,33 @@ std::vector<int> observable_pushes(const Model& model, const plan::Sensing& sens
   }
   std::ranges::sort(pushes);
   return pushes;
+}
+
+// States are in their scales, and controls in half their ranges.
+Matrix recovery_motions(const Model& model, const plan::Sensing& sensing) {
+  constexpr double unstable_growth = 3.0;  // the logarithm of an error's growth over the horizon
+  const int steps = model.problem().steps;
+  const int states = model.table().states;
+  const Probe probe(model, sensing);
+  const Task task = model.task(probe.start);
+  Vector units = (vector_of(task.upper[0]) - vector_of(task.lower[0])) / 2;
+  units = units.array().isFinite().select(units, 1.0);
+  units.head(states) = vector_of(sensing.scale);
+  const Vector per_unit = units.head(states).cwiseInverse();
+  const Matrix slopes =
+      per_unit.asDiagonal() * step_slopes(model, probe.point()) * units.asDiagonal();
+  if (!(growth_rate(slopes.leftCols(states)) * steps > unstable_growth)) return {};
+  const Matrix closed =
+      regulated(slopes.leftCols(states), slopes.rightCols(model.table().controls), steps);
+  Matrix response = Matrix::Identity(states, states);
+  Matrix peaks = response;
+  for (int k = 0; k < steps; ++k) {
+    response = base::times(closed, response);
+    peaks = peaks.cwiseMax(response.cwiseAbs());
+  }
+  const int visible = problem::visible_count(model.problem());
+  peaks = units.head(states).asDiagonal() * peaks * per_unit.asDiagonal();
+  return growth_rate(closed) < 0.0 ? Matrix(peaks.topLeftCorner(visible, visible)) : Matrix();
 }
 
 }  // namespace etude::design

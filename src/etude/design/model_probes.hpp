@@ -18,4 +18,9 @@ bool follows_dt(const Model& model, const plan::Sensing& sensing, const estimate
 /// a wrong speed, and whatever went into it would stay for good.
 std::vector<int> observable_pushes(const Model& model, const plan::Sensing& sensing);
 
+/// An unstable machine must move some states to catch an error in another, as a cart moves under a
+/// pole. This has a row for each visible state: how far feedback takes it, at most, for a unit
+/// error in each. It is empty for a machine that is stable at its usual start.
+Matrix recovery_motions(const Model& model, const plan::Sensing& sensing);
+
 }  // namespace etude::design

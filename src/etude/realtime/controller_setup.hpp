@@ -44,6 +44,9 @@ struct ControllerSetup {
   std::span<const double> safe;
   std::span<const double> start;   ///< what is expected of the states at a reset
   std::span<const double> scales;  ///< the states' typical sizes
+  /// If the machine is unstable: for each visible state, how far it moves while feedback takes out
+  /// a unit error in each.
+  std::span<const double> recovery;
   std::span<const Rule> rules;
   std::span<const realtime::SignalLimits> signals;
   std::span<const realtime::ControlMemory> memories;

@@ -198,6 +198,21 @@ void Tube::find_radii(const Observer& observer, const Point& point) {
   }
 }
 
+// An unstable machine needs room to catch the errors of its other states too.
+void Tube::add_recovery() {
+  const MutableRows radii = radii_.resize(radii_.rows().rows);
+  for (int k = 1; k < radii.rows && !setup_->recovery.empty(); ++k) {
+    std::ranges::copy(radii[k], next_.begin());
+    for (int i = 0; i < visible_; ++i) {
+      double squares = 0.0;
+      for (int j = 0; j < visible_; ++j) {
+        squares += std::pow(setup_->recovery[i * visible_ + j] * next_[j], 2);
+      }
+      radii[k][i] = std::sqrt(squares);
+    }
+  }
+}
+
 // The steady control that best cancels a steady error over the reaction time. An estimated push
 // may really be a wrong gain, which turns round with the control: that is an error of twice it.
 void Tube::find_reserve(const Observer& observer) {
@@ -314,6 +329,7 @@ void Tube::update(const Observer& observer, const Point& point, const Bounds& gi
     lasting_[i] += observer.errors().lasting_variance(i) + passing * passing;
   }
   find_radii(observer, point);
+  add_recovery();
   if (has_parameters && unseen < 1.0) add_parameter_errors(observer, point);
   find_reserve(observer);
   reserve_commands(observer, point);

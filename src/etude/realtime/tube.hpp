@@ -41,6 +41,7 @@ class Tube {
   void add_parameter_errors(const Observer& observer, Point point);
   void advance_response();
   void find_radii(const Observer& observer, const Point& point);
+  void add_recovery();
   void find_reserve(const Observer& observer);
   void reserve_commands(const Observer& observer, Point point);
   void tighten(std::span<const double> present);
