@@ -105,7 +105,7 @@ ControllerSetup fitted_setup(const ControllerDesign& design, Precision precision
   if (!shortens && precision == Precision::full) return setup;
   const control::TrialRuns trials(design);
   if (precision == Precision::single) control::require_single_precision(design, trials);
-  if (shortens) setup.stopping_steps = std::max(trials.longest_stop, setup.lookahead);
+  if (shortens) setup.stopping_steps = trials.least_stopping_steps();
   return setup;
 }
 

@@ -115,7 +115,7 @@ void require_single_precision(const ControllerDesign& design, const TrialRuns& t
         "precision: [algebraic] unknowns are solved more finely than a float resolves");
   }
   for (int i = 0; i < design.setup().visible_states(); ++i) {
-    require_resolved(problem.states[i], trials.states[i]);
+    require_resolved(problem.states[i], trials.extents()[i]);
   }
 }
 

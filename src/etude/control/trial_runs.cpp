@@ -1,6 +1,7 @@
 #include "etude/control/trial_runs.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "etude/base/interrupt.hpp"
 #include "etude/plan/views.hpp"
@@ -13,22 +14,25 @@ constexpr int drawn_starts = 3;
 constexpr int trial_horizons = 10;
 constexpr int most_trial_steps = 300;
 
-}  // namespace
+constexpr double same_motion = 2e-3;  ///< of a state's travel
 
-TrialRuns::TrialRuns(const ControllerDesign& design) : states(design.setup().start.size()) {
-  const ControllerSetup& setup = design.setup();
-  const Problem& problem = design.model().problem();
-  const int steps =
-      setup.receding ? std::min(trial_horizons * setup.steps, most_trial_steps) : setup.steps;
-  Controller controller(setup);
-  Stepper stepper(*setup.model);
+std::vector<Start> trial_starts(const Problem& problem) {
   std::vector<Start> starts{make_start(problem)};
   for (int i = 0; i < drawn_starts; ++i) {
     const Start drawn = draw_start(problem, 0, i);
     if (drawn.states != starts[0].states || drawn.signals != starts[0].signals)
       starts.push_back(drawn);
   }
-  for (Start& now : starts) {
+  return starts;
+}
+
+/// Shows `visit` the states at each step of each run. Returns whether it accepted them all.
+bool run_trials(const Problem& problem, const ControllerSetup& setup, const auto& visit) {
+  const int steps =
+      setup.receding ? std::min(trial_horizons * setup.steps, most_trial_steps) : setup.steps;
+  Controller controller(setup);
+  Stepper stepper(*setup.model);
+  for (Start& now : trial_starts(problem)) {
     controller.reset(span_of(now.states));
     for (int k = 0; k < steps && !interrupted(); ++k) {
       const Reply& reply =
@@ -36,12 +40,43 @@ TrialRuns::TrialRuns(const ControllerDesign& design) : states(design.setup().sta
                            .states = span_of(now.states).first(setup.visible_states()),
                            .signals = one_row(span_of(now.signals))});
       if (reply.has_failed() || reply.stop >= 0) break;
-      for (int i = 0; i < now.states.size(); ++i) states[i].add(now.states[i]);
+      if (!visit(now.states)) return false;
       const Point point{span_of(now.states), reply.controls, span_of(now.signals), k * setup.dt()};
       now.states = vector_of(stepper.next(setup.parameters, point));
     }
   }
-  longest_stop = controller.longest_stop();
+  return true;
+}
+
+}  // namespace
+
+TrialRuns::TrialRuns(const ControllerDesign& design)
+    : design_(&design), extents_(design.setup().start.size()) {
+  run_trials(design.model().problem(), design.setup(), [&](const Vector& states) {
+    for (int i = 0; i < states.size(); ++i) extents_[i].add(states[i]);
+    samples_.push_back(states);
+    return true;
+  });
+}
+
+int TrialRuns::least_stopping_steps() const {
+  ControllerSetup setup = design_->setup();
+  Eigen::ArrayXd allowed(setup.visible_states());
+  for (int i = 0; i < allowed.size(); ++i) {
+    constexpr double rounding = 1e-6;
+    allowed[i] = same_motion * (extents_[i].most - extents_[i].least) + rounding * setup.scales[i];
+  }
+  for (int steps = setup.lookahead; steps < setup.foresight; steps += (steps + 1) / 2) {
+    setup.stopping_steps = steps;
+    std::size_t next = 0;
+    const auto agrees = [&](const Vector& states) {
+      return next < samples_.size() &&
+             ((states - samples_[next++]).head(allowed.size()).array().abs() <= allowed).all();
+    };
+    if (run_trials(design_->model().problem(), setup, agrees) && next == samples_.size())
+      return steps;
+  }
+  return std::max(setup.foresight, setup.lookahead);
 }
 
 }  // namespace etude::control

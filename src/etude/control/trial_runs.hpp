@@ -6,12 +6,21 @@
 
 namespace etude::control {
 
-/// What a controller does on its own model, from a few of the problem's starts.
-struct TrialRuns {
+/// What a controller does on its own model, from a few of the problem's starts. It views the
+/// design.
+class TrialRuns {
+ public:
   explicit TrialRuns(const ControllerDesign& design);
 
-  int longest_stop = 0;  ///< in steps
-  std::vector<realtime::Extent> states;
+  [[nodiscard]] const std::vector<realtime::Extent>& extents() const { return extents_; }
+
+  /// The least room for a way to stop with which the controller makes these same runs.
+  [[nodiscard]] int least_stopping_steps() const;
+
+ private:
+  const ControllerDesign* design_;
+  std::vector<realtime::Extent> extents_;  ///< of each state
+  std::vector<Vector> samples_;
 };
 
 }  // namespace etude::control

@@ -103,8 +103,6 @@ class Controller {
   bool set(std::span<const Setting> settings) { return now_.settings.propose(settings); }
   /// The setup's, as the settings have left them.
   [[nodiscard]] std::span<const double> safe_controls() const { return setup_.safe; }
-  /// The most steps that a way to stop has had to be optimised for.
-  [[nodiscard]] int longest_stop() const { return filter_.longest_stop(); }
 
   /// Every state and signal, as believed at the last step.
   [[nodiscard]] std::span<const double> estimate() const { return now_.observer.states(); }

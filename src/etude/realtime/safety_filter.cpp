@@ -18,6 +18,10 @@ constexpr double joining_share = 0.1;
 constexpr double gentle_pull = by_precision(1e-3, 1e-2);
 constexpr double firm_pull = 1e3;
 
+/// The pull is linear about the last end. It is made anew while it leaves under this share of that
+/// end's squared motion.
+constexpr double calming_share = 0.25;
+
 SafetyFilter::SafetyFilter(SharedSolver& solver, int max_steps, std::pmr::memory_resource* memory)
     : setup_(&solver.setup),
       planner_(solver, max_steps, {.least_cost = 1.0}, memory),
@@ -88,9 +92,12 @@ bool SafetyFilter::lasts(ConstraintChecker& checker) {
 
 // Whether the solved continuation is settled in one more step, under controls that hold it still.
 bool SafetyFilter::rests(ConstraintChecker& checker) {
+  calms_ = false;
   if (pulls_ == Pull::none || planner_.violations().safety || !planner_.has_plan()) return false;
-  if (!(pull_->measure(task_, planner_.plan().states[task_.steps], checker) < infinity))
-    return false;
+  const double before = motion_;
+  motion_ = pull_->measure(task_, planner_.plan().states[task_.steps], checker);
+  calms_ = motion_ < calming_share * before;
+  if (!(motion_ < infinity)) return false;
   settled_ = checker.stays_settled(task_, planner_.plan(), pull_->controls(), setup_->foresight);
   return settled_;
 }
@@ -98,7 +105,8 @@ bool SafetyFilter::rests(ConstraintChecker& checker) {
 // Left to itself, a continuation coasts until its last step, however many it has.
 void SafetyFilter::pull_to_rest(Task& task, const ConstraintChecker& checker) {
   if (pulls_ == Pull::none) return;
-  if (!(pull_->measure(task, planner_.plan().states[task.steps], checker) < infinity)) return;
+  motion_ = pull_->measure(task, planner_.plan().states[task.steps], checker);
+  if (!(motion_ < infinity)) return;
   double size = infinity;
   for (int j = setup_->model->states; j < std::ssize(setup_->lower); ++j) {
     const double half = (setup_->upper[j] - setup_->lower[j]) / 2;
@@ -116,7 +124,7 @@ bool SafetyFilter::coasts(Rows hint, ConstraintChecker& checker) {
     std::ranges::copy(k <= hint.rows ? hint[k - 1] : setup_->safe, controls[k].begin());
   if (!continues(Rows(controls).from(1), checker)) return false;
   backup_.assign(trial_.rows());
-  longest_stop_ = steps_ = most_steps_;
+  steps_ = most_steps_;
   settled_ = false;
   return true;
 }
@@ -170,6 +178,17 @@ Summary SafetyFilter::solve(ConstraintChecker& checker, const Deadline& deadline
   return {.status = Status::converged, .usable = true};
 }
 
+// Turns to the next means of settling, if there is one.
+bool SafetyFilter::insist() {
+  if (pulls_ == Pull::firm) return false;
+  if (pulls_ != Pull::none && task_.steps < most_steps_) {
+    task_.steps = std::min(2 * task_.steps, most_steps_);
+  } else {
+    pulls_ = pulls_ == Pull::none ? Pull::gentle : Pull::firm;
+  }
+  return true;
+}
+
 // Doubles the steps until the answer settles. Where no way lasts for the most steps, as when fuel
 // runs out, the half must do.
 Status SafetyFilter::search(const Escape& escape, ConstraintChecker& checker,
@@ -190,12 +209,7 @@ Status SafetyFilter::search(const Escape& escape, ConstraintChecker& checker,
       break;
     }
     if (!lasts(checker) && !rests(checker)) {
-      if (pulls_ == Pull::firm) break;
-      if (pulls_ != Pull::none && task_.steps < most_steps_) {
-        task_.steps = std::min(2 * task_.steps, most_steps_);
-      } else {
-        pulls_ = pulls_ == Pull::none ? Pull::gentle : Pull::firm;
-      }
+      if (!calms_ && !insist()) break;
     } else if (task_.steps > least_steps && !checker.is_within(task_, trajectory_, task_.steps)) {
       task_.steps = most_steps_ = reach_ = std::max(task_.steps / 2, least_steps);
     } else {
@@ -204,7 +218,6 @@ Status SafetyFilter::search(const Escape& escape, ConstraintChecker& checker,
     planner_.cool();
     summary = solve(checker, deadline);
   }
-  longest_stop_ = std::max(longest_stop_, steps_);
   if (pulls_ == Pull::firm) pulls_ = Pull::gentle;
   // The controls that it fell back on are finite, whatever the model does further on.
   const bool failed = summary.status == Status::not_finite || summary.status == Status::unbounded;

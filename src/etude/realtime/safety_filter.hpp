@@ -51,8 +51,6 @@ class SafetyFilter {
   [[nodiscard]] int iterations() const { return iterations_; }
   /// The controls of the last safe trajectory.
   [[nodiscard]] Rows continuation() const { return backup_.rows(); }
-  /// The most steps that a continuation has been optimised for, and has settled in.
-  [[nodiscard]] int longest_stop() const { return longest_stop_; }
   /// There is one if the setup has a foresight. It serves others between calls of filter().
   /// Whether the last answer breaks a limit in its first step, where the request would not.
   [[nodiscard]] bool breaks_another_limit(ConstraintChecker& checker) const;
@@ -65,6 +63,7 @@ class SafetyFilter {
   bool coasts(Rows hint, ConstraintChecker& checker);
   bool lasts(ConstraintChecker& checker);
   bool rests(ConstraintChecker& checker);
+  bool insist();
   void pull_to_rest(Task& task, const ConstraintChecker& checker);
   bool joins_plan(ConstraintChecker& checker);
   bool passes(ConstraintChecker& checker);
@@ -75,8 +74,10 @@ class SafetyFilter {
   const ControllerSetup* setup_;
   Replanner planner_;
   std::optional<RestPull> pull_;
-  RowStore trial_;   ///< controls
-  RowStore backup_;  ///< the controls of the last safe trajectory
+  double motion_ = 0.0;  ///< that the pull last measured
+  bool calms_ = false;   ///< the last solve left far less of it
+  RowStore trial_;       ///< controls
+  RowStore backup_;      ///< the controls of the last safe trajectory
   RowStore margins_;
   RowStore weights_;
   RowStore targets_;
@@ -92,7 +93,6 @@ class SafetyFilter {
   /// Continuations are pulled to rest where that costs the request nothing, or at any cost.
   enum class Pull : std::uint8_t { none, gentle, firm } pulls_ = Pull::none;
   bool must_settle_ = false;  ///< since the most steps are fewer than were asked for
-  int longest_stop_ = 0;
   int iterations_ = 0;
 };
 
