@@ -144,8 +144,10 @@ def main() -> None:
         (ROOT / "examples/classics/quadrotor_linear.toml", "single", "M4F"),
         (ROOT / "tests/cases/safety/cstr.toml", "double", "M7"),
     ]
-    for case in [(given.problem, given.precision, given.core)] if given.problem else cases:
-        measure(*case, given.steps, given.small)
+    if given.problem:
+        cases = [(given.problem, given.precision, given.core)]
+    for path, precision, core in cases:
+        measure(path, precision, core, given.steps, given.small)
 
 
 if __name__ == "__main__":

@@ -101,7 +101,7 @@ def test_far_from_its_starts_and_after_a_day_it_keeps_slow_enough_to_stop(etude)
     text = 'extends = "cases/safety/wall.toml"\nparameters.most = 1\nbounds.a = ["-most", "most"]'
     Path("wall.toml").write_text(text)
     (exported,) = etude.json("export", "wall.toml", "a", "--precision", "single")
-    assert exported["stopping_time"] < 9  # and a run-up of 40 m would take that long to stop
+    assert exported["stopping_time"] < 6  # and a run-up of 40 m would take 9 s to stop
     Path("a/example.c").write_text(LOOP)
     cortex.run(
         "cmake", "-S", "a", "-B", "built", "-GNinja", *cortex.UNITY, "-DCMAKE_CXX_FLAGS_RELEASE="

@@ -70,8 +70,9 @@ int TrialRuns::least_stopping_steps() const {
     setup.stopping_steps = steps;
     std::size_t next = 0;
     const auto agrees = [&](const Vector& states) {
-      return next < samples_.size() &&
-             ((states - samples_[next++]).head(allowed.size()).array().abs() <= allowed).all();
+      if (next == samples_.size()) return false;
+      const Vector apart = states - samples_[next++];
+      return (apart.head(allowed.size()).array().abs() <= allowed).all();
     };
     if (run_trials(design_->model().problem(), setup, agrees) && next == samples_.size())
       return steps;

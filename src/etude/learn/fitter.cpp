@@ -246,7 +246,8 @@ void Fitter::refit(std::span<const Trajectory> runs, int steps, bool with_parts,
       behind ? FreeRuns(plain, knowledge.plain, data, scales)
              : polished(plain, scales, data, steps, std::move(folds), knowledge.plain)};
   std::optional<Predictor> lean;
-  if (small_enough(problem_) && !confounded) folds = refit_parts(data, steps, knowledge);
+  folds =
+      small_enough(problem_) && !confounded ? refit_parts(data, steps, knowledge) : fit::Folds();
   if (knowledge.full.begun() && data.has_unmeasured()) {
     FreeRuns rich = polished(*full_, scales, data, steps, std::move(folds), knowledge.full);
     if (has_parts(full_->structure(), knowledge.full)) candidates.push_back(std::move(rich));

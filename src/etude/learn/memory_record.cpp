@@ -109,7 +109,8 @@ std::optional<Memory> memory_from(const Vector& numbers, const Problem& problem)
       for (int left = whole(numbers.size()); left > 0; --left) field.insert(whole(1e9));
     } else if constexpr (std::is_same_v<T, Matrix>) {
       const int rows = whole(numbers.size());
-      field.resize(rows, whole(numbers.size() / std::max(rows, 1)));
+      const std::size_t most_columns = numbers.size() / std::max(rows, 1);
+      field.resize(rows, whole(most_columns));
       for (double& value : std::span(field.data(), field.size())) value = next();
     } else if constexpr (requires { field.size(); }) {
       field.resize(whole(numbers.size()));

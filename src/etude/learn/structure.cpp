@@ -149,7 +149,8 @@ Problem Structure::pruned(const Vector& values, const Scales& scales) const {
 
 Structure plain_structure(const Problem& problem) {
   robot::PhysicalModel physical = robot::physical_model(problem);
-  Structure structure{physical.groups.empty() ? problem : std::move(physical.problem)};
+  if (physical.groups.empty()) physical.problem = problem;
+  Structure structure{std::move(physical.problem)};
   const std::set<std::string> in_dynamics = names_in(problem, problem.dynamics);
   const std::set<std::string> in_outputs = names_in(problem, problem::output_formulas(problem));
   const std::set<std::string> in_task = names_in_task(problem);

@@ -75,6 +75,6 @@ Structure plain_structure(const Problem& problem);
 
 /// The same, and after those an actuator behind each control and a residual on the states. With its
 /// coefficients at their centres, it predicts as `problem` does.
-Structure full_structure(const Problem& problem, const Scales& scales);
+Structure full_structure(const Problem& given, const Scales& scales);
 
 }  // namespace etude::learn

@@ -30,8 +30,8 @@ struct Mask {
 
 struct [[gnu::may_alias]] Simd {
   Simd() = default;
-  Simd(double number)
-      : value(number) {}  // NOLINT(google-explicit-constructor): as vectors take one
+  // NOLINTNEXTLINE(google-explicit-constructor): a vector takes a number too
+  Simd(double number) : value(number) {}
 
   double& operator[](int /*lane*/) { return value; }
   double operator[](int /*lane*/) const { return value; }

@@ -18,6 +18,10 @@ constexpr double joining_share = 0.1;
 constexpr double gentle_pull = by_precision(1e-3, 1e-2);
 constexpr double firm_pull = 1e3;
 
+/// A state's size says little of how slow is slow enough, so a firm pull grows until it is.
+constexpr double pull_growth = 1e2;
+constexpr double firmest_pull = 1e7;
+
 /// The pull is linear about the last end. It is made anew while it leaves under this share of that
 /// end's squared motion.
 constexpr double calming_share = 0.25;
@@ -113,7 +117,7 @@ void SafetyFilter::pull_to_rest(Task& task, const ConstraintChecker& checker) {
     size = std::min(size, half > 0.0 && half < infinity ? half : checker.variable_size(j));
   }
   const double unit = size * task.steps;
-  task.end_value = pull_->value((pulls_ == Pull::firm ? firm_pull : gentle_pull) * unit * unit);
+  task.end_value = pull_->value((pulls_ == Pull::firm ? firmness_ : gentle_pull) * unit * unit);
 }
 
 // Whether the wanted control is safe for the most steps, with `hint` and then the safe controls.
@@ -180,7 +184,8 @@ Summary SafetyFilter::solve(ConstraintChecker& checker, const Deadline& deadline
 
 // Turns to the next means of settling, if there is one.
 bool SafetyFilter::insist() {
-  if (pulls_ == Pull::firm) return false;
+  if (pulls_ == Pull::firm) return (firmness_ *= pull_growth) <= firmest_pull;
+  firmness_ = firm_pull;
   if (pulls_ != Pull::none && task_.steps < most_steps_) {
     task_.steps = std::min(2 * task_.steps, most_steps_);
   } else {

@@ -92,6 +92,7 @@ class SafetyFilter {
   int reach_ = 0;         ///< beyond this many steps there was lately no safe way at all
   /// Continuations are pulled to rest where that costs the request nothing, or at any cost.
   enum class Pull : std::uint8_t { none, gentle, firm } pulls_ = Pull::none;
+  double firmness_ = 0.0;
   bool must_settle_ = false;  ///< since the most steps are fewer than were asked for
   int iterations_ = 0;
 };
