@@ -26,7 +26,7 @@ std::vector<Start> trial_starts(const Problem& problem) {
   return starts;
 }
 
-/// Shows `visit` the states at each step of each run. Returns whether it accepted them all.
+/// Shows `visit` the states and the iterations at each step.  Returns whether it accepted them all.
 bool run_trials(const Problem& problem, const ControllerSetup& setup, const auto& visit) {
   const int steps =
       setup.receding ? std::min(trial_horizons * setup.steps, most_trial_steps) : setup.steps;
@@ -40,7 +40,7 @@ bool run_trials(const Problem& problem, const ControllerSetup& setup, const auto
                            .states = span_of(now.states).first(setup.visible_states()),
                            .signals = one_row(span_of(now.signals))});
       if (reply.has_failed() || reply.stop >= 0) break;
-      if (!visit(now.states)) return false;
+      if (!visit(now.states, reply.iterations)) return false;
       const Point point{span_of(now.states), reply.controls, span_of(now.signals), k * setup.dt()};
       now.states = vector_of(stepper.next(setup.parameters, point));
     }
@@ -52,32 +52,46 @@ bool run_trials(const Problem& problem, const ControllerSetup& setup, const auto
 
 TrialRuns::TrialRuns(const ControllerDesign& design)
     : design_(&design), extents_(design.setup().start.size()) {
-  run_trials(design.model().problem(), design.setup(), [&](const Vector& states) {
-    for (int i = 0; i < states.size(); ++i) extents_[i].add(states[i]);
-    samples_.push_back(states);
-    return true;
-  });
+  run_trials(design.model().problem(), design.setup(),
+             [&](const Vector& states, int /*iterations*/) {
+               for (int i = 0; i < states.size(); ++i) extents_[i].add(states[i]);
+               samples_.push_back(states);
+               return true;
+             });
 }
 
-int TrialRuns::least_stopping_steps() const {
+std::optional<int> TrialRuns::iterations_with(int stopping_steps) const {
+  constexpr double rounding = 1e-6;  // of a state's scale
   ControllerSetup setup = design_->setup();
-  Eigen::ArrayXd allowed(setup.visible_states());
-  for (int i = 0; i < allowed.size(); ++i) {
-    constexpr double rounding = 1e-6;
-    allowed[i] = same_motion * (extents_[i].most - extents_[i].least) + rounding * setup.scales[i];
-  }
+  setup.stopping_steps = stopping_steps;
+  std::size_t next = 0;
+  int sum = 0;
+  const auto agrees = [&](const Vector& states, int iterations) {
+    sum += iterations;
+    if (next == samples_.size()) return false;
+    const Vector apart = states - samples_[next++];
+    for (int i = 0; i < setup.visible_states(); ++i) {
+      const double travel = extents_[i].most - extents_[i].least;
+      if (!(std::abs(apart[i]) <= same_motion * travel + rounding * setup.scales[i])) return false;
+    }
+    return true;
+  };
+  const bool same = run_trials(design_->model().problem(), setup, agrees);
+  return same && next == samples_.size() ? std::optional(sum) : std::nullopt;
+}
+
+// With barely enough room it takes many solves to find a way to stop, so it grows while that pays.
+int TrialRuns::least_stopping_steps() const {
+  const ControllerSetup& setup = design_->setup();
+  int best = std::max(setup.foresight, setup.lookahead);
+  std::optional<int> least;
   for (int steps = setup.lookahead; steps < setup.foresight; steps += (steps + 1) / 2) {
-    setup.stopping_steps = steps;
-    std::size_t next = 0;
-    const auto agrees = [&](const Vector& states) {
-      if (next == samples_.size()) return false;
-      const Vector apart = states - samples_[next++];
-      return (apart.head(allowed.size()).array().abs() <= allowed).all();
-    };
-    if (run_trials(design_->model().problem(), setup, agrees) && next == samples_.size())
-      return steps;
+    const std::optional<int> work = iterations_with(steps);
+    if (least && !(work && 2 * *work < *least)) break;
+    least = work;
+    if (work) best = steps;
   }
-  return std::max(setup.foresight, setup.lookahead);
+  return best;
 }
 
 }  // namespace etude::control

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "etude/design/design.hpp"
@@ -18,6 +19,9 @@ class TrialRuns {
   [[nodiscard]] int least_stopping_steps() const;
 
  private:
+  /// Of the runs with this much room, if they are the same.
+  [[nodiscard]] std::optional<int> iterations_with(int stopping_steps) const;
+
   const ControllerDesign* design_;
   std::vector<realtime::Extent> extents_;  ///< of each state
   std::vector<Vector> samples_;
