@@ -26,7 +26,7 @@ std::vector<Start> trial_starts(const Problem& problem) {
   return starts;
 }
 
-/// Shows `visit` the states and the iterations at each step.  Returns whether it accepted them all.
+/// Shows `visit` the states and the iterations at each step. Returns whether it accepted them all.
 bool run_trials(const Problem& problem, const ControllerSetup& setup, const auto& visit) {
   const int steps =
       setup.receding ? std::min(trial_horizons * setup.steps, most_trial_steps) : setup.steps;
