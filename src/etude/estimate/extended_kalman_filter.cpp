@@ -82,7 +82,7 @@ void ExtendedKalmanFilter::restart(std::span<const double> observed, const Outpu
 void ExtendedKalmanFilter::correct_by_outputs(const OutputSample& outputs, bool first) {
   const auto n = static_cast<int>(size_);
   if (features::outputs && setup_.covariance)
-    outputs_(outputs, {mean_, {covariance_.data(), n, n}, explained_}, first);
+    surprise_ += outputs_(outputs, {mean_, {covariance_.data(), n, n}, explained_}, first);
 }
 
 double ExtendedKalmanFilter::output_variance(std::size_t output) const {
@@ -167,15 +167,17 @@ void ExtendedKalmanFilter::predict(std::span<const double> parameters,
 }
 
 // The last prediction's (A - I) / 2 was over its share of a step, and is scaled up to a whole one.
-void ExtendedKalmanFilter::write_offsets(std::span<double> offsets) const {
+void ExtendedKalmanFilter::write_offsets(std::span<const double> unknowns,
+                                         std::span<double> offsets) const {
   std::ranges::fill(offsets, 0.0);
   for (std::size_t j = states_; j < size_; ++j) {
     const Unknown& unknown = setup_.unknowns[j - states_];
     if (unknown.parameter) continue;
-    offsets[unknown.index] += mean_[j];
-    for (std::size_t i = 0; unknown.spreads && mean_[j] != 0.0 && i < states_; ++i) {
+    const double push = unknowns[j - states_];
+    offsets[unknown.index] += push;
+    for (std::size_t i = 0; unknown.spreads && push != 0.0 && i < states_; ++i) {
       const double identity = std::cmp_equal(i, unknown.index) ? 1.0 : 0.0;
-      offsets[i] += mean_[j] * (slopes_[unknown.index * size_ + i] - identity) / (2 * share_);
+      offsets[i] += push * (slopes_[unknown.index * size_ + i] - identity) / (2 * share_);
     }
   }
 }
@@ -198,8 +200,20 @@ void ExtendedKalmanFilter::forget(std::size_t unknown) {
   mean_[j] = 0.0;
 }
 
-void ExtendedKalmanFilter::shift(std::span<const double> offsets) {
-  for (std::size_t i = 0; i < offsets.size(); ++i) mean_[i] += offsets[i];
+void ExtendedKalmanFilter::shift(std::span<const double> offsets, double share) {
+  for (std::size_t i = 0; i < offsets.size(); ++i) mean_[i] += share * offsets[i];
+}
+
+void ExtendedKalmanFilter::adopt(const ExtendedKalmanFilter& other) {
+  for (const auto part : {&ExtendedKalmanFilter::mean_, &ExtendedKalmanFilter::covariance_,
+                          &ExtendedKalmanFilter::slopes_, &ExtendedKalmanFilter::noise_,
+                          &ExtendedKalmanFilter::trend_, &ExtendedKalmanFilter::explained_,
+                          &ExtendedKalmanFilter::set_aside_}) {
+    std::ranges::copy(other.*part, (this->*part).begin());
+  }
+  std::ranges::copy(other.gates_, gates_.begin());
+  outputs_.adopt(other.outputs_);
+  share_ = other.share_;
 }
 
 // Whether to take the state's sample in. For a jump, the state's variance grows to hold all of it.
@@ -208,6 +222,7 @@ bool ExtendedKalmanFilter::passes_gate(std::size_t state) {
   const double innovation = sample_[state] - mean_[state];
   const double expected = variance(state) + noise * noise;
   if (!setup_.gate || !(expected > 0.0) || !std::isfinite(innovation)) return true;
+  surprise_ += InnovationGate::surprise(innovation, expected);
   const InnovationGate::Verdict verdict = gates_[state].judge(innovation, expected);
   if (verdict == InnovationGate::Verdict::jump) {
     covariance_[state * (size_ + 1)] += innovation * innovation;
@@ -272,6 +287,7 @@ void ExtendedKalmanFilter::tune_process_noise(std::span<const double> observed) 
 void ExtendedKalmanFilter::correct(std::span<const double> observed, const OutputSample& outputs) {
   take_back_outliers();
   take_sample(observed);
+  surprise_ = 0.0;
   std::ranges::copy(mean_, prior_.begin());
   std::ranges::fill(explained_, 0.0);
   for (std::size_t i = 0; i < states_; ++i) {

@@ -62,8 +62,11 @@ class ExtendedKalmanFilter {
   void predict(std::span<const double> parameters, std::span<const double> controls,
                std::span<const double> signals, double time, double share = 1.0);
 
-  /// Adds what is known to act beyond the model to the predicted states.
-  void shift(std::span<const double> offsets);
+  /// Adds this share of what is known to act beyond the model to the predicted states.
+  void shift(std::span<const double> offsets, double share = 1.0);
+
+  /// Believes what another does that has the same setup.
+  void adopt(const ExtendedKalmanFilter& other);
 
   /// Multiplies the deviation of each unknown parameter, up to its first.
   void widen_parameters(double factor);
@@ -80,8 +83,8 @@ class ExtendedKalmanFilter {
     return std::span(mean_).subspan(states_);
   }
 
-  /// Writes what the offsets among them add to each state in a whole step.
-  void write_offsets(std::span<double> offsets) const;
+  /// Writes what the offsets among such unknowns add to each state in a whole step.
+  void write_offsets(std::span<const double> unknowns, std::span<double> offsets) const;
 
   /// Square and row-major, over the states and then the unknowns.
   [[nodiscard]] std::span<const double> covariance() const { return covariance_; }
@@ -92,6 +95,9 @@ class ExtendedKalmanFilter {
 
   /// What the last correct() took away from that variance.
   [[nodiscard]] double explained(std::size_t state) const { return explained_[state]; }
+
+  /// Minus twice the logarithm of the last sample's likelihood, but for a constant.
+  [[nodiscard]] double surprise() const { return surprise_; }
 
   /// The same two for an output: those of the states that it reads, weighed by its slopes squared.
   [[nodiscard]] double output_variance(std::size_t output) const;
@@ -133,6 +139,7 @@ class ExtendedKalmanFilter {
   std::pmr::vector<double> parameters_;
   std::pmr::vector<double> scratch_;
   std::pmr::vector<InnovationGate> gates_;
+  double surprise_ = 0.0;
 
   /// Where an exact sensor's outlier stands in `mean_`: the filter's own value. Otherwise NaN.
   std::pmr::vector<double> set_aside_;

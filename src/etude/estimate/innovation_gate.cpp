@@ -1,6 +1,7 @@
 #include "etude/estimate/innovation_gate.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <utility>
 
@@ -32,6 +33,10 @@ InnovationGate::Verdict InnovationGate::judge(double innovation, double variance
   }
   if (run_ == 0) return Verdict::believed;
   return std::abs(run_) == 1 ? Verdict::outlier : Verdict::jump;
+}
+
+double InnovationGate::surprise(double innovation, double variance) {
+  return std::min(innovation * innovation / variance, width * width) + std::log(variance);
 }
 
 }  // namespace etude::estimate

@@ -18,6 +18,10 @@ class InnovationGate {
   /// `variance` is the filter's own for the innovation.
   Verdict judge(double innovation, double variance);
 
+  /// Minus twice the logarithm of an innovation's likelihood. No outlier counts for more than the
+  /// gate's width.
+  static double surprise(double innovation, double variance);
+
  private:
   /// The recent mean of innovation^2 / variance. It widens the gate of a filter that is too sure of
   /// itself. It begins ten times as wide, since the first variances are guesses.

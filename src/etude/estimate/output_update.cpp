@@ -108,7 +108,8 @@ double OutputUpdate::project(std::size_t output, Rows covariance) {
 }
 
 // Drops outliers. For a jump, the output's variance grows to hold all of it.
-void OutputUpdate::screen(const Belief& belief, bool first) {
+double OutputUpdate::screen(const Belief& belief, bool first) {
+  double surprise = 0.0;
   using Verdict = InnovationGate::Verdict;
   for (std::size_t j = 0; j < count_; ++j) {
     const double innovation = readings_[j] - values_[j];
@@ -121,6 +122,7 @@ void OutputUpdate::screen(const Belief& belief, bool first) {
       const double limit = first_surprise * first_surprise * (variance + stated);
       if (innovation * innovation > limit) verdict = Verdict::jump;
     } else if (!gates_.empty()) {
+      surprise += InnovationGate::surprise(innovation, variance + stated);
       verdict = gates_[j].judge(innovation, variance + stated);
     }
     if (verdict == Verdict::outlier) readings_[j] = std::numeric_limits<double>::quiet_NaN();
@@ -130,6 +132,7 @@ void OutputUpdate::screen(const Belief& belief, bool first) {
     }
     noise_[j] = std::max(stated, least_noise_share * variance);
   }
+  return surprise;
 }
 
 void OutputUpdate::take_in(std::size_t output, const Belief& belief) {
@@ -140,12 +143,17 @@ void OutputUpdate::take_in(std::size_t output, const Belief& belief) {
   add_outer(belief.covariance, link_, -1 / variance);
 }
 
-void OutputUpdate::operator()(const OutputSample& sample, const Belief& belief, bool first) {
+void OutputUpdate::adopt(const OutputUpdate& other) {
+  std::ranges::copy(other.slopes_, slopes_.begin());
+  std::ranges::copy(other.gates_, gates_.begin());
+}
+
+double OutputUpdate::operator()(const OutputSample& sample, const Belief& belief, bool first) {
   if (first) std::ranges::fill(gates_, InnovationGate());
-  if (count_ == 0 || sample.values.empty()) return;
+  if (count_ == 0 || sample.values.empty()) return 0.0;
   std::ranges::copy(sample.values.first(count_), readings_.begin());
   linearise(sample, belief.mean);
-  screen(belief, first);
+  const double surprise = screen(belief, first);
   std::ranges::copy(belief.mean, prior_mean_.begin());
   std::copy_n(belief.covariance.data, size_ * size_, prior_covariance_.begin());
   for (int pass = 1;; ++pass) {
@@ -166,6 +174,7 @@ void OutputUpdate::operator()(const OutputSample& sample, const Belief& belief, 
     const std::size_t at = i * (size_ + 1);
     belief.explained[i] += std::max(prior_covariance_[at] - belief.covariance.data[at], 0.0);
   }
+  return surprise;
 }
 
 }  // namespace etude::estimate

@@ -32,7 +32,10 @@ class OutputUpdate {
                std::size_t parameters, bool gate, std::pmr::memory_resource* memory);
 
   /// The `first` sample of an episode is believed, however far it is from the prior.
-  void operator()(const OutputSample& sample, const Belief& belief, bool first);
+  /// Returns the sum of the readings' InnovationGate::surprise.
+  double operator()(const OutputSample& sample, const Belief& belief, bool first);
+
+  void adopt(const OutputUpdate& other);
 
   /// The outputs' derivatives by the states and unknowns, at the last update's result.
   [[nodiscard]] std::span<const double> slopes(std::size_t output) const {
@@ -43,7 +46,7 @@ class OutputUpdate {
   void linearise(const OutputSample& sample, std::span<const double> mean);
   [[nodiscard]] double predicted(std::size_t output, std::span<const double> mean) const;
   double project(std::size_t output, Rows covariance);
-  void screen(const Belief& belief, bool first);
+  double screen(const Belief& belief, bool first);
   void take_in(std::size_t output, const Belief& belief);
 
   OutputSetup setup_;

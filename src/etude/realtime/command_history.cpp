@@ -33,6 +33,14 @@ void CommandHistory::reset(std::span<const double> controls) {
   add(controls, 1.0);
 }
 
+void CommandHistory::adopt(const CommandHistory& other) {
+  std::ranges::copy(other.last_, last_.begin());
+  std::ranges::copy(other.durations_, durations_.begin());
+  std::ranges::copy(other.values_, values_.begin());
+  newest_ = other.newest_;
+  count_ = other.count_;
+}
+
 void CommandHistory::add(std::span<const double> controls, double steps) {
   if (memories_.empty()) return;
   std::ranges::copy(controls, last_.begin());

@@ -23,6 +23,9 @@ class CommandHistory {
   /// These controls have always been in force.
   void reset(std::span<const double> controls);
 
+  /// It becomes the same as another for the same memories.
+  void adopt(const CommandHistory& other);
+
   /// These have been since the last that were added.
   void add(std::span<const double> controls, double steps);
 

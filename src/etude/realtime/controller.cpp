@@ -74,6 +74,7 @@ Controller::Controller(const ControllerSetup& setup, Instant (*clock)(),
   } else if (features::default_method) {
     formulation_ = &default_.emplace(setup_, now_.solver, memory);
   }
+  if (features::state_limits && setup.guards_states) rivals_.emplace(setup_, now_.solver, memory);
 }
 
 void Controller::reset(std::span<const double> expected) {
@@ -83,6 +84,7 @@ void Controller::reset(std::span<const double> expected) {
   now_.checker.reset();
   now_.planner.reset();
   filter_.reset();
+  if (rivals_) rivals_->reset();
   formulation_->reset();
   reply_.stop = -1;
   held_up_ = 0.0;
@@ -140,6 +142,7 @@ void Controller::observe(const Sample& sample) {
   const int shift = static_cast<int>(std::min<double>(passed, setup_.steps));
   now_.planner.advance(shift);
   filter_.advance(shift);
+  if (rivals_) rivals_->advance(shift);
   formulation_->advance(now_, sample.signals, shift);
   now_.time = time_ = sample.time;
   now_.step = step_ = step;
@@ -212,6 +215,7 @@ void Controller::do_task(const realtime::Deadline& deadline) {
   formulation_->review(now_);
   note_margins(posed.task);
   keep_escape(posed, deadline);
+  heed_rivals(now_.planner.plan().controls, deadline);
   if (std::ranges::equal(controls_, now_.planner.plan().controls[0]))
     reply_.plan = now_.planner.plan();
   if (period_ < 1.0) pacer_.follow(now_.observer.start(), period_, controls_);
@@ -268,6 +272,20 @@ void Controller::keep_escape(const realtime::Lookahead& posed, const realtime::D
   if (flees && !std::ranges::equal(controls_, planned[0])) held_up_ += period_;
 }
 
+// What a rival asks for must still keep the margins of the machine that is believed.
+void Controller::heed_rivals(Rows planned, const realtime::Deadline& deadline) {
+  if (!features::state_limits || !rivals_ || !now_.tube.is_open() || now_.observer.is_stale())
+    return;
+  if (!setup_.noisy && !now_.observer.has_erred()) return;
+  const Rows known = filter_.continuation().rows < planned.rows ? planned : filter_.continuation();
+  if (known.rows < 2 || !rivals_->guard(now_, controls_, known.from(1), deadline)) return;
+  const int steps = std::min(now_.tube.reaction(), known.rows);
+  realtime::Escape escape =
+      escape_for(steps, steps, now_.forecast.radii(setup_.reaction, true), false);
+  escape.task.rules = now_.path_rules;
+  pass(escape, controls_, rivals_->continuation(), deadline);
+}
+
 realtime::Escape Controller::escape_for(int steps, int most_steps, Rows radii, bool reserve) {
   now_.forecast.extend(std::min(most_steps, setup_.max_steps()) + now_.observer.lag_steps());
   Task task = now_.task(steps, false);
@@ -308,6 +326,7 @@ Status Controller::filter(std::span<const double> request, const realtime::Deadl
   // There is no cost to trade a soft rule against.
   for (Rule& rule : now_.rules) rule.penalty = infinity;
   const Status status = pass(escape, request, {}, deadline);
+  heed_rivals({}, deadline);
   if (period_ < 1.0) {
     pacer_.limit(parameters(), {now_.observer.start(), {}, signals(), now_.time}, period_,
                  controls_);

@@ -7,6 +7,7 @@
 
 #include "etude/realtime/default_formulation.hpp"
 #include "etude/realtime/frozen_formulation.hpp"
+#include "etude/realtime/rivals.hpp"
 #include "etude/realtime/safety_filter.hpp"
 #include "etude/realtime/slew_pacer.hpp"
 
@@ -128,6 +129,7 @@ class Controller {
   Doubt doubt(const realtime::Lookahead& posed);
   [[nodiscard]] bool waives_escape() const;
   void keep_escape(const realtime::Lookahead& posed, const realtime::Deadline& deadline);
+  void heed_rivals(Rows planned, const realtime::Deadline& deadline);
   realtime::Escape escape_for(int steps, int most_steps, Rows radii, bool reserve);
   [[nodiscard]] realtime::Escape without_tube(realtime::Escape escape) const;
   Status pass(const realtime::Escape& escape, std::span<const double> request, Rows hint,
@@ -145,6 +147,7 @@ class Controller {
   std::optional<realtime::FrozenFormulation> frozen_;
   realtime::Formulation* formulation_;  ///< one of those two
   realtime::SafetyFilter filter_;
+  std::optional<realtime::Rivals> rivals_;
   realtime::SlewPacer pacer_;
   std::pmr::vector<double> applied_;
   std::pmr::vector<double> controls_;

@@ -177,6 +177,13 @@ void DeadTime::learn(std::span<const Evidence> evidence, double steps) {
   if (several || setup_->guards_states) search();
 }
 
+bool DeadTime::allows(double lag) {
+  if (lag > lags_ - 1) return false;
+  double worse = 0.0;
+  for (std::size_t i = 0; i < fits_.size(); ++i) worse += residual(i, lag) - residual(i, lag_);
+  return worse < clear_squares;
+}
+
 bool DeadTime::fits_badly() const {
   const estimate::KalmanSetup& stated = setup_->estimator;
   bool significant = false;

@@ -45,6 +45,10 @@ class DeadTime {
 
   [[nodiscard]] double lag() const { return lag_; }
 
+  /// Whether this one does not fit the samples clearly worse.
+  [[nodiscard]] bool allows(double lag);
+  void believe(double lag) { lag_ = lag; }
+
   /// Whether, even at that lag, the recent corrections are large beside what the controls did.
   [[nodiscard]] bool fits_badly() const;
 

@@ -34,7 +34,9 @@ Observer::Observer(const ControllerSetup& setup, std::pmr::memory_resource* memo
       steady_(setup.model->states, memory),
       steady_offsets_(setup.model->states, memory),
       jacobian_(setup.model->states * setup.lower.size(), memory),
-      evidence_(setup.visible_states(), memory) {}
+      evidence_(setup.visible_states(), memory) {
+  if (features::state_limits && setup.guards_states && setup.noisy) late_.emplace(setup, memory);
+}
 
 void Observer::reset(std::span<const double> expected) {
   std::ranges::copy(setup_->start, expected_.begin());
@@ -51,13 +53,22 @@ void Observer::take_outputs(const Reading& reading, const Point& point) {
   outputs_ = {reading.outputs, setup_->parameters, point.controls, signals_, point.time};
 }
 
-void Observer::restart(std::span<const double> observed) {
-  estimator_.reset(expected_, observed, outputs_);
+void Observer::begin_later() {
+  if (features::state_limits && late_) late_->begin(estimator_, history_, lag());
+}
+
+void Observer::forget_errors() {
   errors_.reset();
   std::ranges::fill(steady_, Steady{});
   peak_noise_ = 1.0;
   settled_lag_ = lag();
   watchdog_.rebase();
+  begin_later();
+}
+
+void Observer::restart(std::span<const double> observed) {
+  estimator_.reset(expected_, observed, outputs_);
+  forget_errors();
 }
 
 // A learned actuator that has long had one command is at rest there.
@@ -92,13 +103,14 @@ void Observer::begin(const Reading& reading, const Point& before, bool settled) 
   history_.reset(before.controls);
   if (settled) settle_hidden_states(before);
   conclude(observed, 0.0);
+  begin_later();
 }
 
 // How much of a parameter's first variance the samples have taken away.
-double Observer::learned_share(int unknown) const {
+double Observer::learned_share(const estimate::ExtendedKalmanFilter& estimator, int unknown) const {
   constexpr double rounding = by_precision(1e-6, 1e-4);
   const double spread = setup_->estimator.unknowns[unknown].spread;
-  const double share = 1.0 - covariance(unknown, unknown) / (spread * spread);
+  const double share = 1.0 - estimator.variance(states().size() + unknown) / (spread * spread);
   return share > rounding ? share : 0.0;
 }
 
@@ -107,7 +119,7 @@ bool Observer::trusts_model() const {
   if (setup_->noisy || !errors_.was_exact()) return false;
   const auto unknowns = setup_->estimator.unknowns;
   for (int j = 0; j < std::ssize(unknowns); ++j) {
-    if (unknowns[j].parameter && learned_share(j) == 0.0) return false;
+    if (unknowns[j].parameter && learned_share(estimator_, j) == 0.0) return false;
   }
   return true;
 }
@@ -145,8 +157,10 @@ void Observer::correct(std::span<const double> observed) {
   if (watchdog_.revives(observed, outputs_.values)) {
     estimator_.restart(observed, outputs_);
     watchdog_.rebase();
+    begin_later();
   } else {
     estimator_.correct(observed, outputs_);
+    if (tries_later()) late_->correct(observed, outputs_, estimator_);
     errors_.add(predicted_, estimator_);
     erred_ = erred_ || !errors_.was_exact();
     doubt_parameters();
@@ -170,9 +184,7 @@ void Observer::expect(const Point& point, Rows known_offsets) {
   }
 }
 
-// What the estimator learned under another dead time is wrong, so it begins again.
 void Observer::learn_dead_time(std::span<const double> observed, double steps) {
-  constexpr double same_lag = 0.3;  // of a step, or of a longer lag
   const estimate::KalmanSetup& stated = setup_->estimator;
   for (std::size_t i = 0; i < evidence_.size(); ++i) {
     const double explained = estimator_.explained(i);
@@ -191,8 +203,29 @@ void Observer::learn_dead_time(std::span<const double> observed, double steps) {
         raw ? 2 * noise * noise + stated.process_noise[i] * stated.process_noise[i] : explained;
   }
   dead_time_.learn(evidence_, steps);
-  if (std::abs(lag() - settled_lag_) <= same_lag * std::max(settled_lag_, 1.0)) return;
+  follow_lag(observed);
+}
+
+// What the estimator learned under another dead time is wrong. It takes over from the late one if
+// that was right, and otherwise begins again.
+void Observer::follow_lag(std::span<const double> observed) {
+  constexpr double same_lag = 0.3;  // of a step, or of a longer lag
+  const auto is_at = [&](double other) {
+    return std::abs(lag() - other) <= same_lag * std::max(other, 1.0);
+  };
+  if (tries_later() && late_->is_proven() && late_->lag() > lag() &&
+      dead_time_.allows(late_->lag()))
+    dead_time_.believe(late_->lag());
+  if (is_at(settled_lag_)) {
+    if (late_ && late_->lag() != std::floor(lag()) + 1) begin_later();
+    return;
+  }
   dead_time_.skip();  // the recent corrections are explained now
+  if (tries_later() && is_at(late_->lag())) {
+    estimator_.adopt(late_->estimator());
+    history_.adopt(late_->history());
+    return forget_errors();
+  }
   std::ranges::copy(states(), whole_step_.begin());
   expected_.swap(whole_step_);
   restart(observed);
@@ -225,9 +258,9 @@ void Observer::update(const Reading& reading, double time, double steps,
     }
     if (seeks_lag && k == 0) expect(point, known_offsets);
     estimator_.predict(setup_->parameters, acted, point.signals, point.time, share);
-    for (int i = 0; !known_offsets.empty() && i < known_offsets.columns; ++i) {
-      mutable_states()[i] += share * known_offsets[k][i];
-    }
+    const auto known = known_offsets.empty() ? std::span<const double>() : known_offsets[k];
+    estimator_.shift(known, share);
+    if (tries_later()) late_->predict(dead_time_.sent(late_->lag(), share), point, share, known);
   }
   correct(observed);
   if (seeks_lag) learn_dead_time(observed, steps);
@@ -240,6 +273,7 @@ void Observer::restate(int parameter) {
   for (std::size_t j = 0; j < unknowns.size(); ++j) {
     if (unknowns[j].parameter && unknowns[j].index == parameter) estimator_.forget(j);
   }
+  begin_later();
 }
 
 // A plan that took each passing error to last for its whole horizon would swing with them. So it
@@ -260,26 +294,38 @@ void Observer::find_steady_offsets(double steps) {
   }
 }
 
-// Smith's predictor: the model takes the commands that are on their way, the oldest first.
 void Observer::look_past_dead_time(double time, Rows signals, Rows known_offsets) {
   if (lag() == 0.0) return;
   std::ranges::copy(states(), ahead_.begin());
-  double left = lag();
+  pass_dead_time({ahead_, parameters_, steady_offsets_}, lag(), time, signals, known_offsets);
+}
+
+// Smith's predictor: the model takes the commands that are on their way, the oldest first.
+void Observer::pass_dead_time(const Machine& machine, double lag, double time, Rows signals,
+                              Rows known_offsets) {
+  if (lag == 0.0) return;
+  double left = lag;
   for (int k = 0; left > 0.0; ++k) {
     const double ago = std::ceil(left) - 1.0;
     const double share = left - ago;
-    const Point point{ahead_, dead_time_.sent(ago, share), signals[k],
-                      time + (lag() - left) * setup_->dt()};
-    const auto next = stepper_.next(parameters_, point, share);
-    for (std::size_t i = 0; i < ahead_.size(); ++i) {
+    const Point point{machine.states, dead_time_.sent(ago, share), signals[k],
+                      time + (lag - left) * setup_->dt()};
+    const auto next = stepper_.next(machine.parameters, point, share);
+    for (std::size_t i = 0; i < next.size(); ++i) {
       const double known = known_offsets.empty() ? 0.0 : known_offsets[k][i];
-      ahead_[i] = next[i] + share * (steady_offsets_[i] + known);
+      machine.states[i] = next[i] + share * (machine.offsets[i] + known);
     }
     left = ago;
   }
   for (const ControlMemory& memory : setup_->memories) {
-    if (memory.slewed) ahead_[memory.first] = dead_time_.last()[memory.control];
+    if (memory.slewed) machine.states[memory.first] = dead_time_.last()[memory.control];
   }
+}
+
+Observer::Latest Observer::latest() {
+  const double next = std::floor(lag()) + 1;
+  if ((late_ && !tries_later()) || !dead_time_.allows(next)) return {lag(), estimator_};
+  return {next, late_ ? late_->estimator() : estimator_};
 }
 
 double Observer::variance(int state) const { return variance_factor_ * estimator_.variance(state); }
@@ -291,13 +337,14 @@ double Observer::covariance(int first, int second) const {
 
 // The samples' information is divided by the variance factor f, and the prior's stays. So with the
 // learned share s, the variance is the prior's times f (1 - s) / (f (1 - s) + s).
-ParameterInterval Observer::interval(int unknown, double deviations) const {
+ParameterInterval Observer::interval(const estimate::ExtendedKalmanFilter& estimator,
+                                     int unknown) const {
   const estimate::Unknown& prior = setup_->estimator.unknowns[unknown];
-  const double learned = learned_share(unknown);
+  const double learned = learned_share(estimator, unknown);
   const double left = variance_factor_ * (1.0 - learned);
   const double radius =
-      deviations * prior.spread * (learned > 0.0 ? std::sqrt(left / (left + learned)) : 1.0);
-  const double change = estimator_.unknowns()[unknown];
+      margin_deviations * prior.spread * (learned > 0.0 ? std::sqrt(left / (left + learned)) : 1.0);
+  const double change = estimator.unknowns()[unknown];
   const double stated = setup_->parameters[prior.index];
   return {prior.index, stated + std::max(change - radius, prior.low),
           stated + std::min(change + radius, prior.high)};
@@ -313,7 +360,7 @@ void Observer::conclude(std::span<const double> observed, double steps) {
   watchdog_.update(observed, outputs_.values, steps, estimator_);
   if (setup_->estimator.unknowns.empty()) return;
   variance_factor_ = errors_.variance_factor();
-  estimator_.write_offsets(offsets_);
+  estimator_.write_offsets(estimator_.unknowns(), offsets_);
   find_steady_offsets(steps);
   for (std::size_t j = 0; const estimate::Unknown& unknown : setup_->estimator.unknowns) {
     const double change = estimator_.unknowns()[j++];

@@ -2,11 +2,14 @@
 
 #include <cmath>
 #include <memory_resource>
+#include <optional>
 #include <span>
 
+#include "etude/math/features.hpp"
 #include "etude/realtime/command_history.hpp"
 #include "etude/realtime/controller_setup.hpp"
 #include "etude/realtime/dead_time.hpp"
+#include "etude/realtime/late_estimate.hpp"
 #include "etude/realtime/prediction_errors.hpp"
 #include "etude/realtime/uncertainty.hpp"
 #include "etude/realtime/watchdog.hpp"
@@ -44,7 +47,25 @@ class Observer {
   /// After either: predicts the states for when a command that is sent at `time` will act.
   void look_past_dead_time(double time, Rows signals, Rows known_offsets);
 
-  /// Those states, from which plans start.
+  /// A model of the machine as it is now.
+  struct Machine {
+    std::span<double> states;
+    std::span<double> parameters;
+    std::span<double> offsets;  ///< steady ones
+  };
+
+  /// Moves a machine's states on by the commands that are on their way under this dead time.
+  void pass_dead_time(const Machine& machine, double lag, double time, Rows signals,
+                      Rows known_offsets);
+
+  /// The next whole dead time until the samples rule it out, and else the one that is believed.
+  struct Latest {
+    double lag;
+    const estimate::ExtendedKalmanFilter& estimator;
+  };
+  [[nodiscard]] Latest latest();
+
+  /// The states from which plans start.
   [[nodiscard]] std::span<const double> start() const { return lag() > 0.0 ? ahead_ : states(); }
 
   /// The estimated dead time beyond the model's own, in steps.
@@ -71,8 +92,12 @@ class Observer {
   /// Of a state's estimate, as far as the prediction errors bear it out.
   [[nodiscard]] double variance(int state) const;
 
-  /// Likewise, the values within some deviations of one of the estimator's unknown parameters.
-  [[nodiscard]] ParameterInterval interval(int unknown, double deviations) const;
+  /// Likewise, the values that margins allow for of one of the estimator's unknown parameters.
+  [[nodiscard]] ParameterInterval interval(int unknown) const {
+    return interval(estimator_, unknown);
+  }
+  [[nodiscard]] ParameterInterval interval(const estimate::ExtendedKalmanFilter& estimator,
+                                           int unknown) const;
 
   /// Of two unknowns, as the estimator has it.
   [[nodiscard]] double covariance(int first, int second) const;
@@ -88,10 +113,17 @@ class Observer {
 
   void expect(const Point& point, Rows known_offsets);
   void learn_dead_time(std::span<const double> observed, double steps);
+  void follow_lag(std::span<const double> observed);
+  [[nodiscard]] bool tries_later() const {
+    return features::state_limits && late_ && !late_->is_ruled_out();
+  }
+  void begin_later();
+  void forget_errors();
   void doubt_parameters();
   void find_steady_offsets(double steps);
   void take_outputs(const Reading& reading, const Point& point);
-  [[nodiscard]] double learned_share(int unknown) const;
+  [[nodiscard]] double learned_share(const estimate::ExtendedKalmanFilter& estimator,
+                                     int unknown) const;
   [[nodiscard]] bool trusts_model() const;
   bool confirms(std::span<const double> observed, const Point& point, Rows known_offsets);
   void correct(std::span<const double> observed);
@@ -103,6 +135,7 @@ class Observer {
   estimate::ExtendedKalmanFilter estimator_;
   CommandHistory history_;
   DeadTime dead_time_;
+  std::optional<LateEstimate> late_;  ///< where noise is declared and states have limits
   PredictionErrors errors_;
   Watchdog watchdog_;
   estimate::PartStepper stepper_;
@@ -117,6 +150,7 @@ class Observer {
   std::pmr::vector<Steady> steady_;
   std::pmr::vector<double> steady_offsets_;
   std::pmr::vector<double> jacobian_;
+
   std::pmr::vector<DeadTime::Evidence> evidence_;
   double settled_lag_ = 0.0;  ///< at which the estimator last began
   double peak_noise_ = 1.0;   ///< its process noise's, over what was stated

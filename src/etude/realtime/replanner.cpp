@@ -86,7 +86,7 @@ void Replanner::reset() {
   age_ = 0;
   solver_age_ = 0;
   warm_ = false;
-  yielded_ = false;
+  yielded_ = was_met_ = false;
   cost_scale_ = 0.0;
 }
 
@@ -272,6 +272,7 @@ Summary Replanner::solve_by_priority(Task& task, ConstraintChecker& checker,
     if (!has_failed(summary) && std::isfinite(summary.cost)) {
       cost_scale_ = std::max(cost_scale_decay * cost_scale_, std::abs(summary.cost));
     }
+    was_met_ = was_met_ || summary.usable;
     if (!has_plan() && model_->path_rules > 0 && !has_failed(summary)) {
       summary = solve_through_obstacles(task, checker, deadline);
     }

@@ -81,9 +81,9 @@ class Replanner {
   /// The next solve sets out from the plan alone, and not from the solver's multipliers.
   void cool() { warm_ = false; }
 
-  /// The task's recent cost, which penalties are set against.
+  /// The task's recent cost, which penalties are set against. A solve that fails says little of it.
   [[nodiscard]] double cost_scale() const {
-    return std::max(cost_scale_, options_.least_cost * cost_size_);
+    return std::max(cost_scale_, (was_met_ ? options_.least_cost : 1.0) * cost_size_);
   }
 
   /// What the last solve gave up.
@@ -123,6 +123,7 @@ class Replanner {
   int solver_age_ = 0;  ///< and since the solver's last attempt
   bool warm_ = false;
   bool yielded_ = false;
+  bool was_met_ = false;    ///< a plan of this episode has met the whole task
   bool keeps_firm_ = true;  ///< those rules can be met
   bool screened_ = false;   ///< the screen has seen the plan
   double cost_scale_ = 0.0;

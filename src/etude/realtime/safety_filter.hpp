@@ -51,10 +51,11 @@ class SafetyFilter {
   [[nodiscard]] int iterations() const { return iterations_; }
   /// The controls of the last safe trajectory.
   [[nodiscard]] Rows continuation() const { return backup_.rows(); }
-  /// There is one if the setup has a foresight. It serves others between calls of filter().
+
   /// Whether the last answer breaks a limit in its first step, where the request would not.
   [[nodiscard]] bool breaks_another_limit(ConstraintChecker& checker) const;
 
+  /// There is one if the setup has a foresight. It serves others between calls of filter().
   [[nodiscard]] RestPull& rest_pull() { return *pull_; }
 
  private:

@@ -35,16 +35,18 @@ void Situation::apply_settings() {
 
 void Situation::take_stock(std::span<const double> applied) {
   observer.look_past_dead_time(time, forecast.signals(), known_offsets());
-  const Rows known = known_offsets().from(observer.lag_steps());
-  const bool pushed =
-      std::ranges::any_of(observer.steady_offsets(), [](double push) { return push != 0.0; });
-  const MutableRows sums = offsets.resize(std::clamp(known.rows, pushed ? 1 : 0, setup.steps + 1));
-  for (int k = 0; k < sums.rows; ++k) {
-    for (int i = 0; i < sums.columns; ++i) {
-      sums[k][i] = observer.steady_offsets()[i] + (known.empty() ? 0.0 : known[k][i]);
-    }
-  }
+  write_offsets(observer.steady_offsets(), offsets);
   tube.update(observer, {observer.start(), applied, forecast.signals()[0], time}, bounds());
+}
+
+void Situation::write_offsets(std::span<const double> pushes, RowStore& store) const {
+  const Rows known = known_offsets().from(observer.lag_steps());
+  const bool pushed = std::ranges::any_of(pushes, [](double push) { return push != 0.0; });
+  const MutableRows sums = store.resize(std::clamp(known.rows, pushed ? 1 : 0, setup.steps + 1));
+  for (int k = 0; k < sums.rows; ++k) {
+    for (int i = 0; i < sums.columns; ++i)
+      sums[k][i] = pushes[i] + (known.empty() ? 0.0 : known[k][i]);
+  }
 }
 
 Task Situation::task(int steps, bool terminal) {

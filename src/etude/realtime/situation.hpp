@@ -37,6 +37,9 @@ struct Situation {
   /// After the observer and the forecast have taken a sample in. `applied` is in force.
   void take_stock(std::span<const double> applied);
 
+  /// These steady pushes and the known offsets together, from where plans start.
+  void write_offsets(std::span<const double> pushes, RowStore& store) const;
+
   /// The briefing's bounds from this step on, or else the setup's.
   [[nodiscard]] Bounds bounds() const;
   [[nodiscard]] Rows known_offsets() const { return briefing.offsets.from(whole_step()); }

@@ -9,10 +9,6 @@
 namespace etude::realtime {
 namespace {
 
-/// Gaussian noise passes this many deviations in 1 of 30,000 steps: in under 1% of episodes that
-/// spend 300 steps on a constraint.
-constexpr double tube_deviations = 4.0;
-
 /// So that margins leave room: the most that they take from each end of a state's bounds, and of
 /// the way from a control's bound to its usual values.
 constexpr double most_margin_share = 0.25;
@@ -94,7 +90,7 @@ bool Tube::factorise_parameters(const Observer& observer) {
   const int count = static_cast<int>(uncertain_.size());
   bool any = false;
   for (int a = 0; a < count; ++a) {
-    intervals_[a] = observer.interval(uncertain_[a], tube_deviations);
+    intervals_[a] = observer.interval(uncertain_[a]);
     any = any || intervals_[a].high > intervals_[a].low;
   }
   const MutableRows roots = roots_.resize(any ? count : 0);
@@ -111,7 +107,7 @@ bool Tube::factorise_parameters(const Observer& observer) {
     const double value = observer.parameters()[intervals_[b].index];
     const double radius = std::max(intervals_[b].high - value, value - intervals_[b].low);
     const double deviation = std::sqrt(observer.covariance(uncertain_[b], uncertain_[b]));
-    const double scale = deviation > 0.0 ? radius / (tube_deviations * deviation) : 0.0;
+    const double scale = deviation > 0.0 ? radius / (margin_deviations * deviation) : 0.0;
     for (int a = 0; a <= b; ++a) roots[a][b] *= scale;
   }
   return any;
@@ -181,7 +177,7 @@ void Tube::find_radii(const Observer& observer, const Point& point) {
   for (int i = 0; i < visible_; ++i) {
     squares_[i] = observer.variance(i);
     next_[i] = observer.errors().variance(i);
-    radii[0][i] = tube_deviations * std::sqrt(squares_[i]);
+    radii[0][i] = margin_deviations * std::sqrt(squares_[i]);
   }
   for (int k = 1; k < radii.rows; ++k) {
     if (k > 1) advance_response();
@@ -192,7 +188,7 @@ void Tube::find_radii(const Observer& observer, const Point& point) {
         squares_[i] += response[i][j] * response[i][j] * next_[j];
         drift += steady[i][j] * steady[i][j] * lasting_[j];
       }
-      const double radius = tube_deviations * std::sqrt(squares_[i] + drift);
+      const double radius = margin_deviations * std::sqrt(squares_[i] + drift);
       radii[k][i] = radius < infinity ? radius : radii[k - 1][i];
     }
   }
@@ -231,7 +227,7 @@ void Tube::find_reserve(const Observer& observer) {
     for (int i = 0; i < visible_; ++i) {
       const double weighted = steady[i][visible_ + c] / (setup_->scales[i] * setup_->scales[i]);
       effect += weighted * steady[i][visible_ + c];
-      unknown += std::abs(weighted) * tube_deviations * std::sqrt(squares_[i]);
+      unknown += std::abs(weighted) * margin_deviations * std::sqrt(squares_[i]);
       push += weighted * next_[i];
     }
     const bool acts = effect > 0.0 && std::isfinite((unknown + push) / effect);
@@ -325,7 +321,8 @@ void Tube::update(const Observer& observer, const Point& point, const Bounds& gi
   if (has_parameters) add_parameter_errors(observer, point);
   for (double& variance : lasting_) variance *= unseen * unseen;
   for (int i = 0; i < visible_; ++i) {
-    const double passing = (observer.offsets()[i] - observer.steady_offsets()[i]) / tube_deviations;
+    const double passing =
+        (observer.offsets()[i] - observer.steady_offsets()[i]) / margin_deviations;
     lasting_[i] += observer.errors().lasting_variance(i) + passing * passing;
   }
   find_radii(observer, point);

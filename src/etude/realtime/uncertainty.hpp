@@ -6,6 +6,10 @@
 
 namespace etude::realtime {
 
+/// Gaussian noise passes this many deviations in 1 of 30,000 steps: in under 1% of episodes that
+/// spend 300 steps on a constraint.
+inline constexpr double margin_deviations = 4.0;
+
 /// The values between which a parameter lies.
 struct ParameterInterval {
   int index = 0;
