@@ -2,6 +2,7 @@
 #include "etude/base/failure.hpp"
 #include "etude/commands/mpc.hpp"
 #include "etude/commands/violations.hpp"
+#include "etude/control/constants.hpp"
 #include "etude/control/export.hpp"
 #include "etude/control/server.hpp"
 #include "etude/report/reports.hpp"
@@ -140,16 +141,17 @@ void bind_control(nb::module_& module) {
              served.use([&] { served.server->finish(outcome); });
            })
       .def("mpc", run_mpc);
-  module.def("export",
-             [](Session& session, const std::filesystem::path& folder, const std::string& name,
-                const std::string& precision, const Dict& given) {
-               const ControlOptions options = control_options(given);
-               const Exported exported = session.use([&](Source& source) {
-                 return export_controller(ControllerDesign(problem_to_control(source), options),
-                                          folder, name, precision_named(precision));
-               });
-               return std::pair(exported.memory_bytes, exported.kept);
-             });
+  module.def("export", [](Session& session, const std::filesystem::path& folder,
+                          const std::string& name, const std::string& precision,
+                          const std::vector<std::string>& constants, const Dict& given) {
+    const ControlOptions options = control_options(given);
+    const Exported exported = session.use([&](Source& source) {
+      const Problem problem = with_constants(problem_to_control(source), constants);
+      return export_controller(ControllerDesign(problem, options), folder, name,
+                               precision_named(precision));
+    });
+    return std::pair(exported.memory_bytes, exported.kept);
+  });
 }
 
 }  // namespace etude::python

@@ -1,6 +1,6 @@
 """What problems and experience both do."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import nullcontext
 from functools import partial
@@ -294,11 +294,13 @@ class Source(Drawn):
         *,
         name: str = "etude",
         precision: Literal["double", "single"] = "double",
+        constant: str | Sequence[str] = (),
         **options: Unpack[ControlOptions],
     ) -> int:
         """Writes the controller as source code, and gives the bytes of memory that it needs."""
+        constants = [constant] if isinstance(constant, str) else list(constant)
         memory_bytes, kept = _core.export(
-            self._session, folder, name, precision, checked(options, ControlOptions)
+            self._session, folder, name, precision, constants, checked(options, ControlOptions)
         )
         return _inputs.noted(memory_bytes, [f"kept your edits to {file}" for file in kept])
 

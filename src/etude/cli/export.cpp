@@ -4,6 +4,7 @@
 #include "etude/cli/control_flags.hpp"
 #include "etude/cli/output.hpp"
 #include "etude/cli/shared_flags.hpp"
+#include "etude/control/constants.hpp"
 #include "etude/control/pilot.hpp"
 
 namespace etude::cli {
@@ -17,12 +18,15 @@ class ExportCommand : public Command {
     flags.option("--name", name_, "The prefix of all that it declares (default: etude)");
     flags.choice("--precision", precision_, {"double", "single"},
                  "The arithmetic that it computes in");
+    flags.option("--constant", constants_,
+                 "A parameter or an array to build in, which can then not be set");
     control_.declare(flags);
   }
 
   Exit run() override {
     Source source = source_.open();
-    const ControllerDesign design(problem_to_control(source), control_.options());
+    const ControllerDesign design(with_constants(problem_to_control(source), constants_),
+                                  control_.options());
     const Exported exported =
         export_controller(design, folder_, name_, precision_named(precision_));
     for (const std::string& file : exported.kept) print_note("kept your edits to " + file);
@@ -42,6 +46,7 @@ class ExportCommand : public Command {
   std::filesystem::path folder_;
   std::string name_ = "etude";
   std::string precision_ = "double";
+  std::vector<std::string> constants_;
   ControlFlags control_;
 };
 

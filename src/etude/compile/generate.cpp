@@ -306,6 +306,8 @@ SolverCode solver_code(const Problem& problem, const Formulas& formulas, ModelEq
   HessianLayout dense = end_layout(size_of(model.states));
   code.end = stage_code(model, model.end, dense, code.kinks ? &code.kinks->end : nullptr);
   code.riccati = riccati ? *riccati : riccati_structure(model, jacobian, code.path.hessian);
+  code.constant_jacobian =
+      !riccati && !model.is_chained() && std::ranges::none_of(jacobian.values, &Value::is_wide);
   return code;
 }
 

@@ -46,6 +46,7 @@ struct SolverCode {
   StageCode end;
   RiccatiStructure riccati;
   std::optional<KinkCode> kinks;
+  bool constant_jacobian = false;
 };
 
 struct ModelCode {

@@ -112,6 +112,7 @@ ModelTable model_table(Module& module, const Problem& problem, const Formulas& f
 
   table.dynamics.values = module.kernel(code.solver->dynamics);
   table.dynamics.costly_curvature = code.solver->curvature.costly;
+  table.dynamics.constant_jacobian = code.solver->constant_jacobian;
   table.dynamics.curvature = curvature_kernel(module, problem, formulas, *code.solver, false);
   table.path = stage_table(module, code.solver->path);
   table.end = stage_table(module, code.solver->end);

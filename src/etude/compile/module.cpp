@@ -157,8 +157,7 @@ RiccatiTable Module::riccati(const RiccatiStructure& structure) {
   const RiccatiCode code = backend_ == Backend::interpreter
                                ? blocked_riccati(structure)
                                : trace_riccati(structure, lanes_of(backend_));
-  RiccatiTable table{code.layout, static_cast<int>(structure.jacobian.size()),
-                     static_cast<int>(structure.hessian.size()), code.scratch};
+  RiccatiTable table{code.layout, static_cast<int>(structure.hessian.size()), code.scratch};
   if (code.steps.empty()) {
     const solve::RiccatiShape& shape =
         keep(solve::RiccatiShape{code.layout, pattern(structure.jacobian),

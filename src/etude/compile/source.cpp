@@ -7,10 +7,18 @@
 #include "etude/compile/generate.hpp"
 #include "etude/compile/model.hpp"
 #include "etude/problem/outputs.hpp"
+#include "etude/solve/riccati.hpp"
 
 namespace etude {
 namespace compile {
 namespace {
+
+bool is_longer_than_loops(const RiccatiCode& code) {
+  constexpr std::size_t loop_instructions = 2500;  // with some allowance for their scratch
+  std::size_t count = 0;
+  for (const Program& step : code.steps) count += step.instructions.size();
+  return count > loop_instructions;
+}
 
 /// What a Module does, as C++ text. Each function adds definitions, and returns an initialiser.
 class SourceWriter {
@@ -114,12 +122,23 @@ class SourceWriter {
   std::string riccati(const compile::RiccatiStructure& structure) {
     const compile::RiccatiCode wide = trace_riccati(structure, 4);
     const bool vectorised = !wide.steps.empty() && wide.steps[0].lanes > 1;
+    const compile::RiccatiCode narrow = trace_riccati(structure, 1);
+    needs.narrow_riccati =
+        needs.small_riccati = {.layout = narrow.layout, .scratch = narrow.scratch};
     if (!wide.steps.empty() && !vectorised) {
       define_riccati(structure, wide);
       return "riccati";
     }
-    text += "#if !ETUDE_VECTORS\n";
-    define_riccati(structure, trace_riccati(structure, 1));
+    text += "#if ";
+    if (is_longer_than_loops(narrow)) {
+      const compile::RiccatiCode loops = blocked_riccati(structure, solve::scalar_lanes);
+      needs.small_riccati = {.layout = loops.layout, .scratch = loops.scratch};
+      text += "defined(ETUDE_SMALL) && __SIZEOF_POINTER__ == 4 && !defined(__SSE2__)\n";
+      define_riccati(structure, loops);
+      text += "#elif ";
+    }
+    text += "!ETUDE_VECTORS\n";
+    define_riccati(structure, narrow);
     const std::size_t stack = most_stack_;
     if (vectorised) {
       text += "#elif !defined(__AVX__)\n";
@@ -192,9 +211,8 @@ class SourceWriter {
         steps.push_back(fmt::format("{{solve::blocked_{}_step, &shape}}", step));
       }
     }
-    text += fmt::format("constexpr RiccatiTable riccati{{{}, {}, {}, {}, {}}};\n", layout,
-                        structure.jacobian.size(), structure.hessian.size(), code.scratch,
-                        fmt::join(steps, ", "));
+    text += fmt::format("constexpr RiccatiTable riccati{{{}, {}, {}, {}}};\n", layout,
+                        structure.hessian.size(), code.scratch, fmt::join(steps, ", "));
   }
 
   int names_ = 0;
@@ -230,7 +248,8 @@ compile::ModelSource compile::write_source(const Problem& problem, const std::st
   const std::vector<std::string> parts{
       "{" + writer.kernel(code.next) + "}",
       "{" + writer.kernel(code.readings) + "}",
-      fmt::format("{{{}, {}}}", fmt::join(dynamics, ", "), solver.curvature.costly),
+      fmt::format("{{{}, {}, {}}}", fmt::join(dynamics, ", "), solver.curvature.costly,
+                  solver.constant_jacobian),
       writer.stage(solver.path),
       writer.stage(solver.end),
       writer.riccati(solver.riccati),

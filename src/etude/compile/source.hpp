@@ -5,6 +5,7 @@
 #include <string>
 
 #include "etude/problem/problem.hpp"
+#include "etude/solve/model_table.hpp"
 
 namespace etude::compile {
 
@@ -13,6 +14,8 @@ struct SourceNeeds {
   std::size_t stack = 0;       ///< numbers, on a processor without vectors
   std::size_t wide_stack = 0;  ///< Lanes, on any other
   bool implicit_flows = false;
+  RiccatiTable narrow_riccati = {};  ///< its layout and scratch alone, without vectors
+  RiccatiTable small_riccati = {};   ///< and with ETUDE_SMALL, on 32 bits
 };
 
 struct ModelSource {

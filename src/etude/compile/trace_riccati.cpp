@@ -174,9 +174,9 @@ RiccatiCode traced(const RiccatiStructure& structure) {
 
 }  // namespace
 
-RiccatiCode blocked_riccati(const RiccatiStructure& structure) {
-  RiccatiCode code = without_steps(structure, block_steps);
-  code.scratch = solve::RiccatiShape{code.layout}.scratch(block_steps);
+RiccatiCode blocked_riccati(const RiccatiStructure& structure, int lanes) {
+  RiccatiCode code = without_steps(structure, lanes);
+  code.scratch = solve::RiccatiShape{code.layout}.scratch(lanes);
   return code;
 }
 
@@ -190,7 +190,7 @@ RiccatiCode trace_riccati(const RiccatiStructure& structure, int lanes) {
                         structure.controls * variables * variables / 4;
   constexpr int most_without_vectors = 1500;  // more would take over 32 kB of flash
   if (products > (lanes == 1 ? most_without_vectors : most_traced))
-    return blocked_riccati(structure);
+    return blocked_riccati(structure, lanes == 1 ? solve::scalar_lanes : block_steps);
   if (products <= most_single || lanes == 1) return traced<1>(structure);
   return lanes == 2 ? traced<2>(structure) : traced<widest>(structure);
 }

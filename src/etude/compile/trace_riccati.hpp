@@ -27,7 +27,8 @@ struct RiccatiCode {
   std::vector<Program> steps;
 };
 
-RiccatiCode blocked_riccati(const RiccatiStructure& structure);
+/// Its rows are padded for vectors of up to `lanes` numbers.
+RiccatiCode blocked_riccati(const RiccatiStructure& structure, int lanes = block_steps);
 
 /// Whichever is quicker, for a back end whose vectors have up to `lanes` numbers.
 RiccatiCode trace_riccati(const RiccatiStructure& structure, int lanes);

@@ -83,7 +83,7 @@ std::string shipped(std::string_view source, const std::string& name, Precision 
   return renamed(text, name);
 }
 
-control::Texts library_files(const ControllerDesign& design, const compile::ModelSource& model,
+control::Texts library_files(const ControllerSetup& setup, const compile::ModelSource& model,
                              const std::string& name, Precision precision) {
   control::Texts files{{"model.cpp", shipped(model.text, name, precision)}};
   for (const auto& [path, text] : compile::embedded_files()) {
@@ -91,7 +91,7 @@ control::Texts library_files(const ControllerDesign& design, const compile::Mode
     files[renamed(path, name)] =
         path == "etude/math/target.hpp" ? renamed(control::target_header(own, precision), name)
         : path == "etude/math/features.hpp"
-            ? renamed(control::features_header(own, design, model.needs), name)
+            ? renamed(control::features_header(own, setup, model.needs), name)
             : shipped(own, name, precision);
   }
   return files;
@@ -101,6 +101,7 @@ control::Texts library_files(const ControllerDesign& design, const compile::Mode
 /// need.
 ControllerSetup fitted_setup(const ControllerDesign& design, Precision precision) {
   ControllerSetup setup = design.setup();
+  setup.linear_quadratic = control::is_linear_quadratic(design);
   const bool shortens = setup.foresight > setup.lookahead && !design.options().foresight;
   if (!shortens && precision == Precision::full) return setup;
   const control::TrialRuns trials(design);
@@ -178,9 +179,10 @@ Exported export_controller(const ControllerDesign& design, const std::filesystem
   const ControllerSetup setup = fitted_setup(design, precision);
   const compile::ModelSource model =
       compile::write_source(design.model().problem(), "etude_model", design.limits().formulas);
-  control::Texts files = library_files(design, model, name, precision);
+  control::Texts files = library_files(setup, model, name, precision);
   control::Texts values = kit_values(design, setup, name, precision);
-  const control::Footprint memory = control::memory_of(setup, precision);
+  const control::Footprint memory =
+      control::memory_of(setup, model.needs.narrow_riccati, precision);
   const control::Footprint stack = control::stack_of(model.needs, precision);
   for (const auto& [key, bytes] :
        {std::pair<std::string, control::Footprint>("MEMORY", memory), {"STACK", stack}}) {
@@ -188,6 +190,8 @@ Exported export_controller(const ControllerDesign& design, const std::filesystem
     values[key + "_NARROW"] = std::to_string(bytes.without);
     values[key + "_32"] = std::to_string(bytes.without_on_32_bits);
   }
+  values["MEMORY_SMALL"] = std::to_string(
+      control::memory_of(setup, model.needs.small_riccati, precision).without_on_32_bits);
   std::string everything;
   for (const control::Texts* texts : {&files, &values}) {
     for (const auto& [key, text] : *texts) everything += text;

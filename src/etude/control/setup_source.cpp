@@ -142,6 +142,7 @@ constexpr ControllerSetup setup{{
     .guards_states = {},
     .guards_safe = {},
     .noisy = {},
+    .linear_quadratic = {},
     .parameters = parameters,
     .lower = lower,
     .upper = upper,
@@ -165,8 +166,8 @@ constexpr ControllerSetup setup{{
                      setup.receding, setup.lookahead, setup.reaction, setup.escape,
                      literal(setup.budget), literal(setup.max_silence), setup.hidden_states,
                      setup.foresight, setup.stopping_steps, setup.guards_states, setup.guards_safe,
-                     setup.noisy, estimator.tune, estimator.covariance, estimator.gate,
-                     estimator.part.integrated_states,
+                     setup.noisy, setup.linear_quadratic, estimator.tune, estimator.covariance,
+                     estimator.gate, estimator.part.integrated_states,
                      estimator.outputs.function != nullptr ? "&etude_model_outputs" : "nullptr",
                      setup.limit_formulas != nullptr ? "&etude_model_limits" : "nullptr");
 }

@@ -22,15 +22,15 @@ ExtendedKalmanFilter::ExtendedKalmanFilter(const ModelTable& model, const Kalman
       size_(states_ + setup.unknowns.size()),
       mean_(size_, memory),
       covariance_(size_ * size_, memory),
-      slopes_(size_ * size_, memory),
-      cross_(size_ * size_, memory),
+      slopes_(setup.covariance ? size_ * size_ : 0, memory),
+      cross_(slopes_.size(), memory),
       noise_(size_, memory),
       trend_(size_, memory),
       sample_(states_, memory),
       prior_(size_, memory),
       explained_(size_, memory),
       parameters_(setup.unknowns.empty() ? 0 : parameters, memory),
-      scratch_(size_ * (size_ + model.controls), memory),
+      scratch_(setup.covariance ? size_ * (size_ + model.controls) : 0, memory),
       gates_(setup.gate ? states_ : 0, memory),
       set_aside_(gates_.size(), memory) {}
 
@@ -140,7 +140,7 @@ void ExtendedKalmanFilter::predict(std::span<const double> parameters,
                                    std::span<const double> signals, double time, double share) {
   take_back_outliers();
   const Point point{states(), controls, signals, time};
-  if (!setup_.covariance) {
+  if (!features::covariance || !setup_.covariance) {
     std::ranges::copy(stepper_.next(parameters, point, share), mean_.begin());
     return;
   }
@@ -292,7 +292,7 @@ void ExtendedKalmanFilter::correct(std::span<const double> observed, const Outpu
   std::ranges::fill(explained_, 0.0);
   for (std::size_t i = 0; i < states_; ++i) {
     if (std::isnan(sample_[i])) continue;
-    if (!setup_.covariance) {
+    if (!features::covariance || !setup_.covariance) {
       mean_[i] = sample_[i];
     } else if (passes_gate(i)) {
       correct_one(i);
@@ -300,7 +300,7 @@ void ExtendedKalmanFilter::correct(std::span<const double> observed, const Outpu
     }
   }
   correct_by_outputs(outputs, false);
-  if (setup_.tune) tune_process_noise(observed);
+  if (features::covariance && setup_.tune) tune_process_noise(observed);
   // An exact sensor is taken at its word for now, though nothing was learned from its outlier.
   for (std::size_t i = 0; setup_.covariance && i < set_aside_.size(); ++i) {
     if (std::isnan(sample_[i]) || setup_.measurement_noise[i] > 0.0) continue;

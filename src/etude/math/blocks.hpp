@@ -25,17 +25,24 @@ class Slice {
 /// across steps, while one step's numbers stay near each other for the Riccati recursion.
 class Blocks {
  public:
+  /// For `max_steps`: all steps have the same numbers, so that one block serves any count of them.
+  static constexpr int alike = -1;
+
   Blocks(int rows, int max_steps, std::pmr::memory_resource* memory)
-      : rows_(rows), lanes_(size(max_steps), narrow_size(max_steps) * sizeof(double), memory) {}
+      : rows_(rows),
+        stride_(max_steps == alike ? 0 : rows),
+        lanes_(size(max_steps), narrow_size(max_steps) * sizeof(double), memory) {}
 
   [[nodiscard]] int rows() const { return rows_; }
+  /// The rows from one block to the next.
+  [[nodiscard]] int stride() const { return stride_; }
   [[nodiscard]] Lanes* data() const { return lanes_.data(); }
   double& operator()(int step, int row) const {
-    return column(data(), rows_, step)[static_cast<std::ptrdiff_t>(row) * block_steps];
+    return column(data(), stride_, step)[static_cast<std::ptrdiff_t>(row) * block_steps];
   }
 
   /// `step` is a multiple of `simd_width`.
-  Slice operator[](int step) const { return Slice(column(data(), rows_, step)); }
+  Slice operator[](int step) const { return Slice(column(data(), stride_, step)); }
 
   void swap(Blocks& other) noexcept { lanes_.swap(other.lanes_); }
   void zero(int steps) const { std::fill_n(data(), size(steps), Lanes{}); }
@@ -65,13 +72,14 @@ class Blocks {
   /// There is room for a step N, and for reading a vector of any width beyond it.
   [[nodiscard]] std::size_t size(int steps) const {
     if (block_steps == 1) return narrow_size(steps);
-    return static_cast<std::size_t>(steps / block_steps + 2) * rows_;
+    return static_cast<std::size_t>(steps / block_steps + 1) * stride_ + rows_;
   }
   [[nodiscard]] std::size_t narrow_size(int steps) const {
-    return static_cast<std::size_t>(steps + 1) * rows_;
+    return static_cast<std::size_t>(steps) * stride_ + rows_;
   }
 
   int rows_;
+  int stride_;
   Buffer<Lanes> lanes_;
 };
 

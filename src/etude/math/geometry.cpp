@@ -3,9 +3,12 @@
 #include <cmath>
 #include <numbers>
 
+#include "etude/math/features.hpp"
+
 namespace etude::math {
 
 void Geometry::align(std::span<double> states, std::span<const double> reference) const {
+  if (!features::rotations) return;
   constexpr double turn = 2.0 * std::numbers::pi;
   for (const int i : angles) states[i] -= turn * std::round((states[i] - reference[i]) / turn);
   for (std::size_t first = 0; first < quaternions.size(); first += 4) {
@@ -18,6 +21,7 @@ void Geometry::align(std::span<double> states, std::span<const double> reference
 }
 
 void Geometry::normalise(std::span<double> states) const {
+  if (!features::rotations) return;
   for (std::size_t first = 0; first < quaternions.size(); first += 4) {
     const auto parts = quaternions.subspan(first, 4);
     double squares = 0.0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "etude/math/features.hpp"
 #include "etude/solve/constraints.hpp"
 #include "etude/solve/options.hpp"
 
@@ -30,7 +31,7 @@ bool is_hard(const Rule& rule) { return rule.enabled && rule.penalty == infinity
 ConstraintChecker::ConstraintChecker(const ModelTable& model, int max_steps, std::size_t parameters,
                                      std::pmr::memory_resource* memory)
     : model_(&model),
-      stepper_(model, memory),
+      stepper_(model, memory, false),
       path_(model, max_steps, parameters, memory),
       kinds_(model.path_rules + model.terminal_rules, memory),
       state_extents_(model.states, memory),
@@ -133,7 +134,7 @@ bool ConstraintChecker::is_settled(const Task& task, const TrajectoryView& traje
     if (!lasts(before - low, value - low, variable_tolerance(i))) return false;
     if (!lasts(high - before, high - value, variable_tolerance(i))) return false;
   }
-  if (model_->path_rules == 0) return true;
+  if (!features::path_rules || model_->path_rules == 0) return true;
   std::copy_n(read(task, trajectory, step - 1).slacks.begin(), model_->path_rules,
               earlier_slacks_.begin());
   const auto slacks = read(task, trajectory, step).slacks;
@@ -196,7 +197,7 @@ Violations ConstraintChecker::check(const Task& task, const TrajectoryView& traj
   const math::Blocks& slacks = path_.evaluate(task, trajectory);
   std::ranges::fill(rule_extents_, Extent{});
   std::ranges::fill(broken_at_start_, 0);
-  for (int row = 0; row < model_->path.rules; ++row) {
+  for (int row = 0; features::rules && row < model_->path.rules; ++row) {
     const RuleInfo& info = model_->path.rule_info[row];
     const int rule = info.rule;
     if (rule < 0) found.total += note(inner_bound_violation(task, slacks, row), rules + info.state);
@@ -209,7 +210,9 @@ Violations ConstraintChecker::check(const Task& task, const TrajectoryView& traj
   found.safety = found.total > 0.0;
   found.margin = found.margin || found.safety || !keeps_bound_margins(task, trajectory);
 
-  if (std::ranges::none_of(task.rules.subspan(model_->path_rules), is_hard)) return found;
+  if (!features::terminal_rules ||
+      std::ranges::none_of(task.rules.subspan(model_->path_rules), is_hard))
+    return found;
   const auto last = read(task, trajectory, task.steps).slacks;
   for (int rule = model_->path_rules; rule < rules; ++rule) {
     const double amount = untolerated(last[rule] - solve::margin_of(task, task.steps, rule),

@@ -19,11 +19,8 @@ bool is_clear(double least, const Extent& extent, double tolerance) {
 
 }  // namespace
 
-ConstraintScreen::ConstraintScreen(const ModelTable& model, int max_steps,
-                                   std::pmr::memory_resource* memory)
+ConstraintScreen::ConstraintScreen(const ModelTable& model, std::pmr::memory_resource* memory)
     : model_(&model),
-      lower_(max_steps + 1, model.states + model.controls, memory),
-      upper_(max_steps + 1, model.states + model.controls, memory),
       clear_below_(model.states + model.controls, memory),
       clear_above_(model.states + model.controls, memory),
       clear_(model.path_rules, memory),
@@ -65,10 +62,10 @@ bool ConstraintScreen::check(const Task& task, const TrajectoryView& trajectory,
   return obeys;
 }
 
-bool ConstraintScreen::narrow(Task& task) {
+bool ConstraintScreen::narrow(Task& task, Room& room) {
   bool fewer = std::ranges::count(clear_, 1) > 0;
-  const auto open = [&](Rows& bounds, RowStore& room, const auto& clear, double none) {
-    const MutableRows rows = room.resize(std::min(bounds.rows, task.steps + 1));
+  const auto open = [&](Rows& bounds, RowStore& store, const auto& clear, double none) {
+    const MutableRows rows = store.resize(std::min(bounds.rows, task.steps + 1));
     for (int k = 0; k < rows.rows; ++k) {
       for (int j = 0; j < rows.columns; ++j) {
         rows[k][j] = clear[j] != 0 ? none : bounds[k][j];
@@ -77,8 +74,8 @@ bool ConstraintScreen::narrow(Task& task) {
     }
     bounds = rows;
   };
-  open(task.lower, lower_, clear_below_, -infinity);
-  open(task.upper, upper_, clear_above_, infinity);
+  open(task.lower, room.lower, clear_below_, -infinity);
+  open(task.upper, room.upper, clear_above_, infinity);
   drop_rules(task, rules_,
              [&](int rule) { return rule < model_->path_rules && clear_[rule] != 0; });
   return fewer;

@@ -12,20 +12,25 @@ namespace etude::realtime {
 /// too.
 class ConstraintScreen {
  public:
-  ConstraintScreen(const ModelTable& model, int max_steps, std::pmr::memory_resource* memory);
+  /// For the bounds that are left, with a row for each step.
+  struct Room {
+    RowStore lower;
+    RowStore upper;
+  };
+
+  ConstraintScreen(const ModelTable& model, std::pmr::memory_resource* memory);
 
   /// Notes what the trajectory comes near, and returns whether it obeys the task.
   bool check(const Task& task, const TrajectoryView& trajectory, ConstraintChecker& checker);
 
-  /// The task without the rest, until the next call. False if that leaves nothing out.
-  bool narrow(Task& task);
+  /// The task without the rest, until the next call with that room. False if that leaves nothing
+  /// out.
+  bool narrow(Task& task, Room& room);
 
  private:
   void note_bounds(const Task& task, int variable, const Extent& extent, double tolerance);
 
   const ModelTable* model_;
-  RowStore lower_;
-  RowStore upper_;
   std::pmr::vector<std::uint8_t> clear_below_;  ///< for each variable
   std::pmr::vector<std::uint8_t> clear_above_;
   std::pmr::vector<std::uint8_t> clear_;  ///< for each path rule

@@ -149,7 +149,7 @@ void Controller::observe(const Sample& sample) {
   now_.is_first = !begun_;
   if (!begun_) {
     now_.observer.begin(reading, {{}, applied_, signals(), now_.time}, !sample.applied.empty());
-    now_.choose_quaternion_signs();
+    if (features::rotations) now_.choose_quaternion_signs();
     const realtime::TrajectoryView& guess = now_.briefing.guess;
     if (!warm_ && !guess.controls.empty()) now_.planner.suggest(guess, setup_.lookahead);
   }
@@ -159,7 +159,7 @@ void Controller::observe(const Sample& sample) {
 
 // Whether the `[safe]` controls must go out. A stop lasts, so it is not judged on a stale estimate.
 bool Controller::must_hold() {
-  if (reply_.stop < 0 && !now_.observer.is_stale() && setup_.model->stops > 0) {
+  if (features::stops && reply_.stop < 0 && !now_.observer.is_stale() && setup_.model->stops > 0) {
     const auto stops = now_.read(controls_).stops;
     const auto held = std::ranges::find_if(stops, [](double stop) { return stop != 0.0; });
     if (held != stops.end()) reply_.stop = static_cast<int>(held - stops.begin());
@@ -194,7 +194,8 @@ void Controller::note_margins(const Task& task) {
 
 void Controller::do_task(const realtime::Deadline& deadline) {
   const int remaining = remaining_steps();
-  if (!start_chosen_) start_chosen_ = formulation_->choose_start(now_, remaining, deadline);
+  if (features::free_states && !start_chosen_)
+    start_chosen_ = formulation_->choose_start(now_, remaining, deadline);
   const realtime::Lookahead posed = formulation_->pose(now_, remaining, deadline);
   Task solved = posed.task;
   const bool may_escape = posed.has_margins || setup_.foresight > 0;
@@ -214,18 +215,22 @@ void Controller::do_task(const realtime::Deadline& deadline) {
   }
   formulation_->review(now_);
   note_margins(posed.task);
-  keep_escape(posed, deadline);
+  if (features::default_method) {
+    keep_escape(posed, deadline);
+  } else {  // which has no doubts and no margins
+    filter_.adopt(now_.planner.plan().controls);
+  }
   heed_rivals(now_.planner.plan().controls, deadline);
   if (std::ranges::equal(controls_, now_.planner.plan().controls[0]))
     reply_.plan = now_.planner.plan();
-  if (period_ < 1.0) pacer_.follow(now_.observer.start(), period_, controls_);
+  if (features::slew && period_ < 1.0) pacer_.follow(now_.observer.start(), period_, controls_);
 }
 
 // For how long the plan leaves it open whether its first control is safe.
 Controller::Doubt Controller::doubt(const realtime::Lookahead& posed) {
   const bool has_limits = setup_.guards_states || setup_.model->path_rules > 0;
   if (reply_.solver != Status::converged && has_limits && default_) return Doubt::lasting;
-  if (setup_.foresight == 0) return Doubt::none;
+  if (!features::foresight || setup_.foresight == 0) return Doubt::none;
   const realtime::TrajectoryView plan = now_.planner.plan();
   const bool is_covered =
       posed.arrives || (setup_.must_arrive() && joins_whole_plan(posed.task, plan, now_.checker));
@@ -250,7 +255,7 @@ bool Controller::waives_escape() const {
 void Controller::keep_escape(const realtime::Lookahead& posed, const realtime::Deadline& deadline) {
   const Rows planned = now_.planner.plan().controls;
   const Doubt open = doubt(posed);
-  const bool flees = posed.has_margins && !waives_escape();
+  const bool flees = features::signals && posed.has_margins && !waives_escape();
   if (open == Doubt::none && !flees) return filter_.adopt(planned);
 
   const int remaining = remaining_steps();
@@ -327,7 +332,7 @@ Status Controller::filter(std::span<const double> request, const realtime::Deadl
   for (Rule& rule : now_.rules) rule.penalty = infinity;
   const Status status = pass(escape, request, {}, deadline);
   heed_rivals({}, deadline);
-  if (period_ < 1.0) {
+  if (features::slew && period_ < 1.0) {
     pacer_.limit(parameters(), {now_.observer.start(), {}, signals(), now_.time}, period_,
                  controls_);
   }
@@ -344,8 +349,8 @@ void Controller::hold(const realtime::Deadline& deadline) {
     const realtime::TrajectoryView held = now_.checker.roll_out(task, one_row(setup_.safe));
     return now_.checker.is_settled(task, held, task.steps, setup_.foresight);
   };
-  const bool guarded =
-      setup_.guards_safe && setup_.foresight > 1 && reply_.stop < 0 && !is_at_ease();
+  const bool guarded = features::foresight && setup_.guards_safe && setup_.foresight > 1 &&
+                       reply_.stop < 0 && !is_at_ease();
   const Status status = guarded ? filter(setup_.safe, deadline) : Status::converged;
   if (!guarded || status == Status::not_finite) std::ranges::copy(setup_.safe, controls_.begin());
   std::ranges::fill(now_.relaxed, 0);

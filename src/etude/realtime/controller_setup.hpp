@@ -36,6 +36,7 @@ struct ControllerSetup {
   bool guards_states = false;  ///< some limit depends on the states, and gets margins for them
   bool guards_safe = false;    ///< `safe` is not the user's, and so goes through the safety filter
   bool noisy = false;          ///< noise is declared, of a sensor or of the process
+  bool linear_quadratic = false;  ///< as ModelTable has it
 
   std::span<const double> parameters;  ///< `dt` is the first
   std::span<const double> lower;       ///< of the states, then the controls
@@ -71,8 +72,10 @@ struct ControllerSetup {
     });
   }
 
+  [[nodiscard]] bool seeks_lag() const { return method == ControlMethod::automatic; }
+
   /// The longest undeclared dead time that is sought, in steps. A longer one costs time at each.
-  [[nodiscard]] int most_lag() const { return std::max(8, steps / 12); }
+  [[nodiscard]] int most_lag() const { return seeks_lag() ? std::max(8, steps / 12) : 0; }
 
   [[nodiscard]] int rule_count() const { return model->path_rules + model->terminal_rules; }
 };

@@ -44,8 +44,8 @@ DeadTime::DeadTime(const ControllerSetup& setup, std::pmr::memory_resource* memo
       sent_(places_, setup.model->controls, memory, lags_),
       means_(places_.size(), memory),
       commands_((lags_ + 1) * places_.size(), memory),
-      sums_(static_cast<std::size_t>(lags_) * setup.visible_states(), memory),
-      fits_(setup.visible_states(), memory) {}
+      fits_(setup.seeks_lag() ? setup.visible_states() : 0, memory),
+      sums_(lags_ * fits_.size(), memory) {}
 
 void DeadTime::reset(std::span<const double> controls) {
   sent_.reset(controls);

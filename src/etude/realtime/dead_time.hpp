@@ -92,8 +92,8 @@ class DeadTime {
   CommandHistory sent_;
   std::pmr::vector<double> means_;
   std::pmr::vector<double> commands_;  ///< a row for each lag, and one more
-  std::pmr::vector<Sums> sums_;
   std::pmr::vector<Fit> fits_;
+  std::pmr::vector<Sums> sums_;
   double lag_ = 0.0;
 };
 

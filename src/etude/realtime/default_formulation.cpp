@@ -30,6 +30,7 @@ void DefaultFormulation::advance(Situation& /*now*/, Rows /*signals*/, int steps
 }
 
 bool DefaultFormulation::choose_start(Situation& now, int remaining, const Deadline& deadline) {
+  if (!features::free_states) return true;
   if (!features::short_lookahead || remaining <= now.setup.lookahead)
     return Formulation::choose_start(now, remaining, deadline);
   Task whole = now.task(remaining, true);

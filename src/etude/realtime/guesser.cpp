@@ -32,6 +32,8 @@ constexpr int reserved_roadmaps =
 constexpr double most_similar_stretch = 1.4;
 constexpr int most_unscreened = 64;
 
+constexpr bool has_obstacles = features::path_rules && features::local_minima;
+
 constexpr int points_of(int roadmap) { return first_points << (2 * roadmap); }
 
 /// Whether the controls are as near to zero as their bounds allow, which they are without a guess.
@@ -87,7 +89,7 @@ void Guesser::reserve(int max_steps) {
   states_.reserve(rows * model_.states);
   controls_.reserve(rows * model_.controls);
   tracking_.reserve(2 * rows * model_.path.variables);
-  if (features::path_rules && obstacles_ > 0) roadmap_.reserve(points_of(reserved_roadmaps - 1));
+  if (has_obstacles && obstacles_ > 0) roadmap_.reserve(points_of(reserved_roadmaps - 1));
 }
 
 void Guesser::reset() {
@@ -266,19 +268,19 @@ std::optional<Outset> Guesser::make(const Task& given, FirstGuess guess) {
       break;
     case FirstGuess::given:
       // Constant controls say little of the way round obstacles.
-      strategy.gives_way = task.guess_states.empty();
+      strategy.gives_way = task.guess_states.empty() && !model_.has_one_minimum();
       strategy.states = usual_states(task, model_.states);
       strategy.trusts_guess = strategy.states != GuessedStates::steady &&
                               (!task.guess_states.empty() || obstacles_ == 0);
-      if (has_gaps(task.guess_states)) follow(task);
-      if (features::path_rules && obstacles_ > most_unscreened && !task.guess_states.empty()) {
+      if (!model_.has_one_minimum() && has_gaps(task.guess_states)) follow(task);
+      if (has_obstacles && obstacles_ > most_unscreened && !task.guess_states.empty()) {
         run(task, 0, {});
         roadmap_.take_axes(task, solver_.sizes().variables);
         outset.resumes = solve_screened(task);
       }
       break;
     case FirstGuess::detour:
-      if (!features::path_rules || !go_round(outset)) return std::nullopt;
+      if (!has_obstacles || !go_round(outset)) return std::nullopt;
       break;
     case FirstGuess::sampled:
       if (features::local_minima) sample(task);

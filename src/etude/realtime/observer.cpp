@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "etude/math/features.hpp"
 #include "etude/math/turns.hpp"
 
 namespace etude::realtime {
@@ -33,9 +34,13 @@ Observer::Observer(const ControllerSetup& setup, std::pmr::memory_resource* memo
       signals_(setup.model->signals, memory),
       steady_(setup.model->states, memory),
       steady_offsets_(setup.model->states, memory),
-      jacobian_(setup.model->states * setup.lower.size(), memory),
-      evidence_(setup.visible_states(), memory) {
+      jacobian_(setup.seeks_lag() ? setup.model->states * setup.lower.size() : 0, memory),
+      evidence_(setup.seeks_lag() ? setup.visible_states() : 0, memory) {
   if (features::state_limits && setup.guards_states && setup.noisy) late_.emplace(setup, memory);
+}
+
+std::span<const int> Observer::angles() const {
+  return features::rotations ? setup_->estimator.geometry.angles : std::span<const int>();
 }
 
 void Observer::reset(std::span<const double> expected) {
@@ -88,7 +93,7 @@ void Observer::begin(const Reading& reading, const Point& before, bool settled) 
   take_outputs(reading, before);
   // A bounded joint's turn is that of its reading, or else of its bounds, and not the usual
   // start's.
-  for (const int i : setup_->estimator.geometry.angles) {
+  for (const int i : angles()) {
     const double low = setup_->lower[i];
     const double high = setup_->upper[i];
     const bool given = i < std::ssize(observed) && std::isfinite(observed[i]);
@@ -245,7 +250,7 @@ void Observer::update(const Reading& reading, double time, double steps,
     conclude(observed, steps);
     return;
   }
-  const bool seeks_lag = setup_->method == ControlMethod::automatic && steps > 0.0;
+  const bool seeks_lag = features::default_method && setup_->seeks_lag() && steps > 0.0;
   if (steps == 0.0) history_.add(controls, 0.0);
   for (int k = 0; k < steps; ++k) {
     const double share = std::min(steps - k, 1.0);
@@ -295,7 +300,7 @@ void Observer::find_steady_offsets(double steps) {
 }
 
 void Observer::look_past_dead_time(double time, Rows signals, Rows known_offsets) {
-  if (lag() == 0.0) return;
+  if (!features::default_method || lag() == 0.0) return;
   std::ranges::copy(states(), ahead_.begin());
   pass_dead_time({ahead_, parameters_, steady_offsets_}, lag(), time, signals, known_offsets);
 }
@@ -353,12 +358,12 @@ ParameterInterval Observer::interval(const estimate::ExtendedKalmanFilter& estim
 void Observer::conclude(std::span<const double> observed, double steps) {
   const std::span<double> now = mutable_states();
   history_.recall(now);
-  for (const int i : setup_->estimator.geometry.angles) {
+  for (const int i : angles()) {
     if (!math::is_under_a_turn(setup_->lower[i], setup_->upper[i])) continue;
     now[i] = math::turn_into(now[i], setup_->lower[i], setup_->upper[i]);
   }
   watchdog_.update(observed, outputs_.values, steps, estimator_);
-  if (setup_->estimator.unknowns.empty()) return;
+  if (!features::covariance || setup_->estimator.unknowns.empty()) return;
   variance_factor_ = errors_.variance_factor();
   estimator_.write_offsets(estimator_.unknowns(), offsets_);
   find_steady_offsets(steps);

@@ -111,6 +111,7 @@ class Observer {
     double variance = 0.0;
   };
 
+  [[nodiscard]] std::span<const int> angles() const;
   void expect(const Point& point, Rows known_offsets);
   void learn_dead_time(std::span<const double> observed, double steps);
   void follow_lag(std::span<const double> observed);

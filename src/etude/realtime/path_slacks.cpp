@@ -8,9 +8,10 @@
 namespace etude::realtime {
 namespace {
 
-int most_straying(const ModelTable& model) {
-  return model.path.rules > 0 ? std::max(model.signals, model.states) : 0;
-}
+int most_straying(const ModelTable& model) { return std::max(model.signals, model.states); }
+
+/// For Blocks that take all but no memory unless there are `rules`.
+int steps_if(int rules, int max_steps) { return rules > 0 ? max_steps + 1 : math::Blocks::alike; }
 
 bool has_margin(const Task& task, const RuleInfo& info) {
   return info.rule >= 0 && !info.equality && task.rules[info.rule].penalty == infinity;
@@ -21,18 +22,19 @@ bool has_margin(const Task& task, const RuleInfo& info) {
 PathSlacks::PathSlacks(const ModelTable& model, int max_steps, std::size_t parameters,
                        std::pmr::memory_resource* memory)
     : model_(&model),
-      variables_(model.states + model.controls, max_steps + 1, memory),
-      context_(model.signals + 1, max_steps + 1, memory),
-      moved_variables_(variables_.rows(), max_steps + 1, memory),
-      moved_context_(context_.rows(), max_steps + 1, memory),
-      radii_(most_straying(model), max_steps + 1, memory),
-      costs_(1, max_steps + 1, memory),
-      slacks_(model.path.rules, max_steps + 1, memory),
-      moved_slacks_(model.path.rules, max_steps + 1, memory),
-      slopes_(model.path.rules * most_straying(model), max_steps + 1, memory),
-      margin_(1, max_steps + 1, memory),
-      sums_(model.path.rules, max_steps + 1, memory),
-      parameters_(parameters, memory) {
+      variables_(model.states + model.controls, steps_if(model.path.rules, max_steps), memory),
+      context_(model.signals + 1, steps_if(model.path.rules, max_steps), memory),
+      moved_variables_(variables_.rows(), steps_if(model.path_rules, max_steps), memory),
+      moved_context_(context_.rows(), steps_if(model.path_rules, max_steps), memory),
+      radii_(most_straying(model), steps_if(model.path_rules, max_steps), memory),
+      costs_(1, steps_if(model.path.rules, max_steps), memory),
+      slacks_(model.path.rules, steps_if(model.path.rules, max_steps), memory),
+      moved_slacks_(model.path.rules, steps_if(model.path_rules, max_steps), memory),
+      slopes_(model.path.rules * most_straying(model), steps_if(model.path_rules, max_steps),
+              memory),
+      margin_(1, steps_if(model.path_rules, max_steps), memory),
+      sums_(model.path.rules, steps_if(model.path_rules, max_steps), memory),
+      parameters_(model.path_rules > 0 ? parameters : 0, memory) {
   for (const math::Blocks* blocks : {&variables_, &context_, &radii_}) blocks->zero(max_steps + 1);
 }
 
@@ -50,7 +52,7 @@ void PathSlacks::evaluate_moved(const Task& task, const Input& input) {
 }
 
 const math::Blocks& PathSlacks::evaluate(const Task& task, const TrajectoryView& trajectory) {
-  if (!features::path_rules || model_->path.rules == 0) return slacks_;
+  if (!features::rules || model_->path.rules == 0) return slacks_;
   const int count = task.steps + 1;
   variables_.load(trajectory.states, count, 0, model_->states);
   variables_.load(trajectory.controls, count, model_->states, model_->controls);
@@ -153,7 +155,7 @@ void PathSlacks::add_margins(const Task& task, const ParameterInterval& interval
 bool PathSlacks::find_margins(const Task& task, const TrajectoryView& trajectory,
                               const Uncertainty& uncertainty, RowStore& margins) {
   const bool certain = uncertainty.signals.empty() && uncertainty.states.empty();
-  const MutableRows rows = margins.resize(certain || model_->path.rules == 0 ? 0 : task.steps + 1);
+  const MutableRows rows = margins.resize(certain || model_->path_rules == 0 ? 0 : task.steps + 1);
   if (!features::path_rules || rows.empty()) return false;
   std::fill_n(rows.data, static_cast<std::size_t>(rows.rows) * rows.columns, 0.0);
   sums_.zero(rows.rows);

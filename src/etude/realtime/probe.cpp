@@ -7,11 +7,11 @@ namespace etude::realtime {
 
 Probe::Probe(const ModelTable& table, std::pmr::memory_resource* memory)
     : model(table),
-      z(table.path.variables, probe_width - 1, memory),
-      next(table.states, probe_width - 1, memory),
-      cost(1, probe_width - 1, memory),
-      rules(std::max(table.path.rules, table.end.rules), probe_width - 1, memory),
-      context_(table.signals + 1, probe_width - 1, memory) {
+      z(table.path.variables, last_lane(table), memory),
+      next(table.states, last_lane(table), memory),
+      cost(1, last_lane(table), memory),
+      rules(std::max(table.path.rules, table.end.rules), last_lane(table), memory),
+      context_(table.signals + 1, last_lane(table), memory) {
   z.zero(probe_width - 1);
 }
 

@@ -33,4 +33,9 @@ class Probe {
   math::Blocks context_;
 };
 
+/// For the Blocks of a probe. A model with one minimum is never probed.
+inline int last_lane(const ModelTable& model) {
+  return model.has_one_minimum() ? math::Blocks::alike : probe_width - 1;
+}
+
 }  // namespace etude::realtime

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "etude/math/features.hpp"
 #include "etude/realtime/relaxation.hpp"
 
 namespace etude::realtime {
@@ -32,8 +33,9 @@ bool has_failed(const Summary& summary) {
   return summary.status == Status::not_finite || summary.status == Status::unbounded;
 }
 
-ModelTable with_bounded_sides(const ControllerSetup& setup) {
+ModelTable fitted_model(const ControllerSetup& setup) {
   ModelTable model = *setup.model;
+  model.linear_quadratic = setup.linear_quadratic;
   model.bounded_state_sides = 0;
   for (int i = 0; i < model.states; ++i) {
     model.bounded_state_sides +=
@@ -51,7 +53,11 @@ ModelTable with_bounded_sides(const ControllerSetup& setup) {
 }  // namespace
 
 SharedSolver::SharedSolver(const ControllerSetup& given, std::pmr::memory_resource* memory)
-    : setup(given), model(with_bounded_sides(setup)), search(model, setup.max_steps(), memory) {
+    : setup(given),
+      model(fitted_model(setup)),
+      search(model, setup.max_steps(), memory),
+      screened{{setup.max_steps() + 1, model.path.variables, memory},
+               {setup.max_steps() + 1, model.path.variables, memory}} {
   search.reserve(setup.max_steps());
 }
 
@@ -61,7 +67,7 @@ Replanner::Replanner(SharedSolver& shared, int max_steps, const ReplanOptions& o
       options_(options),
       shared_(shared),
       snapshot_(memory),
-      screen_(*model_, max_steps, memory),
+      screen_(*model_, memory),
       states_(max_steps + 1, model_->states, memory),
       controls_(max_steps, model_->controls, memory),
       yielded_margins_(max_steps + 1, shared.setup.rule_count(), memory),
@@ -138,7 +144,7 @@ Summary Replanner::attempt(Task& task, int max_iterations, const Deadline& deadl
 
 Summary Replanner::solve_hard(Task& task, ConstraintChecker& checker, const Deadline& deadline) {
   Task narrow = task;
-  if (warm_ && screened_ && screen_.narrow(narrow)) {
+  if (warm_ && screened_ && screen_.narrow(narrow, shared_.screened)) {
     const Summary summary = attempt(narrow, warm_iterations, deadline);
     checker.adopt(solver().sizes());
     const bool obeys = screen_.check(task, solved(), checker);
@@ -193,7 +199,8 @@ Summary Replanner::relax(Task& task, ConstraintChecker& checker, const Deadline&
   soften(task, hard, scale * safety_penalty, scale * terminal_penalty, checker);
   Summary summary = attempt(task, cold_iterations, deadline);
   // A limit such as a slew rate is the actuator's, and gives way only if no command can meet it.
-  if (summary.status == Status::infeasible && std::ranges::count(firm_, 1) > 0) {
+  if (features::path_rules && summary.status == Status::infeasible &&
+      std::ranges::count(firm_, 1) > 0) {
     keeps_firm_ = false;
     soften(task, hard, scale * safety_penalty, scale * terminal_penalty, checker);
     summary = attempt(task, cold_iterations, deadline);
@@ -250,7 +257,7 @@ Summary Replanner::solve(Task& task, ConstraintChecker& checker, const Deadline&
                          const Bounds& leeway) {
   iterations_ = 0;
   keeps_firm_ = true;
-  const bool may_yield = !leeway.lower.empty();
+  const bool may_yield = features::terminal_rules && !leeway.lower.empty();
   if (std::exchange(yielded_, false) && may_yield) {
     const auto yielding = yield_margins(task, leeway, checker, deadline);
     yielded_ = yielding.has_value();
@@ -273,7 +280,7 @@ Summary Replanner::solve_by_priority(Task& task, ConstraintChecker& checker,
       cost_scale_ = std::max(cost_scale_decay * cost_scale_, std::abs(summary.cost));
     }
     was_met_ = was_met_ || summary.usable;
-    if (!has_plan() && model_->path_rules > 0 && !has_failed(summary)) {
+    if (features::path_rules && !has_plan() && model_->path_rules > 0 && !has_failed(summary)) {
       summary = solve_through_obstacles(task, checker, deadline);
     }
     if (summary.status == Status::converged || summary.status == Status::time_limit) return summary;

@@ -31,8 +31,9 @@ struct SharedSolver {
   SharedSolver(const ControllerSetup& given, std::pmr::memory_resource* memory);
 
   const ControllerSetup& setup;
-  const ModelTable model;  ///< the setup's, with the count of its bounds
+  const ModelTable model;  ///< the setup's, with what saves memory
   Multistart search;
+  ConstraintScreen::Room screened;
   Replanner* user = nullptr;  ///< whose solution it holds
 };
 

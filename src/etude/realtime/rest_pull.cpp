@@ -110,9 +110,10 @@ double RestPull::measure(const Task& task, std::span<const double> end,
   for (std::size_t i = 0; i < states; ++i) {
     squares += motion_[i] * motion_[i];
     for (std::size_t a = 0; a < states; ++a) {
-      gradient_[a] += slope(i, a) * motion_[i];
-      for (std::size_t b = 0; b < states; ++b)
-        hessian_[a * states + b] += slope(i, a) * slope(i, b);
+      const double along = slope(i, a);
+      if (along == 0.0) continue;
+      gradient_[a] += along * motion_[i];
+      for (std::size_t b = 0; b < states; ++b) hessian_[a * states + b] += along * slope(i, b);
     }
   }
   return squares;

@@ -31,7 +31,7 @@ double between_knots(const Knot& knot, int control, int step, int steps) {
 
 RolloutSampler::RolloutSampler(const Probe& probe, std::pmr::memory_resource* memory)
     : probe_(probe),
-      knots_(probe.model.controls * knot_count, probe_width - 1, memory),
+      knots_(probe.model.controls * knot_count, last_lane(probe.model), memory),
       best_(knots_.rows(), memory) {}
 
 // A spread of 1 draws constants. A control without two bounds ranges over its size about its guess.

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "etude/math/features.hpp"
+
 namespace etude::realtime {
 
 // Later controls only have to exist. A slight pull towards `[safe]` makes them unique.
@@ -37,7 +39,7 @@ SafetyFilter::SafetyFilter(SharedSolver& solver, int max_steps, std::pmr::memory
       wanted_(setup_->model->controls, memory),
       max_steps_(max_steps),
       reach_(max_steps) {
-  if (setup_->foresight > 0) pull_.emplace(*setup_, memory);
+  if (features::foresight && setup_->foresight > 0) pull_.emplace(*setup_, memory);
   const int states = setup_->model->states;
   std::ranges::fill(weights_.resize(2)[0].subspan(states), 1.0);
   std::ranges::fill(weights_.resize(2)[1].subspan(states), continuation_weight);
@@ -97,7 +99,9 @@ bool SafetyFilter::lasts(ConstraintChecker& checker) {
 // Whether the solved continuation is settled in one more step, under controls that hold it still.
 bool SafetyFilter::rests(ConstraintChecker& checker) {
   calms_ = false;
-  if (pulls_ == Pull::none || planner_.violations().safety || !planner_.has_plan()) return false;
+  if (!features::foresight || pulls_ == Pull::none || planner_.violations().safety ||
+      !planner_.has_plan())
+    return false;
   const double before = motion_;
   motion_ = pull_->measure(task_, planner_.plan().states[task_.steps], checker);
   calms_ = motion_ < calming_share * before;
@@ -108,7 +112,7 @@ bool SafetyFilter::rests(ConstraintChecker& checker) {
 
 // Left to itself, a continuation coasts until its last step, however many it has.
 void SafetyFilter::pull_to_rest(Task& task, const ConstraintChecker& checker) {
-  if (pulls_ == Pull::none) return;
+  if (!features::foresight || pulls_ == Pull::none) return;
   motion_ = pull_->measure(task, planner_.plan().states[task.steps], checker);
   if (!(motion_ < infinity)) return;
   double size = infinity;

@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 
-#include "etude/math/features.hpp"
 #include "etude/realtime/idle_controls.hpp"
 #include "etude/solve/obstacles.hpp"
 
@@ -51,17 +50,19 @@ constexpr double clearly_cheaper = 1e-3;
 
 Multistart::Search::Search(const ModelTable& model, int max_steps,
                            std::pmr::memory_resource* memory)
-    : solver_(model, max_steps, memory),
+    : model_(model),
+      solver_(model, max_steps, memory),
       guesser_(model, solver_, budget_, memory),
       snapshot_(memory) {}
 
 void Multistart::Search::reserve(int max_steps) {
+  if (has_one_minimum()) return;
   snapshot_.reserve(solver_.snapshot_capacity(max_steps));
   guesser_.reserve(max_steps);
 }
 
 bool Multistart::Search::improves(const Summary& summary, FirstGuess guess) const {
-  if (!best_ || summary.status == Status::unbounded) return true;
+  if (!best_ || has_one_minimum() || summary.status == Status::unbounded) return true;
   if (summary.usable != best_->usable) return summary.usable;
   // Of two failures, the first is the user's own guess, and `infeasible` says the most.
   if (!summary.usable) {
@@ -97,7 +98,7 @@ void Multistart::Search::record(Summary summary, FirstGuess guess) {
 
 bool Multistart::Search::attempt(const Task& task, FirstGuess guess, int iterations, int shift) {
   if (limit_ || !guesser_.offers(task, guess)) return false;
-  if (std::exchange(solver_has_best_, false)) solver_.save(snapshot_);
+  if (std::exchange(solver_has_best_, false) && !has_one_minimum()) solver_.save(snapshot_);
   auto outset = guesser_.make(task, guess);
   if (!outset) return false;
   started_ = outset->task;
@@ -118,7 +119,7 @@ bool Multistart::Search::attempt(const Task& task, FirstGuess guess, int iterati
 // A gradient can be zero by accident: where a control has no effect, or on an axis of symmetry,
 // which may be a ridge. Returns whether the solver is left at a minimum, the best so far.
 bool Multistart::Search::escape(const Task& task) {
-  if (limit_ || !features::local_minima) return false;
+  if (limit_ || has_one_minimum()) return false;
   for (int round = 0; round < most_engagements && task.anchor.states.empty() &&
                       has_wasted_control(solver_.iterate(), guesser_.probe());
        ++round) {
@@ -164,6 +165,10 @@ void Multistart::Search::seek_other_minima(const Task& task, int first) {
 void Multistart::Search::try_cold_guesses(const Task& task) {
   const int iterations =
       std::max(least_cold_budget, budget_.options.max_iterations / cold_run_parts);
+  if (has_one_minimum()) {
+    attempt(task, FirstGuess::given, iterations);
+    return;
+  }
   for (const FirstGuess guess : cold_guesses) {
     const int before = budget_.spent;
     if (!attempt(task, guess, guess == FirstGuess::detour ? restart_budget : iterations)) continue;

@@ -24,6 +24,7 @@ class Multistart::Search {
   }
 
  private:
+  [[nodiscard]] bool has_one_minimum() const { return model_.has_one_minimum(); }
   bool escape(const Task& task);
   void try_cold_guesses(const Task& task);
   void seek_other_minima(const Task& task, int first);
@@ -33,6 +34,7 @@ class Multistart::Search {
   void record(Summary summary, FirstGuess guess);
   [[nodiscard]] bool improves(const Summary& summary, FirstGuess guess) const;
 
+  const ModelTable& model_;
   Solver solver_;
   realtime::Budget budget_;
   realtime::Guesser guesser_;

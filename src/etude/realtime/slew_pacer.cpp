@@ -9,7 +9,7 @@ namespace etude::realtime {
 
 SlewPacer::SlewPacer(const ControllerSetup& setup, std::pmr::memory_resource* memory)
     : setup_(&setup),
-      stepper_(*setup.model, memory),
+      stepper_(*setup.model, memory, false),
       states_(setup.model->states, memory),
       controls_(setup.model->controls, memory),
       planned_slacks_(setup.model->path_rules, memory) {}

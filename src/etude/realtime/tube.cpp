@@ -45,7 +45,7 @@ void set_to_zero(MutableRows rows) {
 
 Tube::Tube(const ControllerSetup& setup, std::pmr::memory_resource* memory)
     : setup_(&setup),
-      visible_(setup.visible_states()),
+      visible_(setup.guards_states ? setup.visible_states() : 0),
       reaction_(reaction_with_delay(setup)),
       stepper_(*setup.model, memory),
       uncertain_(parameters_among(setup, memory)),
@@ -67,10 +67,12 @@ Tube::Tube(const ControllerSetup& setup, std::pmr::memory_resource* memory)
       limits_commands_(setup.model->path_rules, memory),
       rule_reserves_(limits_commands_.size(), memory),
       steady_states_(setup.model->states, memory),
-      lower_(setup.steps + 1, static_cast<int>(setup.lower.size()), memory),
-      upper_(setup.steps + 1, static_cast<int>(setup.lower.size()), memory),
-      reserved_lower_(setup.steps + 1, static_cast<int>(setup.lower.size()), memory),
-      reserved_upper_(setup.steps + 1, static_cast<int>(setup.lower.size()), memory) {
+      lower_(visible_ > 0 ? setup.steps + 1 : 0, static_cast<int>(setup.lower.size()), memory),
+      upper_(visible_ > 0 ? setup.steps + 1 : 0, static_cast<int>(setup.lower.size()), memory),
+      reserved_lower_(visible_ > 0 ? setup.steps + 1 : 0, static_cast<int>(setup.lower.size()),
+                      memory),
+      reserved_upper_(visible_ > 0 ? setup.steps + 1 : 0, static_cast<int>(setup.lower.size()),
+                      memory) {
   find_command_limits(*setup.model, visible_, limits_commands_);
   for (const RuleInfo& info : std::span(setup.model->path.rule_info, setup.model->path.rules)) {
     if (info.rule < 0) continue;

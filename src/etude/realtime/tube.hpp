@@ -4,6 +4,7 @@
 #include <memory_resource>
 #include <span>
 
+#include "etude/math/features.hpp"
 #include "etude/realtime/observer.hpp"
 #include "etude/realtime/row_store.hpp"
 #include "etude/realtime/uncertainty.hpp"
@@ -23,7 +24,7 @@ class Tube {
   void update(const Observer& observer, const Point& point, const Bounds& given);
 
   /// Whether it has any width. If not, the rest are empty, or as they were given.
-  [[nodiscard]] bool is_open() const { return open_; }
+  [[nodiscard]] bool is_open() const { return features::state_limits && open_; }
 
   /// Whether only parameters are in doubt, and clean sensors will tell each after this one step.
   bool closes_under(const Observer& observer, const Point& point);

@@ -5,6 +5,8 @@
 #include <limits>
 #include <utility>
 
+#include "etude/math/features.hpp"
+
 namespace etude::realtime {
 namespace {
 
@@ -51,7 +53,7 @@ void Watchdog::miss(Silence& silence, double steps, double variance, double remo
   silence.steps += steps;
   silence.unsupported += steps;
   bool lost = false;
-  if (setup_->covariance && variance > 0.0) {
+  if (features::covariance && setup_->covariance && variance > 0.0) {
     if (removed > 0.0) silence.unsupported = 0.0;
     const double kept = std::exp(-steps / max_silence_);
     const double before = std::exchange(silence.last_variance, variance);
@@ -81,7 +83,8 @@ void Watchdog::update(std::span<const double> observed, std::span<const double> 
            setup_->start_spread[i] * setup_->start_spread[i]);
     }
   }
-  for (std::size_t j = 0; setup_->covariance && j < setup_->outputs.noise.size(); ++j) {
+  for (std::size_t j = 0;
+       features::outputs && setup_->covariance && j < setup_->outputs.noise.size(); ++j) {
     const double noise = setup_->outputs.noise[j];
     Silence& silence = silences_[states + j];
     if (!std::isfinite(noise)) continue;

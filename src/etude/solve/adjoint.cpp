@@ -58,7 +58,7 @@ Adjoint::Adjoint(const ModelTable& model, const Sensitivity& optimum,
       margin_(infinity),
       parts_{Part(model, model.path, optimum.iterate().path, memory),
              Part(model, model.end, optimum.iterate().end, memory)},
-      jacobian_(model.dynamics.jacobian.size, steps_, memory),
+      jacobian_(model.dynamics.jacobian.size, jacobian_steps(model, steps_), memory),
       costates_(model.states, steps_, memory),
       costate_step_(model.states, steps_, memory),
       gradient_(model.path.variables, steps_, memory),
@@ -143,6 +143,7 @@ void Adjoint::sweep(Rows by_states, Rows by_controls) {
 void Adjoint::propagate() {
   const RiccatiData data{.steps = steps_,
                          .jacobian = jacobian_.data(),
+                         .jacobian_stride = jacobian_.stride(),
                          .hessian = jacobian_.data(),  // only factorising reads it
                          .damping = nullptr,
                          .gradient = gradient_.data(),

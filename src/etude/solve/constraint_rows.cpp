@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "etude/math/features.hpp"
 #include "etude/solve/constraints.hpp"
 
 namespace etude::solve {
@@ -80,6 +81,13 @@ void ConstraintRows::add_bounds(const Task& task, int variable) {
   const bool free = std::ranges::find(task.free_states, variable) != task.free_states.end();
   const int from = first_in(stage_, state && !free ? Moment::arrival : Moment::departure, task);
   const bool constant = task.lower.rows <= 1 && task.upper.rows <= 1;
+  const auto is_open = [&](Rows bounds) {
+    for (int k = 0; k < std::min(bounds.rows, task.steps + 1); ++k) {
+      if (std::abs(bounds[k][variable]) < remote_bound) return false;
+    }
+    return true;
+  };
+  if (is_open(task.lower) && is_open(task.upper)) return;
   const auto low = [&](int k) { return task.lower.empty() ? -infinity : task.lower[k][variable]; };
   const auto high = [&](int k) { return task.upper.empty() ? infinity : task.upper[k][variable]; };
   Row row{.kind = Culprit::Kind::lower_bound,
@@ -131,7 +139,7 @@ void ConstraintRows::add_rule(const Task& task, int index) {
 void ConstraintRows::begin(const Task& task) {
   size_ = 0;
   for (int j = 0; j < stage_.table.variables; ++j) add_bounds(task, j);
-  for (int i = 0; i < stage_.table.rules; ++i) add_rule(task, i);
+  for (int i = 0; features::rules && i < stage_.table.rules; ++i) add_rule(task, i);
 }
 
 void ConstraintRows::add_outer_product(const Row& row) const {
@@ -204,6 +212,7 @@ void ConstraintRows::excuse_first_step() const {
 }
 
 void ConstraintRows::drop_remote() const {
+  if (!features::rules) return;
   if (!stage_.is_end()) excuse_first_step();
   for (Row& row : *this) {
     if (!row.is_rule() || row.equality) continue;

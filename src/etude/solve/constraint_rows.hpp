@@ -1,5 +1,6 @@
 #pragma once
 
+#include "etude/math/features.hpp"
 #include "etude/solve/stage.hpp"
 #include "etude/solve/summary.hpp"
 
@@ -50,7 +51,7 @@ struct Row {
 
   [[nodiscard]] bool has_surplus() const { return !equality || elastic; }
   [[nodiscard]] double surplus_penalty() const { return equality ? penalty : 0.0; }
-  [[nodiscard]] bool is_rule() const { return kind == Culprit::Kind::rule; }
+  [[nodiscard]] bool is_rule() const { return features::rules && kind == Culprit::Kind::rule; }
 };
 
 /// Picks out the bounds and rules that a task turns on in a stage.

@@ -8,7 +8,7 @@ Dynamics::Dynamics(const ModelTable& model, Stage& path, int max_steps,
                    std::pmr::memory_resource* memory)
     : defects(model.states, max_steps, memory),
       trial_defects(model.states, max_steps, memory),
-      jacobian(model.dynamics.jacobian.size, max_steps, memory),
+      jacobian(model.dynamics.jacobian.size, jacobian_steps(model, max_steps), memory),
       costates(model.states, max_steps, memory),
       costate_step(model.states, max_steps, memory),
       model_(model),
@@ -18,13 +18,14 @@ Dynamics::Dynamics(const ModelTable& model, Stage& path, int max_steps,
 
 void Dynamics::begin(const Task& task) {
   task_ = &task;
-  affine_ = !task.anchor.states.empty();
-  has_offsets_ = affine_ || !task.offsets.empty();
+  anchored_ = !task.anchor.states.empty();
+  has_offsets_ = is_affine() || !task.offsets.empty();
   costates.zero(task.steps);
   costate_step.zero(task.steps);
   if (has_offsets_) offsets_.zero(task.steps);
   if (!task.offsets.empty()) offsets_.load(task.offsets, task.steps, 0, model_.states);
-  if (affine_) anchor_at(task.anchor);
+  if (model_.dynamics.constant_jacobian) linearise_at(path_.z, block_steps);
+  if (is_affine()) anchor_at(task.anchor);
 }
 
 // The affine dynamics are F z + offset, with offset = x[k+1] - F z[k] along the anchor.
@@ -32,7 +33,7 @@ void Dynamics::anchor_at(const Task::Anchor& anchor) {
   const Blocks& z = path_.trial;
   z.load(anchor.states, path_.count + 1, 0, model_.states);
   z.load(anchor.controls, path_.count, model_.states, model_.controls);
-  linearise_at(z);
+  if (!model_.dynamics.constant_jacobian) linearise_at(z, path_.count);
   const Pattern& pattern = model_.dynamics.jacobian;
   for (int k = 0; k < path_.count; k += simd_width) {
     const Slice offset = offsets_[k];
@@ -46,7 +47,7 @@ void Dynamics::anchor_at(const Task::Anchor& anchor) {
 void Dynamics::advance(const Blocks& z, int k) {
   const int states = model_.states;
   double* const next = point_.data();
-  if (affine_) {
+  if (is_affine()) {
     std::fill_n(next, states, 0.0);
     const Pattern& pattern = model_.dynamics.jacobian;
     for (int e = 0; e < pattern.size; ++e) {
@@ -65,7 +66,7 @@ Dynamics::Defect Dynamics::evaluate(const double* weights, const double* toleran
   const Blocks& z = path_.trial;
   const int steps = path_.count;
   const int states = model_.states;
-  if (affine_) {
+  if (is_affine()) {
     trial_defects.zero(steps);
   } else {
     const std::array<const Lanes*, 3> inputs{z.data(), path_.context.data(), path_.kinks.inputs()};
@@ -80,7 +81,7 @@ Dynamics::Defect Dynamics::evaluate(const double* weights, const double* toleran
     const Slice defect = trial_defects[k];
     const Slice here = z[k];
     const Slice later = z[k + simd_width];
-    for (int e = 0; affine_ && e < pattern.size; ++e) {
+    for (int e = 0; is_affine() && e < pattern.size; ++e) {
       defect[pattern.entries[e].row] += jacobian[k][e] * here[pattern.entries[e].column];
     }
     for (int i = 0; has_offsets_ && i < states; ++i) defect[i] += offsets_[k][i];
@@ -95,20 +96,20 @@ Dynamics::Defect Dynamics::evaluate(const double* weights, const double* toleran
   return {sum_of(sum), max_of(most), max_of(relative)};
 }
 
-void Dynamics::linearise_at(const Blocks& z) {
+void Dynamics::linearise_at(const Blocks& z, int steps) {
   const std::array<const Lanes*, 3> inputs{z.data(), path_.context.data(), path_.kinks.inputs()};
   Lanes* const output = jacobian.data();
-  kernels().derivatives(task_->parameters.data(), path_.count, inputs.data(), &output);
+  kernels().derivatives(task_->parameters.data(), steps, inputs.data(), &output);
 }
 
 void Dynamics::differentiate() {
-  if (!affine_) linearise_at(path_.z);
+  if (!is_affine() && !model_.dynamics.constant_jacobian) linearise_at(path_.z, path_.count);
 }
 
-bool Dynamics::curved() const { return !affine_ && model_.dynamics.curvature; }
+bool Dynamics::curved() const { return !is_affine() && model_.dynamics.curvature; }
 
 void Dynamics::add_curvature() {
-  if (affine_ || !kernels().curvature) return;
+  if (is_affine() || !kernels().curvature) return;
   const std::array<const Lanes*, 4> inputs{path_.z.data(), path_.context.data(), costates.data(),
                                            path_.kinks.inputs()};
   Lanes* const output = path_.hessian.data();
@@ -119,13 +120,15 @@ void Dynamics::start_residual() {
   const Pattern pattern = model_.dynamics.jacobian;
   const int states = model_.states;
   const int variables = path_.table.variables;
+  // Without vectors, it pays to look once at each entry that all steps share: most are zeros.
+  const bool by_entry = simd_width == 1 && model_.dynamics.constant_jacobian;
   for (int k = 0; k < path_.count; k += simd_width) {
     const Slice gradient = path_.gradient[k];
     const Slice residual = path_.residual[k];
     const Slice entries = jacobian[k];
     const Slice here = costates[k];
     const Slice earlier = costates[std::max(k - simd_width, 0)];
-    int e = 0;
+    int e = by_entry ? pattern.size : 0;
     for (int j = 0; j < variables; ++j) {
       Simd sum = gradient[j];
       if (j < states) sum -= window<simd_width - 1>(k > 0 ? earlier[j] : Simd{}, here[j]);
@@ -133,6 +136,15 @@ void Dynamics::start_residual() {
         sum += entries[e] * here[pattern.entries[e].row];
       }
       residual[j] = sum;
+    }
+  }
+  for (int e = 0; by_entry && e < pattern.size; ++e) {
+    const double entry = jacobian(0, e);
+    if (entry == 0.0) continue;
+    const double* costate = &costates(0, pattern.entries[e].row);
+    double* sum = &path_.residual(0, pattern.entries[e].column);
+    for (int k = path_.count; k > 0; --k, costate += states, sum += variables) {
+      *sum += entry * *costate;
     }
   }
 }

@@ -1,8 +1,14 @@
 #pragma once
 
+#include "etude/math/features.hpp"
 #include "etude/solve/stage.hpp"
 
 namespace etude::solve {
+
+/// For the Blocks of a Jacobian at so many steps.
+inline int jacobian_steps(const ModelTable& model, int steps) {
+  return model.dynamics.constant_jacobian ? Blocks::alike : steps;
+}
 
 /// The constraints x[k+1] = f(z[k]) and their multipliers, the costates.
 class Dynamics {
@@ -45,13 +51,14 @@ class Dynamics {
 
  private:
   [[nodiscard]] Kernels kernels() const { return path_.kinks.kernels(model_.dynamics); }
-  void linearise_at(const Blocks& z);
+  [[nodiscard]] bool is_affine() const { return features::offline && anchored_; }
+  void linearise_at(const Blocks& z, int steps);
   void anchor_at(const Task::Anchor& anchor);
 
   const ModelTable& model_;
   Stage& path_;
   const Task* task_ = nullptr;
-  bool affine_ = false;
+  bool anchored_ = false;
   bool has_offsets_ = false;
   Blocks offsets_;
   Buffer<double> point_;

@@ -149,7 +149,7 @@ bool InteriorPoint::seen_convex() const {
 
 bool InteriorPoint::evaluate_guess() {
   const bool finite = iterate_.evaluate();
-  bad_number_ = finite ? Culprit{} : first_bad_value(iterate_);
+  bad_number_ = finite || !features::offline ? Culprit{} : first_bad_value(iterate_);
   iterate_.accept_variables();
   if (!finite) return false;
   for (const Barrier& barrier : iterate_.barriers) barrier.rows.drop_remote();
@@ -186,7 +186,8 @@ bool InteriorPoint::start() {
   }
   settle();
   first_violation_ = warm_ ? infinity : merit_.relative_violation;
-  if (!std::isfinite(merit_.infeasibility)) bad_number_ = first_bad_value(iterate_);
+  if (features::offline && !std::isfinite(merit_.infeasibility))
+    bad_number_ = first_bad_value(iterate_);
   return std::isfinite(merit_.infeasibility);
 }
 
@@ -256,7 +257,7 @@ void InteriorPoint::follow_kinks() {
 std::optional<Status> InteriorPoint::judge() {
   last_error_ = error_;
   measure_error();
-  if (options_.log != nullptr) {
+  if (features::offline && options_.log != nullptr) {
     options_.log({iterations_, merit_.cost + merit_.soft_cost,
                   std::max(merit_.defect, merit_.violation), optimality(), mu_, step_.alpha,
                   curvature_.regularisation(), curvature_.exact()});

@@ -70,10 +70,6 @@ void Iterate::rebind(const Task& task) {
   dynamics.rebind(task);
 }
 
-bool Iterate::is_free(int state) const {
-  return std::ranges::find(task_->free_states, state) != task_->free_states.end();
-}
-
 void Iterate::share_last_states() const {
   for (int i = 0; i < model.states; ++i) end.trial(0, i) = path.trial(steps(), i);
 }
@@ -124,6 +120,15 @@ void Iterate::differentiate() {
 
 double Iterate::largest(const Stage& stage, const Blocks& values, int row, int state) const {
   const bool given = !stage.is_end() && state >= 0 && state < model.states && !is_free(state);
+  if constexpr (simd_width == 1) {
+    // Magnitudes are in the order of their bits, with NaN above all.
+    Mask most{};
+    const double* value = &values(given ? 1 : 0, row);
+    for (int k = given ? 1 : 0; k < stage.count; ++k, value += values.stride()) {
+      most[0] = std::max(most[0], (bits(splat(*value)) & ~bits(splat(-0.0)))[0]);
+    }
+    return from_bits(most)[0] + 0.0 * from_bits(most)[0];
+  }
   const int last = (stage.count - 1) / simd_width * simd_width;
   const Mask opening = before(stage.count, 0) & ~before(given ? 1 : 0, 0);
   const Simd edge = keep(opening, values[0][row]);

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "etude/math/features.hpp"
 #include "etude/solve/barrier.hpp"
 #include "etude/solve/dynamics.hpp"
 #include "etude/solve/scaling.hpp"
@@ -30,7 +31,9 @@ class Iterate {
   void rebind(const Task& task);
   [[nodiscard]] int steps() const { return path.count; }
   [[nodiscard]] int variables() const { return path.table.variables; }
-  [[nodiscard]] bool is_free(int state) const;
+  [[nodiscard]] bool is_free(int state) const {
+    return features::free_states && std::ranges::count(task_->free_states, state) > 0;
+  }
 
   /// Whether the exact Hessian differs from the cost's.
   [[nodiscard]] bool curved() const {

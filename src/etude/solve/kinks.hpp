@@ -1,6 +1,7 @@
 #pragma once
 
 #include "etude/math/blocks.hpp"
+#include "etude/math/features.hpp"
 #include "etude/solve/kink_table.hpp"
 
 namespace etude::solve {
@@ -33,7 +34,7 @@ class Kinks {
   /// Whether the last point measured reaches a kink that is not expected.
   [[nodiscard]] bool touches_unexpected() const { return touches_unexpected_; }
 
-  [[nodiscard]] bool is_smoothed() const { return smoothed_ && !suspended; }
+  [[nodiscard]] bool is_smoothed() const { return features::kinks && smoothed_ && !suspended; }
 
   [[nodiscard]] bool smooths_dynamics() const { return is_smoothed() && smooths_dynamics_; }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "etude/math/features.hpp"
 #include "etude/math/lanes.hpp"
 
 namespace etude {
@@ -72,6 +73,7 @@ struct DynamicsTable {
   Kernel derivatives;     ///< (z, context) -> Jacobian
   Kernel curvature;       ///< (z, context, costates) -> adds to the Hessian; empty if it is zero
   bool costly_curvature;  ///< it takes about as long as the rest of an iteration
+  bool constant_jacobian = false;  ///< it depends on the parameters alone
 };
 
 /// Derivatives along a change of the parameters, which is each kernel's last input: one row of
@@ -103,6 +105,7 @@ struct FactorLayout {
 struct RiccatiData {
   int steps;
   const Lanes* jacobian;
+  int jacobian_stride;  ///< its rows from one block to the next: 0 if all steps share one
   const Lanes* hessian;
   const double* damping;  ///< for each variable, added to the Hessian's diagonal
   const Lanes* gradient;
@@ -132,7 +135,6 @@ enum RiccatiArray : int {
 /// The Riccati recursion for one model. `riccati.hpp` has its steps.
 struct RiccatiTable {
   FactorLayout layout;
-  int jacobian_size;
   int hessian_size;
   int scratch;
 
@@ -179,6 +181,10 @@ struct ModelTable {
   ChangeTable change;
   const KinkTable* kinks = nullptr;  ///< in kink_table.hpp; a smooth model has none
   int bounded_state_sides = -1;      ///< if not negative, no task has more, which saves memory
+  bool linear_quadratic = false;     ///< if it is known to be so and convex, which saves more
+
+  /// Then a second guess would lead where the first did, and there is no kink to damp.
+  [[nodiscard]] bool has_one_minimum() const { return !features::local_minima || linear_quadratic; }
 };
 
 }  // namespace etude

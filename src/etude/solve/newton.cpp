@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "etude/math/cholesky.hpp"
+#include "etude/math/features.hpp"
 
 namespace etude::solve {
 namespace {
@@ -20,30 +21,34 @@ Newton::Newton(Iterate& iterate, int max_steps, std::pmr::memory_resource* memor
     : iterate_(iterate),
       step_size_(layout().size()),
       factors_((max_steps + 1) * step_size_, memory),
+      memo_(iterate, max_steps, memory),
       scratch_(iterate.model.riccati.scratch, memory),
       damping_(iterate.variables(), memory),
-      kinks_{SecantDamping(iterate.path, max_steps, memory), SecantDamping(iterate.end, 1, memory)},
+      kinks_{SecantDamping(iterate.path, iterate.model.has_one_minimum() ? 0 : max_steps, memory),
+             SecantDamping(iterate.end, 1, memory)},
       corrected_defects_(iterate.model.states, max_steps, memory),
-      step_jacobian_(iterate.model.dynamics.jacobian.size, 1, memory),
-      step_hessian_(iterate.model.path.hessian.size, 1, memory),
+      step_jacobian_(iterate.dynamics.jacobian.stride(), Blocks::alike, memory),
+      step_hessian_(iterate.model.path.hessian.size, Blocks::alike, memory),
       start_factor_(static_cast<std::size_t>(iterate.model.states) * iterate.model.states, memory) {
 }
 
+bool Newton::damps_kinks() const { return features::local_minima && damps_kinks_; }
+
 void Newton::damp_kinks(bool on) {
-  damps_kinks_ = on;
-  if (!on) return;
+  damps_kinks_ = on && !iterate_.model.has_one_minimum();
+  if (!damps_kinks()) return;
   for (const SecantDamping& kinks : kinks_) kinks.reset();
 }
 
 void Newton::update_kinks(double alpha) const {
-  if (!damps_kinks_) return;
+  if (!damps_kinks()) return;
   for (const SecantDamping& kinks : kinks_) {
     kinks.update(alpha, iterate_.scale.data(), iterate_.scales.gradient);
   }
 }
 
 void Newton::assemble(bool exact) {
-  if (damps_kinks_) {
+  if (damps_kinks()) {
     for (const SecantDamping& kinks : kinks_) kinks.apply();
   }
   if (exact) iterate_.dynamics.add_curvature();
@@ -66,6 +71,7 @@ void Newton::set_right_side(double mu, bool corrector) {
 RiccatiData Newton::data(const Blocks& defects) const {
   return {.steps = iterate_.steps(),
           .jacobian = iterate_.dynamics.jacobian.data(),
+          .jacobian_stride = iterate_.dynamics.jacobian.stride(),
           .hessian = iterate_.path.hessian.data(),
           .damping = damping_.data(),
           .gradient = iterate_.path.right_side.data(),
@@ -101,23 +107,30 @@ void Newton::start_recursion(double regularisation) {
 }
 
 bool Newton::factorise(double regularisation) {
+  if (regularisation == 0.0 && memo_.repeats()) {
+    sweep(iterate_.dynamics.defects);
+    return factorise_free_start();
+  }
   start_recursion(regularisation);
-  return iterate_.model.riccati.factorise(data(iterate_.dynamics.defects)) &&
-         factorise_free_start();
+  const bool convex = iterate_.model.riccati.factorise(data(iterate_.dynamics.defects));
+  if (!convex || regularisation != 0.0) memo_.forget();
+  return convex && factorise_free_start();
 }
 
 // A control with the column b of the Jacobian and the weight r takes out the share
 // b'Pb / (r + b'Pb) of an error. P is known only once the later steps are factorised.
 bool Newton::factorise_detuned(double regularisation, double response_steps) {
+  memo_.forget();
   start_recursion(regularisation);
+  const Blocks& jacobian = iterate_.dynamics.jacobian;
   const Pattern& pattern = iterate_.model.dynamics.jacobian;
   const std::span entries(pattern.entries, pattern.size);
   RiccatiData one = data(iterate_.dynamics.defects);
   one.steps = 1;
-  one.jacobian = step_jacobian_.data();
+  if (jacobian.stride() > 0) one.jacobian = step_jacobian_.data();
   one.hessian = step_hessian_.data();
   for (int k = iterate_.steps() - 1; k >= 0; --k) {
-    for (int e = 0; e < pattern.size; ++e) step_jacobian_(0, e) = iterate_.dynamics.jacobian(k, e);
+    for (int e = 0; e < step_jacobian_.rows(); ++e) step_jacobian_(0, e) = jacobian(k, e);
     for (int e = 0; e < step_hessian_.rows(); ++e)
       step_hessian_(0, e) = iterate_.path.hessian(k, e);
     for (int j = layout().states; j < iterate_.variables(); ++j) {
@@ -126,8 +139,8 @@ bool Newton::factorise_detuned(double regularisation, double response_steps) {
       for (const Entry& a : column) {
         const double* const value = factors(k + 1) + std::ptrdiff_t{a.row} * layout().width;
         for (const Entry& b : column) {
-          effect += step_jacobian_(0, static_cast<int>(&a - pattern.entries)) * value[b.row] *
-                    step_jacobian_(0, static_cast<int>(&b - pattern.entries));
+          effect += jacobian(k, static_cast<int>(&a - pattern.entries)) * value[b.row] *
+                    jacobian(k, static_cast<int>(&b - pattern.entries));
         }
       }
       double& weight = step_hessian_(0, iterate_.path.diagonal[j]);
@@ -156,6 +169,7 @@ void Newton::sweep(const Blocks& defects) {
 }
 
 bool Newton::factorise_free_start() {
+  if (!features::free_states) return true;
   const auto free = iterate_.task().free_states;
   const std::size_t n = free.size();
   for (std::size_t a = 0; a < n; ++a) {
@@ -186,7 +200,7 @@ void Newton::forward(const Blocks& defects, std::span<const double> start_change
   const Blocks& step = iterate_.path.step;
   for (int i = 0; i < layout().states; ++i)
     step(0, i) = start_change.empty() ? 0.0 : start_change[i];
-  choose_free_start();
+  if (features::free_states) choose_free_start();
   iterate_.model.riccati.forward(data(defects));
   for (int i = 0; i < layout().states; ++i) iterate_.end.step(0, i) = step(iterate_.steps(), i);
 }

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "etude/solve/factor_memo.hpp"
 #include "etude/solve/iterate.hpp"
 #include "etude/solve/secant_damping.hpp"
 
@@ -31,8 +32,11 @@ class Newton {
   /// problem not convex. It also sweeps the present right sides and defects backward.
   bool factorise(double regularisation);
 
-  /// The same for gains alone, with each control's weight raised at each step until it takes out no
-  /// more than 1 / `response_steps` of an error.
+  /// The next factorisation is made anew. One that is kept may differ from that in its round-off.
+  void forget_factors() { memo_.forget(); }
+
+  /// The same as `factorise` for gains alone, with each control's weight raised at each step until
+  /// it takes out no more than 1 / `response_steps` of an error.
   bool factorise_detuned(double regularisation, double response_steps);
 
   /// Sweeps other right sides and defects backward through the factorisation.
@@ -61,6 +65,7 @@ class Newton {
 
  private:
   [[nodiscard]] RiccatiData data(const Blocks& defects) const;
+  [[nodiscard]] bool damps_kinks() const;
   SlackStep direction(const Blocks& defects);
   void start_recursion(double regularisation);
   void set_end_gradient() const;
@@ -70,12 +75,13 @@ class Newton {
   Iterate& iterate_;
   std::ptrdiff_t step_size_;  ///< of the factors
   Buffer<double> factors_;
+  FactorMemo memo_;
   Buffer<double> scratch_;
   Buffer<double> damping_;
   std::array<SecantDamping, 2> kinks_;  ///< the path's and the end's
   bool damps_kinks_ = false;
   Blocks corrected_defects_;
-  Blocks step_jacobian_;  ///< of one step, for `factorise_detuned`
+  Blocks step_jacobian_;  ///< of one step, for `factorise_detuned`, unless it is constant
   Blocks step_hessian_;
   Buffer<double> start_factor_;  ///< Cholesky factor of the first value Hessian's free part
 };

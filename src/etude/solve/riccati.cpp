@@ -7,25 +7,19 @@ namespace etude::solve {
 using namespace math;  // NOLINT(google-build-using-namespace): the solver is written in it
 namespace {
 
-/// The Machine of riccati.hpp that computes.
-struct Processor {
-  using Scalar = double;
+#if ETUDE_VECTORS
+struct Vectors {
   struct Vector {  // a template's argument would lose the attributes of a plain Simd
     Simd value;
     ETUDE_INLINE Vector operator+(Vector b) const { return {value + b.value}; }
     friend ETUDE_INLINE Vector operator*(double a, Vector b) { return {a * b.value}; }
   };
-  using Pointer = double*;
   static constexpr int lanes = simd_width;
   using Tile = std::array<Vector, lanes>;
 
-  static double scalar(double value) { return value; }
   static Vector vector(double value) { return {splat(value)}; }
-  static double get(const double* at) { return *at; }
-  static void put(double* at, double value) { *at = value; }
   static Vector load(const double* at) { return {*reinterpret_cast<const Simd*>(at)}; }
   static void store(double* at, Vector vector) { *reinterpret_cast<Simd*>(at) = vector.value; }
-  static double exceeds(double a, double b) { return a > b ? 1.0 : 0.0; }
 
   template <int Distance = 1>
   static ETUDE_INLINE Tile transpose(const Tile& rows) {
@@ -38,6 +32,40 @@ struct Processor {
       }(std::make_integer_sequence<int, lanes>{}));
     }
   }
+};
+#else
+struct Vectors {
+  struct Vector {
+    double a, b, c, d;
+    ETUDE_INLINE Vector operator+(Vector v) const { return {a + v.a, b + v.b, c + v.c, d + v.d}; }
+    friend ETUDE_INLINE Vector operator*(double x, Vector v) {
+      return {x * v.a, x * v.b, x * v.c, x * v.d};
+    }
+  };
+  static constexpr int lanes = scalar_lanes;
+  using Tile = std::array<Vector, lanes>;
+
+  static Vector vector(double value) { return {value, value, value, value}; }
+  static Vector load(const double* at) { return {at[0], at[1], at[2], at[3]}; }
+  static void store(double* at, Vector v) { at[0] = v.a, at[1] = v.b, at[2] = v.c, at[3] = v.d; }
+
+  static Tile transpose(const Tile& rows) {
+    const auto& [p, q, r, s] = rows;
+    return {
+        {{p.a, q.a, r.a, s.a}, {p.b, q.b, r.b, s.b}, {p.c, q.c, r.c, s.c}, {p.d, q.d, r.d, s.d}}};
+  }
+};
+#endif
+
+/// The Machine of riccati.hpp that computes.
+struct Processor : Vectors {
+  using Scalar = double;
+  using Pointer = double*;
+
+  static double scalar(double value) { return value; }
+  static double get(const double* at) { return *at; }
+  static void put(double* at, double value) { *at = value; }
+  static double exceeds(double a, double b) { return a > b ? 1.0 : 0.0; }
 };
 
 RiccatiStep<Processor> blocked_step(const void* shape, double** arrays) {
@@ -73,7 +101,7 @@ class StepArrays {
   [[nodiscard]] int variables() const { return table_.layout.states + table_.layout.controls; }
 
   double** common(int k) {
-    arrays_[riccati_jacobian] = column(data_.jacobian, table_.jacobian_size, k);
+    arrays_[riccati_jacobian] = column(data_.jacobian, data_.jacobian_stride, k);
     arrays_[riccati_defects] = column(data_.defects, table_.layout.states, k);
     arrays_[riccati_factors] = data_.factors + k * factors_size_;
     return arrays_.data();

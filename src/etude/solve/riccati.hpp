@@ -18,6 +18,10 @@
 
 namespace etude::solve {
 
+/// A processor without vectors takes so many numbers at a time, which saves most of its loops'
+/// work.
+inline constexpr int scalar_lanes = 4;
+
 struct RiccatiShape {
   FactorLayout layout;
   Pattern jacobian;
@@ -38,7 +42,7 @@ struct RiccatiShape {
 };
 
 /// The steps as loops over a RiccatiShape, which is their context. Its layout's width is a multiple
-/// of `block_steps`, and they need `scratch(block_steps)`.
+/// of `block_steps`, or of `scalar_lanes` without vectors, and they need `scratch` of that.
 void blocked_factorise_step(const void* shape, double** arrays, int count);
 void blocked_backward_step(const void* shape, double** arrays, int count);
 void blocked_forward_step(const void* shape, double** arrays, int count);
@@ -53,6 +57,7 @@ class RiccatiStep {
   using Pointer = typename Machine::Pointer;
   static constexpr int lanes = Machine::lanes;
   using Tile = std::array<Vector, lanes>;
+  static constexpr bool lacks_vectors = !ETUDE_VECTORS && std::is_floating_point_v<Scalar>;
 
  public:
   RiccatiStep(Machine machine, const RiccatiShape& shape, const Pointer* arrays)
@@ -164,7 +169,7 @@ class RiccatiStep {
       for (int e = first; e < last; ++e) {
         const auto [factor, row] = term(e);
         // Matrices that are parameters are mostly zeros, and without vectors the test is cheap.
-        if constexpr (lanes == 1 && std::is_floating_point_v<Scalar>) {
+        if constexpr (lacks_vectors) {
           if (factor == 0.0) continue;
         }
         ((sums[V] = sums[V] + factor * machine_.load(row + (offset + V * lanes))), ...);
@@ -180,14 +185,16 @@ class RiccatiStep {
   template <class Term>
   void combine(Pointer out, const Pointer* base, int length, int first, int last,
                const Term& term) const {
+    constexpr int most = lacks_vectors ? 3 : 8;  // or as many as fit
     int at = 0;
     const auto left = [&] { return (length - at + lanes - 1) / lanes; };
-    for (; left() >= 8; at += 8 * lanes) combine_panel<8>(out, base, at, first, last, term);
+    for (; left() >= most; at += most * lanes)
+      combine_panel<most>(out, base, at, first, last, term);
     [&]<int... Less>(std::integer_sequence<int, Less...>) {
       ((left() == Less + 1 ? combine_panel<Less + 1>(out, base, at, first, last, term) : void()),
        ...);
     }
-    (std::make_integer_sequence<int, 7>{});
+    (std::make_integer_sequence<int, most - 1>{});
   }
 
   /// Row j of `F' rows`.

@@ -263,6 +263,7 @@ void Scaling::estimate(const Iterate& iterate) {
   find_distances(iterate, iterate.end);
   find_responses(iterate);
   forecast(iterate);
+  if (iterate.model.has_one_minimum()) return;  // nothing bends
   find_radii(iterate);
   forecast(iterate);
 }

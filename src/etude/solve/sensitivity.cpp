@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "etude/math/features.hpp"
 #include "etude/solve/constraints.hpp"
 
 namespace etude::solve {
@@ -27,7 +28,10 @@ Sensitivity::Sensitivity(Iterate& iterate, Newton& newton, int max_steps,
     : iterate_(iterate),
       newton_(newton),
       cost_change_(iterate.model.change.path ? iterate.variables() : 0, max_steps, memory),
-      rule_change_(std::max(iterate.path.table.rules, iterate.end.table.rules), max_steps, memory),
+      rule_change_(iterate.model.change.path
+                       ? std::max(iterate.path.table.rules, iterate.end.table.rules)
+                       : 0,
+                   max_steps, memory),
       next_change_(iterate.dynamics.trial_defects),
       direction_(iterate.model.change.parameters / block_steps + 1, memory),
       sizes_(4 * static_cast<std::size_t>(iterate.variables()), memory) {}
@@ -86,12 +90,14 @@ void Sensitivity::size_rows_by_reach() {
 void Sensitivity::factorise(double response_steps) {
   iterate_.differentiate();
   iterate_.stationarity();
-  if (iterate_.path.table.rules + iterate_.end.table.rules > 0) size_rows_by_reach();
+  if (features::rules && iterate_.path.table.rules + iterate_.end.table.rules > 0)
+    size_rows_by_reach();
   newton_.assemble(true);
   newton_.set_right_side(0.0, false);
   const auto is_convex = [&](double regularisation) {
-    return response_steps > 1.0 ? newton_.factorise_detuned(regularisation, response_steps)
-                                : newton_.factorise(regularisation);
+    return features::offline && response_steps > 1.0
+               ? newton_.factorise_detuned(regularisation, response_steps)
+               : newton_.factorise(regularisation);
   };
   constexpr double least =
       by_precision(1e-12, 1e-6);  // as little as round-off lets show, to keep derivatives true

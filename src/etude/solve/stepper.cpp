@@ -5,13 +5,13 @@
 
 namespace etude {
 
-Stepper::Stepper(const ModelTable& model, std::pmr::memory_resource* memory)
+Stepper::Stepper(const ModelTable& model, std::pmr::memory_resource* memory, bool differentiates)
     : model_(&model),
       inputs_(model.states + model.controls + model.signals + 1, memory),
       outputs_(model.states + model.running_terms + model.terminal_terms + model.path_rules +
                    model.terminal_rules + model.stops,
                memory),
-      lanes_(inputs_.size() + model.dynamics.jacobian.size, memory) {}
+      lanes_(differentiates ? inputs_.size() + model.dynamics.jacobian.size : 0, memory) {}
 
 void Stepper::gather(const Point& point) {
   auto* next = std::copy_n(point.states.begin(), model_->states, inputs_.data());

@@ -19,8 +19,10 @@ struct Point {
 /// Evaluates a model at single points, without allocating. Results last until the next call.
 class Stepper {
  public:
+  /// Unless it `differentiates`, it has no room for the Jacobian.
   explicit Stepper(const ModelTable& model,
-                   std::pmr::memory_resource* memory = std::pmr::get_default_resource());
+                   std::pmr::memory_resource* memory = std::pmr::get_default_resource(),
+                   bool differentiates = true);
 
   /// The states one step later.
   std::span<const double> next(std::span<const double> parameters, const Point& point);

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "etude/math/features.hpp"
 #include "etude/solve/culprit.hpp"
 #include "etude/solve/rollout.hpp"
 
@@ -109,7 +110,7 @@ Summary Solver::Workspace::finish(Status status, const solve::InteriorPoint& met
     if (converged || (summary.usable && !can_resume())) summary.status = Status::stalled;
   }
   if (summary.usable ? status == Status::infeasible : converged) summary.status = Status::stalled;
-  if (!summary.usable) {
+  if (features::offline && !summary.usable) {
     summary.culprit = status == Status::not_finite ? method.bad_number() : worst_violation(iterate);
   }
   return summary;
@@ -124,6 +125,7 @@ Summary Solver::Workspace::run(const Task& task, std::optional<int> shift,
   factorised_steps_ = 0.0;
 
   if (shift) keep_iterate();
+  if (!shift) newton.forget_factors();
   iterate.begin(task);
   if (shift) load_warm_start(*shift);
   const auto first = shift ? solve::FirstPoint::warm : load_guess(iterate, trim_, strategy.states);
@@ -180,6 +182,7 @@ void Solver::Workspace::save(std::pmr::vector<double>& snapshot) {
 }
 
 void Solver::Workspace::restore(std::span<const double> snapshot) {
+  newton.forget_factors();
   kept_ = true;
   seen_convex_ = true;
   factorised_steps_ = 0.0;
