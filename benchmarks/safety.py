@@ -43,6 +43,10 @@ CASES = {
     "tanks": Case(150, {"upper": 1.2, "lower": 1.2}),
     "balancer": Case(180, {"tilt": 0.15, "x": 1}),
     "follower": Case(240, {"gap": 10}),
+    "lane": Case(120, {"offset": 0.8, "turn": 0.3}),
+    "beam": Case(120, {"x": 0.45}),
+    "train": Case(90, {"x": 1005, "v": 16, "there": 1000, "stopped": 16}),
+    "maglev": Case(150, {"gap": 0.008}),
 }
 
 
