@@ -113,10 +113,12 @@ def closed_loop(
     return steps, ran, ran.cost / best.cost
 
 
-def measure(path: Path, precision: str, core: str, count: int, small: bool) -> None:
+def measure(path: Path, precision: str, core: str, given: argparse.Namespace) -> None:
+    count, small = given.steps, given.small
+    flags = ["--precision", precision, *(f"--constant={name}" for name in given.constant)]
     with tempfile.TemporaryDirectory() as folder:
         export = Path(folder, "export")
-        run(ROOT / "build/bin/etude", "export", path, export, "--precision", precision)
+        run(ROOT / "build/bin/etude", "export", path, export, *flags)
         firmware = link(export, core, *UNITY, f"-DETUDE_SMALL={small}")
         text, data, zeroed = map(int, run("arm-none-eabi-size", firmware).split()[6:9])
         steps, _, cost = closed_loop(path, firmware, core, count)
@@ -139,6 +141,7 @@ def main() -> None:
     parser.add_argument("--core", default="M4F", choices=CORES)
     parser.add_argument("--steps", default=50, type=int)
     parser.add_argument("--small", action="store_true", help="build with ETUDE_SMALL")
+    parser.add_argument("--constant", nargs="*", default=[], help="parameters to build in")
     given = parser.parse_args()
     cases = [
         (ROOT / "examples/classics/quadrotor_linear.toml", "single", "M4F"),
@@ -147,7 +150,7 @@ def main() -> None:
     if given.problem:
         cases = [(given.problem, given.precision, given.core)]
     for path, precision, core in cases:
-        measure(path, precision, core, given.steps, given.small)
+        measure(path, precision, core, given)
 
 
 if __name__ == "__main__":

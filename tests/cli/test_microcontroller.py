@@ -23,11 +23,14 @@ QUADROTOR = "cases/classics/quadrotor_linear.toml"
     reason="needs gcc-arm-none-eabi and qemu-system-arm",
 )
 @pytest.mark.parametrize(
-    ("path", "precision", "core", "error"),
-    [(QUADROTOR, "single", "M4F", 5e-3), ("cases/safety/cstr.toml", "double", "M7", 1e-3)],
+    ("path", "flags", "core", "error"),
+    [
+        (QUADROTOR, "--precision single --constant A", "M4F", 5e-3),
+        ("cases/safety/cstr.toml", "--precision double", "M7", 1e-3),
+    ],
 )
-def test_bare_metal_gives_the_controls_of_serve(etude, path, precision, core, error):
-    etude("export", path, "export", "--precision", precision)
+def test_bare_metal_gives_the_controls_of_serve(etude, path, flags, core, error):
+    etude("export", path, "export", *flags.split())
     firmware = cortex.link(Path("export").resolve(), core, *cortex.UNITY, "-DETUDE_SMALL=ON")
     symbols = cortex.run("arm-none-eabi-nm", firmware)
     assert not re.search("malloc|sbrk|__cxa|Unwind", symbols)
@@ -68,6 +71,20 @@ def test_what_floats_cannot_do_is_refused_with_the_reason(etude, text, cause):
     assert cause in etude("export", "cart.toml", "a", "--precision", "single", status=2).err
     assert not Path("a").exists()
     etude("export", "cart.toml", "a")
+
+
+def test_a_constant_leaves_the_header_unless_it_must_vary(etude):
+    text = """
+        parameters = { goal = 1, price = 2, gain = { value = 1, range = [0.5, 2] } }
+        cost.running.all = "gain * (x - goal)^2 + price * u^2"
+    """
+    Path("cart.toml").write_text(CART + text)
+    for name, cause in ("gain", "has a range"), ("prize", "price"):
+        assert cause in etude("export", "cart.toml", "a", "--constant", name, status=2).err
+    etude("export", "cart.toml", "a", "--constant", "price")
+    header = Path("a/controller.h").read_text()
+    assert "ETUDE_PARAMETER_goal" in header
+    assert "ETUDE_PARAMETER_price" not in header
 
 
 LOOP = """

@@ -74,5 +74,29 @@ TEST_F(Tasks, AShiftedSolutionIsAlreadyOptimal) {
       1e-6);
 }
 
+// One Newton step solves these, so stale factors would show as a second.
+TEST(LinearModels, AWarmSolveFollowsEachParameterInOneStep) {
+  const Problem problem = parse_problem(R"(
+    model = { states = ["x", "v"], controls = ["u"] }
+    parameters = { spring = 1, price = 1, last = 1 }
+    dynamics = { x = "v", v = "u - spring * x" }
+    horizon = { steps = 20, duration = 2 }
+    cost = { running.all = "x^2 + price * u^2", terminal.end = "last * v^2" }
+  )");
+  Planner planner{Model(problem)};
+  Start start = make_start(problem, {{"v", 1.0}});
+  Task task = planner.model().task(start);
+  std::vector<double> parameters(task.parameters.begin(), task.parameters.end());
+  task.parameters = parameters;
+  planner.solve(task);
+  for (std::size_t turn = 2; turn < 2 * parameters.size(); ++turn) {
+    if (turn % 2 == 0) parameters[turn / 2] *= 3;
+    start.states[0] += 0.5;
+    EXPECT_EQ(planner.solver().resolve(task, 0).iterations, 1);
+    const Plan fresh = Planner(Model(problem)).solve(task);
+    EXPECT_LT(distance(matrix_of(planner.solver().controls()), fresh.trajectory.controls), 1e-9);
+  }
+}
+
 }  // namespace
 }  // namespace etude
