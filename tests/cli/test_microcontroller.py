@@ -15,7 +15,7 @@ spec = importlib.util.spec_from_file_location(
 cortex = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(cortex)
 
-QUADROTOR = "cases/classics/quadrotor_linear.toml"
+QUADROTOR = "examples/classics/quadrotor_linear.toml"
 
 
 @pytest.mark.skipif(

@@ -194,7 +194,6 @@ def test_a_balancer_stays_on_its_rail(etude):
     assert [line["violations"] for line in lines] == [{}] * 4
 
 
-@pytest.mark.xfail(strict=False, reason="a dead time that is half a step off spoils the mass's fit")
 def test_a_late_drone_brakes_from_a_free_fall(etude):
     drone = Path(__file__).parents[2] / "benchmarks/safety/drone.toml"
     plant = variant(drone, "parameters.mass = 1.04\ndelays.thrust = 0.05")

@@ -100,7 +100,7 @@ def test_each_item_is_the_plan_for_its_own_values_however_finely_that_is_integra
         SWING | {"model": {"states": ["theta", "omega"], "controls": ["torque"]}}
     )
     batch = Batch(problem)
-    batch.inputs[1][0, batch.names.index("length")] = 0.8
+    batch.inputs[1][0, [batch.names.index("length"), batch.names.index("most")]] = 0.8, 3.3
     cold = batch.layer.forward(*batch.inputs)
     warm = batch.layer.forward(*batch.inputs, cold)
     for i, (start, values, signals) in enumerate(zip(*batch.inputs, strict=True)):
@@ -108,6 +108,7 @@ def test_each_item_is_the_plan_for_its_own_values_however_finely_that_is_integra
         plan = own.solve([*start, *signals], tolerance=1e-9)
         assert abs(plan["torque"]).max() == pytest.approx(own.parameters["most"])
         for plans in (cold, warm):
+            assert plans.status[i] == "valid"
             assert plans.controls[i] == pytest.approx(plan["torque"], abs=1e-5)
 
 
