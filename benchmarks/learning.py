@@ -1,7 +1,8 @@
 """How few episodes `auto` needs: the tables of docs/benchmarks.md.
 
-usage: learning.py [paper | rough | other | unlike | early | cost | unseen | intervals | steps]...
+usage: learning.py [TABLE]...
 
+A table is paper, rough, other, unlike, early, cost, varied, unseen, intervals or steps.
 Without arguments it prints the first two. The others take a few minutes each.
 """
 
@@ -165,17 +166,35 @@ def cost(scratch: Path) -> None:
             )
 
 
-def unseen(_: Path) -> None:
-    """Plants that no setting of the learner was chosen on."""
-    counts = [0, 1, 2, 3, 6, 12]
-    print(f"median cost over the nominal plan's, after {counts[1:]} episodes")
-    for plant in sorted((ROOT / "benchmarks" / "unseen").glob("*_plant.toml")):
+def first_episodes(folder: str) -> None:
+    counts, seeds = [0, 1, 2, 3, 6, 12], 5
+    print(f"median cost over the nominal plan's after {counts[1:]} episodes, over {seeds} seeds")
+    for plant in sorted((ROOT / "benchmarks" / folder).glob("*_plant.toml")):
         name = plant.stem.removesuffix("_plant")
-        points = curve((plant.with_stem(name), plant), counts, "quick")
-        nominal, *costs = (statistics.median(point["cost"]) for point in points)
-        covered, banded = (sum(point[key] for point in points) for key in ("covered", "banded"))
-        cells = "".join(f"{cost / nominal:9.3g}" for cost in costs)
-        print(f"{name:10}{cells}   {covered / banded:.0%} of ends in their band", flush=True)
+        runs = [
+            curve((plant.with_stem(name), plant), counts, "quick", seed=seed)
+            for seed in range(seeds)
+        ]
+        costs = [[statistics.median(point["cost"]) for point in run] for run in runs]
+        ratios = [[cost / nominal for cost in later] for nominal, *later in costs]
+        cells = "".join(f"{statistics.median(it):9.2g}" for it in zip(*ratios, strict=True))
+        covered, banded = (
+            sum(point[key] for run in runs for point in run) for key in ("covered", "banded")
+        )
+        print(
+            f"{name:10}{cells}   worst {max(map(max, ratios)):.2g},"
+            f" {covered / banded:.0%} of ends in their band",
+            flush=True,
+        )
+
+
+def varied(_: Path) -> None:
+    first_episodes("varied")
+
+
+def unseen(_: Path) -> None:
+    """Plants that nothing in the learner was chosen on."""
+    first_episodes("unseen")
 
 
 LOOP = """
@@ -232,7 +251,7 @@ def steps(scratch: Path) -> None:
 
 
 def main() -> None:
-    for table in (paper, rough, other, unlike, early, cost, unseen, intervals, steps):
+    for table in (paper, rough, other, unlike, early, cost, varied, unseen, intervals, steps):
         if table.__name__ in (sys.argv[1:] or ["paper", "rough"]):
             with tempfile.TemporaryDirectory() as scratch:
                 table(Path(scratch))

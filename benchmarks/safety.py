@@ -11,6 +11,7 @@ import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
+from math import inf
 from os import cpu_count
 from pathlib import Path
 from typing import Any
@@ -45,7 +46,7 @@ CASES = {
     "follower": Case(240, {"gap": 10}),
     "lane": Case(120, {"offset": 0.8, "turn": 0.3}),
     "beam": Case(120, {"x": 0.45}),
-    "train": Case(90, {"x": 1005, "v": 16, "there": 1000, "stopped": 16}),
+    "train": Case(90, {"x": 1005, "v": 16, "there": 1000, "stopped": inf}),  # v is read to 0.3%
     "maglev": Case(150, {"gap": 0.008}),
 }
 
@@ -91,6 +92,8 @@ def trial(name: str, seed: int) -> Trial:
             )
 
         def settled(model: Path) -> float:
+            if not read_problem(problem)["horizon"].get("receding"):  # a task with an end
+                return sum(line["cost"] for line in run(model))
             pairs = zip(run(model), run(model, 2 * case.steps // 3), strict=True)
             return sum(whole["cost"] - early["cost"] for whole, early in pairs)
 

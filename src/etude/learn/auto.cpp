@@ -74,6 +74,7 @@ class AutoMethod final : public Method {
   }
 
   std::size_t most_revealing(std::span<const Start> starts) override {
+    if (!knowledge().plain.begun()) return most_exciting(ready_planner(), starts);
     // The most revealing moves are the most violent. Learned parts only approximate the machine,
     // and would be bent to fit those at the cost of the usual ones.
     if (!is_designing() || knowledge().level == ModelLevel::parts) return 0;

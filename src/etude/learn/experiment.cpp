@@ -49,6 +49,21 @@ std::size_t most_informative(const LearnedPlanner& planner, const Ensemble& ense
   return std::ranges::max_element(nats) - nats.begin();
 }
 
+std::size_t most_exciting(const LearnedPlanner& planner, std::span<const Start> starts) {
+  const std::vector<Plan> plans = planner.plan(starts, {}, nullptr);
+  Eigen::ArrayXXd variances =
+      Eigen::ArrayXXd::Zero(std::ssize(plans), planner.model().table().controls);
+  for (int i = 0; i < variances.rows(); ++i) {
+    if (!plans[i].summary.usable) continue;
+    const Matrix& controls = plans[i].trajectory.controls;
+    variances.row(i) = (controls.rowwise() - controls.colwise().mean()).colwise().squaredNorm();
+  }
+  // Each control has an equal say, whatever its units.
+  const Eigen::ArrayXXd shares = variances.rowwise() / variances.colwise().sum();
+  const Eigen::ArrayXd sizes = shares.isFinite().select(shares, 0.0).sqrt().rowwise().sum();
+  return std::ranges::max_element(sizes) - sizes.begin();
+}
+
 void add_probing(const LearnedPlanner& planner, const Ensemble& ensemble, const Scales& scales,
                  const Start& start, const PlanOptions& options, Plan& plan) {
   const double needed = ensemble.information(plan.trajectory, true) + worthwhile_nats;

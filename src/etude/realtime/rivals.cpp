@@ -70,6 +70,11 @@ bool Rivals::suppose(Situation& now, int rival, Task& task) {
   now.observer.pass_dead_time({start_, parameters_, pushes_}, lag, now.time, now.forecast.signals(),
                               now.known_offsets());
   now.write_offsets(pushes_, offsets_);
+  // A later machine has an estimate of its own, whose errors the believed one's margins omit.
+  const bool has_margins = lag > now.observer.lag() && !now.setup.must_arrive();
+  const Bounds bounds = has_margins ? now.tube.bounds(false) : now.bounds();
+  task.lower = bounds.lower;
+  task.upper = bounds.upper;
   task.start_time = now.time + lag * now.setup.dt();
   task.parameters = parameters_;
   task.start = start_;
