@@ -121,13 +121,23 @@ OVERFITS = pytest.mark.xfail(
 )
 
 
-@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=OVERFITS), 2])
+@pytest.mark.parametrize("seed", [0, 1, 2, 3, pytest.param(4, marks=OVERFITS)])
 def test_two_episodes_of_a_field_do_no_harm(etude, seed):
     plant = "examples/plants/car_hilly.toml"
     etude("prepare", CAR, "car.etude", "--size", 0)
     nominal = statistics.median(costs_on(etude, plant))
     practise(etude, plant, 2, "--seed", seed)
     assert statistics.median(costs_on(etude, plant)) < 1.1 * nominal
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_first_episode_is_no_faint_move(etude, seed):
+    problem = Path(__file__).parents[2] / "benchmarks/varied/turntable.toml"
+    etude("prepare", problem, "table.etude")
+    flags = ("--episodes", 1, "--open-loop", "--seed", seed, "--out", "log.csv")
+    etude("practice", "table.etude", "--plant", problem, *flags)
+    with Path("log.csv").open() as file:
+        assert abs(float(next(csv.DictReader(file))["angle"])) > 1.5  # of up to 3
 
 
 def test_a_move_that_the_learned_model_cannot_make_is_not_adapted(etude):

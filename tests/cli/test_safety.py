@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+BENCHMARKS = Path(__file__).parents[2] / "benchmarks/safety"
 WALL = "cases/safety/wall.toml"
 REACTOR = "cases/safety/cstr.toml"
 AGENT = "examples/problems/moving_agent_safe.toml"
@@ -129,7 +130,7 @@ def test_margins_give_way_to_a_goal_that_lies_within_them(etude):
 
 
 def test_an_aircraft_that_cannot_stop_turns_in_time(etude):
-    glider = Path(__file__).parents[2] / "benchmarks/safety/glider.toml"
+    glider = BENCHMARKS / "glider.toml"
     line, log = run(etude, glider, glider, "--steps", 140)
     assert line["violations"] == {}
     assert max(log["x"]) > 98
@@ -188,14 +189,34 @@ def test_a_still_hazard_does_not_shut_a_narrow_way(etude):
 
 
 def test_a_balancer_stays_on_its_rail(etude):
-    balancer = Path(__file__).parents[2] / "benchmarks/safety/balancer.toml"
+    balancer = BENCHMARKS / "balancer.toml"
     plant = variant(balancer, "parameters.length = 1.1\ndelays.push = 0.04")
     lines = etude.json("mpc", balancer, "--plant", plant, "--steps", 180, "--episodes", 4)
     assert [line["violations"] for line in lines] == [{}] * 4
 
 
 def test_a_late_drone_brakes_from_a_free_fall(etude):
-    drone = Path(__file__).parents[2] / "benchmarks/safety/drone.toml"
+    drone = BENCHMARKS / "drone.toml"
     plant = variant(drone, "parameters.mass = 1.04\ndelays.thrust = 0.05")
     lines = etude.json("mpc", drone, "--plant", plant, "--steps", 70, "--episodes", 4)
     assert [line["violations"] for line in lines] == [{}] * 4
+
+
+RUSHES = pytest.mark.xfail(reason="its first pulls are sent before the dead time shows")
+
+
+@pytest.mark.parametrize(
+    ("name", "truth"),
+    [
+        ("lane", "parameters = { front = 72, rear = 58 }\ndelays.steer = 0.05"),
+        ("beam", "parameters = { rolling = 6.2, lag = 0.19 }\ndelays.command = 0.05"),
+        pytest.param(
+            "maglev", "parameters.strength = 1.09e-3\ndelays.current = 0.002", marks=RUSHES
+        ),
+    ],
+    ids=["lane", "beam", "maglev"],
+)
+def test_a_late_and_noisy_machine_keeps_a_limit_that_its_goal_lies_past(etude, name, truth):
+    problem = BENCHMARKS / f"{name}.toml"
+    flags = ("--plant", variant(problem, truth), "--steps", 80, "--episodes", 12)
+    assert [line["violations"] for line in etude.json("mpc", problem, *flags)] == [{}] * 12
